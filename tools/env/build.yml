@@ -16,6 +16,7 @@ dependencies:
   - cli11=2.7.2
   - leveldb=1.23
   - libcrc32c=1.1.2
+  - zlib=1.3.2
   - cuda-version=13.0
   - cuda-nvcc=13.0.88
   - cuda-cudart-dev=13.0.96

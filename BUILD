@@ -1,0 +1,1 @@
+# Berth builds with tools/bazel, which provides the pinned toolchain.

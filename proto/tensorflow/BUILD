@@ -1,0 +1,42 @@
+load("//bazel:proto.bzl", "cc_proto")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_proto(
+    name = "tensor",
+    src = "tensor.proto",
+)
+
+cc_proto(
+    name = "graph",
+    src = "graph.proto",
+    deps = [":tensor"],
+)
+
+cc_proto(
+    name = "config",
+    src = "config.proto",
+)
+
+cc_proto(
+    name = "master",
+    src = "master.proto",
+    deps = [
+        ":config",
+        ":graph",
+        ":tensor",
+    ],
+)
+
+cc_proto(
+    name = "master_service",
+    src = "master_service.proto",
+    grpc = True,
+    deps = [":master"],
+)
+
+cc_proto(
+    name = "bundle",
+    src = "bundle.proto",
+    deps = [":tensor"],
+)
