@@ -1,7 +1,22 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = ["//visibility:public"])
 
 cc_library(
     name = "status",
     hdrs = ["status.h"],
     deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "units",
+    srcs = ["units.cc"],
+    hdrs = ["units.h"],
+    deps = [":status"],
+)
+
+berth_test(
+    name = "units_test",
+    srcs = ["units_test.cc"],
+    deps = [":units"],
 )

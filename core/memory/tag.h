@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace berth {
+
+// Every buffer starts at a multiple of this and takes a multiple of it.
+inline constexpr int64_t kBufferAlignment = 256;
+
+// The bytes that a buffer of `bytes` takes. Sizes that no device has saturate, so that sums of a
+// few of them cannot overflow.
+constexpr int64_t AlignedBytes(int64_t bytes) {
+  constexpr int64_t kLargest = int64_t{1} << 60;
+  return bytes > kLargest ? kLargest : (bytes + kBufferAlignment - 1) & -kBufferAlignment;
+}
+
+// What a buffer is for.
+enum class BufferKind : uint8_t {
+  kTemporary,
+  kVariable,
+  kOptimizerState,
+  kSavedActivation,  // A forward value that the backward pass reads.
+  kWorkspace,        // A library's scratch memory.
+  kConstant,
+  kFeed,
+  kCache,  // Can be made again, like packed weights. HeapOptions::drop_caches frees these.
+};
+
+// Whoever answers for some buffers of one heap: a session.
+class MemoryOwner {
+ public:
+  // Every reader of a report sees `name`. Unless `cap_bytes` is 0, the owner's buffers, evicted
+  // ones included, may not take more than that.
+  explicit MemoryOwner(std::string name, int64_t cap_bytes = 0)
+      : name_(std::move(name)), cap_bytes_(cap_bytes) {}
+
+  const std::string& name() const { return name_; }
+  int64_t cap_bytes() const { return cap_bytes_; }
+
+  // What its buffers take, on the device and evicted.
+  int64_t live_bytes() const { return live_bytes_.load(std::memory_order_relaxed); }
+
+ private:
+  friend class Heap;
+
+  const std::string name_;
+  const int64_t cap_bytes_;
+  std::atomic<int64_t> live_bytes_ = 0;  // Written under the heap's lock.
+  int64_t last_turn_ = 0;
+};
+
+// Whose a buffer is and what it is for. Make one ahead and share it between allocations.
+struct BufferTag {
+  std::shared_ptr<MemoryOwner> owner;  // Null for the server's own buffers.
+  BufferKind kind = BufferKind::kTemporary;
+  std::string name;  // Usually a tensor's or a variable's.
+};
+
+using SharedTag = std::shared_ptr<const BufferTag>;
+
+inline SharedTag MakeTag(std::shared_ptr<MemoryOwner> owner, BufferKind kind, std::string name) {
+  return std::make_shared<const BufferTag>(BufferTag{std::move(owner), kind, std::move(name)});
+}
+
+}  // namespace berth
