@@ -1,0 +1,18 @@
+package(default_visibility = [
+    "//client:__subpackages__",
+    "//core/device:__subpackages__",
+    "//core/runtime:__pkg__",
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_library(
+    name = "device",
+    hdrs = ["device.h"],
+    deps = [
+        "//core/memory:device_memory",
+        "//core/program:primitive",
+        "@conda//:absl",
+    ],
+)

@@ -1,0 +1,154 @@
+#include "core/tensor/host_tensor.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+#include "absl/strings/escaping.h"
+#include "core/base/status.h"
+#include "core/tensor/dispatch.h"
+
+namespace berth {
+namespace {
+
+template <typename T>
+constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, Bfloat16>;
+
+// Converts toward zero, with 0 for what no int64 can hold.
+int64_t Truncate(double value) {
+  return std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : 0;
+}
+
+template <typename T, typename From>
+T Convert(From value) {
+  if constexpr (kIsHalf<T>) {
+    return T(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<From> && IsInteger(kDTypeOf<T>)) {
+    return static_cast<T>(Truncate(value));
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+int64_t StoredSize(DType dtype) {
+  return dtype == DType::kString ? sizeof(std::string) : SizeOf(dtype);
+}
+
+int64_t PhysicalMemoryBytes() {
+  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return bytes;
+}
+
+}  // namespace
+
+HostTensor::HostTensor(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
+  if (dtype == DType::kString) {
+    data_ = std::make_shared<std::string[]>(elements());
+  } else {
+    data_ = std::make_shared<uint64_t[]>((bytes() + 7) / 8);
+  }
+}
+
+absl::StatusOr<HostTensor> HostTensor::Allocate(DType dtype, Shape shape) {
+  BERTH_RETURN_IF_ERROR(ValidateShape(shape));
+  const int64_t bytes = NumElements(shape) * StoredSize(dtype);
+  if (bytes <= PhysicalMemoryBytes() / 2) {
+    if (dtype == DType::kString) return HostTensor(dtype, std::move(shape));
+    if (void* data = std::malloc(std::max<int64_t>(bytes, 1))) {
+      return Wrap(dtype, std::move(shape), data, std::shared_ptr<void>(data, std::free));
+    }
+  }
+  return ResourceExhausted("OOM when allocating tensor with shape", ShapeString(shape),
+                           " and type ", dtype, " in host memory: it takes ", bytes,
+                           " bytes, and the limit for one tensor is half of the host's memory");
+}
+
+HostTensor HostTensor::Wrap(DType dtype, Shape shape, void* data, std::shared_ptr<void> owner) {
+  HostTensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.shape_ = std::move(shape);
+  tensor.data_ = std::shared_ptr<void>(std::move(owner), data);
+  return tensor;
+}
+
+HostTensor HostTensor::FromIntegers(DType dtype, Shape shape, absl::Span<const int64_t> values) {
+  HostTensor tensor(dtype, std::move(shape));
+  DispatchDType(dtype, [&]<typename T>(T) {
+    std::ranges::transform(values, tensor.values<T>().begin(), Convert<T, int64_t>);
+  });
+  return tensor;
+}
+
+int64_t HostTensor::IntegerAt(int64_t position) const {
+  return DispatchDType(dtype_, [&]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<int64_t>(values<T>()[position]);
+    } else {
+      return Truncate(DoubleAt(position));
+    }
+  });
+}
+
+double HostTensor::DoubleAt(int64_t position) const {
+  return DispatchDType(dtype_, [&]<typename T>(T) {
+    using Wide = std::conditional_t<kIsHalf<T>, float, T>;
+    return static_cast<double>(static_cast<Wide>(static_cast<const T*>(data_.get())[position]));
+  });
+}
+
+void HostTensor::SetDouble(int64_t position, double value) const {
+  DispatchDType(dtype_,
+                [&]<typename T>(T) { static_cast<T*>(data_.get())[position] = Convert<T>(value); });
+}
+
+Dims HostTensor::ToIntegers() const {
+  Dims integers(elements());
+  for (size_t i = 0; i < integers.size(); ++i) integers[i] = IntegerAt(static_cast<int64_t>(i));
+  return integers;
+}
+
+HostTensor HostTensor::Reshaped(Shape shape) const {
+  HostTensor tensor = *this;
+  tensor.shape_ = std::move(shape);
+  return tensor;
+}
+
+HostTensor HostTensor::Row(int64_t index) const {
+  Shape row(shape_.begin() + 1, shape_.end());
+  std::byte* first = data() + index * NumElements(row) * StoredSize(dtype_);
+  return Wrap(dtype_, std::move(row), first, data_);
+}
+
+std::string HostTensor::Describe() const { return DescribeTensor(dtype_, shape_); }
+
+std::string HostTensor::Summarize(int64_t limit) const {
+  std::string text;
+  for (int64_t i = 0; i < std::min(limit, elements()); ++i) {
+    if (i > 0) text += ' ';
+    if (dtype_ == DType::kString) {
+      text += absl::Utf8SafeCEscape(values<std::string>()[i]);
+    } else if (IsFloat(dtype_)) {
+      absl::StrAppend(&text, DoubleAt(i));
+    } else {
+      absl::StrAppend(&text, IntegerAt(i));
+    }
+  }
+  return elements() > limit ? text + "..." : text;
+}
+
+bool HostTensor::operator==(const HostTensor& other) const {
+  if (dtype_ != other.dtype_ || shape_ != other.shape_) return false;
+  if (data_ == other.data_ || elements() == 0) return true;
+  if (dtype_ == DType::kString) return values<std::string>() == other.values<std::string>();
+  return std::memcmp(data(), other.data(), bytes()) == 0;
+}
+
+std::string DescribeTensor(DType dtype, absl::Span<const int64_t> shape) {
+  return absl::StrCat(dtype, ShapeString(shape));
+}
+
+}  // namespace berth

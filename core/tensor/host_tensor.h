@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+
+namespace berth {
+
+// A dense row-major tensor in host memory. Copies share their elements, so write only to a tensor
+// that you have just made. Elements of a string tensor are std::string.
+class HostTensor {
+ public:
+  // No tensor: its dtype is kInvalid.
+  HostTensor() = default;
+
+  // A tensor of zeros or empty strings. For sizes that a client controls, use Allocate.
+  HostTensor(DType dtype, Shape shape);
+
+  // A tensor whose numeric elements are not initialized. Fails on an invalid shape, and with
+  // ResourceExhausted if the host cannot hold it.
+  static absl::StatusOr<HostTensor> Allocate(DType dtype, Shape shape);
+
+  // A numeric tensor over `data`, which `owner` keeps alive. REQUIRES: `data` is aligned to the
+  // element size.
+  static HostTensor Wrap(DType dtype, Shape shape, void* data, std::shared_ptr<void> owner);
+
+  // REQUIRES: as many values as the shape has elements.
+  template <typename T>
+  static HostTensor Of(Shape shape, absl::Span<const T> values) {
+    HostTensor tensor(kDTypeOf<T>, std::move(shape));
+    std::copy(values.begin(), values.end(), tensor.values<T>().begin());
+    return tensor;
+  }
+
+  template <typename T>
+  static HostTensor Scalar(T value) {
+    return Of<T>({}, {&value, 1});
+  }
+
+  // `values` converted to the numeric or bool `dtype`.
+  static HostTensor FromIntegers(DType dtype, Shape shape, absl::Span<const int64_t> values);
+
+  bool valid() const { return dtype_ != DType::kInvalid; }
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  int rank() const { return static_cast<int>(shape_.size()); }
+  int64_t elements() const { return NumElements(shape_); }
+
+  // The elements as bytes. REQUIRES: not a string tensor.
+  std::byte* data() const { return static_cast<std::byte*>(data_.get()); }
+  int64_t bytes() const { return elements() * SizeOf(dtype_); }
+
+  // REQUIRES: T is the element type.
+  template <typename T>
+  absl::Span<T> values() const {
+    return {static_cast<T*>(data_.get()), static_cast<size_t>(elements())};
+  }
+
+  // The element at a row-major position, converted. REQUIRES: numeric or bool.
+  int64_t IntegerAt(int64_t position) const;
+  double DoubleAt(int64_t position) const;
+  void SetDouble(int64_t position, double value) const;
+
+  // All elements as integers. REQUIRES: numeric or bool.
+  Dims ToIntegers() const;
+
+  // The same elements. REQUIRES: the shapes have equally many.
+  HostTensor Reshaped(Shape shape) const;
+
+  // The sub-tensor at `index` of the first axis, sharing its elements. REQUIRES: it exists.
+  HostTensor Row(int64_t index) const;
+
+  // "float32[2,3]"
+  std::string Describe() const;
+
+  // Up to `limit` elements, separated by spaces, then "..." if there are more.
+  std::string Summarize(int64_t limit) const;
+
+  // Same type, shape and bits.
+  bool operator==(const HostTensor& other) const;
+
+ private:
+  DType dtype_ = DType::kInvalid;
+  Shape shape_;
+  std::shared_ptr<void> data_;
+};
+
+// "float32[2,3]"
+std::string DescribeTensor(DType dtype, absl::Span<const int64_t> shape);
+
+}  // namespace berth
