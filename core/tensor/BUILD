@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = ["//visibility:public"])
 
 exports_files(["half.h"])
@@ -22,4 +24,21 @@ cc_library(
         "//core/base:status",
         "@conda//:absl",
     ],
+)
+
+cc_library(
+    name = "tensor_proto",
+    srcs = ["tensor_proto.cc"],
+    hdrs = ["tensor_proto.h"],
+    deps = [
+        ":tensor",
+        "//core/base:status",
+        "//proto/tensorflow:tensor",
+    ],
+)
+
+berth_test(
+    name = "tensor_proto_test",
+    srcs = ["tensor_proto_test.cc"],
+    deps = [":tensor_proto"],
 )
