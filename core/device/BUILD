@@ -16,3 +16,13 @@ cc_library(
         "@conda//:absl",
     ],
 )
+
+cc_library(
+    name = "plugin",
+    srcs = ["plugin.cc"],
+    hdrs = ["plugin.h"],
+    deps = [
+        ":device",
+        "//core/base:status",
+    ],
+)
