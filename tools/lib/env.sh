@@ -44,5 +44,5 @@ install_env() {
   echo "Creating $2 from $1 (once; this takes a few minutes)"
   touch "$2.unfinished"
   rm -rf "$2"
-  "$conda" env create --quiet --yes --prefix "$2" --file "$1" && rm "$2.unfinished"
+  "$conda" env create --yes --prefix "$2" --file "$1" && rm "$2.unfinished"
 }

@@ -1,0 +1,56 @@
+"""Starts a Berth server for a test. Runs on Python 3.6.
+
+with Server("--device", "cpu") as server:
+    tf.Session(server.target)
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Dict, Optional
+
+ROOT = Path(__file__).resolve().parents[2]
+BERTH = os.environ.get("BERTH_COMMAND", str(ROOT / "tools" / "berth"))
+
+
+class Server:
+    """A `berth serve` process on a free loopback port, killed when the `with` block ends."""
+
+    def __init__(self, *flags: str, env: Optional[Dict[str, str]] = None) -> None:
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed by stop)
+        self.process = subprocess.Popen(
+            [BERTH, "serve", "--listen", "127.0.0.1:0", *flags],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=dict(os.environ, **(env or {})),
+        )
+        assert self.process.stdout
+        announced = re.match(r"listening on grpc://(\S+)", self.process.stdout.readline().decode())
+        if not announced:
+            log = self.log()
+            self.stop()
+            raise RuntimeError("the server did not start:\n" + log)
+        self.address = announced.group(1)
+        self.target = "grpc://" + self.address
+
+    def __enter__(self) -> "Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def log(self) -> str:
+        """What the server has written to stderr."""
+        return Path(self._log.name).read_text(errors="replace")
+
+    def peak_resident_bytes(self) -> int:
+        status = Path("/proc/%d/status" % self.process.pid).read_text()
+        return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+        self._log.close()

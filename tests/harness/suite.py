@@ -1,0 +1,28 @@
+"""What a row of tests/suites.py says."""
+
+from dataclasses import dataclass, field
+from typing import Dict, Optional, Sequence
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A command, run from the root of the checkout, that exits with 0 if its tests pass.
+
+    It counts as one test unless it prints "N passed, N failed" or Bazel's count of test cases.
+    In the command, {target} stands for the suite's server and {berth} for the berth command.
+    """
+
+    name: str
+    command: str
+    # The environment of tools/env whose Python runs the command, if it is a script.
+    python: Optional[str] = None
+    # The flags of a fresh `berth serve` to start for the suite, if it needs one.
+    serve: Optional[str] = None
+    # Bazel targets to build first.
+    needs: Sequence[str] = ()
+    # Variables for the command and for its server.
+    env: Dict[str, str] = field(default_factory=dict)
+    # The suite fails if the server's resident memory ever passes this many bytes.
+    resident_limit: Optional[int] = None
+    # Needs a build of its own, so it runs only when asked for.
+    sanitized: bool = False
