@@ -1,0 +1,29 @@
+package(default_visibility = ["//core:__subpackages__"])
+
+cc_library(
+    name = "reference",
+    srcs = [
+        "elementwise.cc",
+        "indexing.cc",
+        "matmul.cc",
+        "primitives.h",
+        "random.cc",
+        "reference.cc",
+        "scalar_function.cc",
+        "scalar_program.cc",
+        "windows.cc",
+    ],
+    hdrs = [
+        "dispatch.h",
+        "reference.h",
+        "scalar_function.h",
+        "scalar_program.h",
+        "window_geometry.h",
+    ],
+    deps = [
+        "//core/program:primitive",
+        "//core/program/kernel_math",
+        "//core/tensor",
+        "@conda//:absl",
+    ],
+)
