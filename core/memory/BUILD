@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = [
     "//client:__subpackages__",
     "//core/check:__subpackages__",
@@ -35,28 +37,124 @@ cc_library(
 )
 
 cc_library(
+    name = "arena",
+    srcs = ["arena.cc"],
+    hdrs = ["arena.h"],
+    visibility = ["//visibility:private"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "compaction",
+    srcs = ["compaction.cc"],
+    hdrs = ["compaction.h"],
+    visibility = ["//visibility:private"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
     name = "heap",
+    srcs = [
+        "heap.cc",
+        "heap_ladder.cc",
+        "page_table.cc",
+        "page_table.h",
+        "swap_space.cc",
+        "swap_space.h",
+    ],
     hdrs = [
         "buffer.h",
         "heap.h",
     ],
     deps = [
+        ":arena",
+        ":compaction",
         ":device_memory",
         ":tag",
+        "//core/base:units",
     ],
 )
 
 cc_library(
     name = "planner",
+    srcs = [
+        "occupancy.cc",
+        "occupancy.h",
+        "planner.cc",
+    ],
     hdrs = ["planner.h"],
-    deps = [":tag"],
+    deps = [
+        ":arena",
+        ":tag",
+    ],
+)
+
+cc_library(
+    name = "report_tables",
+    srcs = ["report_tables.cc"],
+    hdrs = ["report_tables.h"],
+    deps = [
+        ":tag",
+        "//proto/berth/v1:memory",
+    ],
 )
 
 cc_library(
     name = "report",
+    srcs = [
+        "refusal.cc",
+        "report.cc",
+    ],
     hdrs = ["report.h"],
     deps = [
         ":heap",
         ":planner",
+        ":report_tables",
+    ],
+)
+
+cc_library(
+    name = "fake_memory",
+    testonly = True,
+    srcs = ["fake_memory.cc"],
+    hdrs = ["fake_memory.h"],
+    deps = [
+        ":device_memory",
+        "@conda//:gtest",
+    ],
+)
+
+berth_test(
+    name = "heap_test",
+    srcs = ["heap_test.cc"],
+    deps = [
+        ":fake_memory",
+        ":heap",
+        ":host_memory",
+    ],
+)
+
+berth_test(
+    name = "heap_property_test",
+    srcs = ["heap_property_test.cc"],
+    copts = ["-O1"],
+    deps = [
+        ":fake_memory",
+        ":heap",
+    ],
+)
+
+berth_test(
+    name = "planner_test",
+    srcs = ["planner_test.cc"],
+    deps = [":planner"],
+)
+
+berth_test(
+    name = "report_test",
+    srcs = ["report_test.cc"],
+    deps = [
+        ":fake_memory",
+        ":report",
     ],
 )

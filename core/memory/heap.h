@@ -16,6 +16,7 @@
 namespace berth {
 
 class Arena;
+class PageTable;
 class SwapSpace;
 
 struct HeapOptions {
@@ -64,8 +65,8 @@ struct HeapSnapshot {
 //
 // A request that finds no hole climbs a ladder: drop caches, evict to the host, compact. It is
 // refused, with ResourceExhausted, only if it does not fit beside the buffers that cannot be
-// evicted, or in its owner's cap. Fragmentation is never the cause. No failure, not even of a copy
-// to or from the host, loses a buffer's contents.
+// evicted, or in its owner's cap. Fragmentation is never the cause. A refusal or a failed copy
+// leaves every buffer's contents whole, unless the error is DataLoss.
 //
 // Threads: only the holder of the device turn may call the functions that are not const. The const
 // ones, and freeing a buffer, are for any thread.
@@ -110,10 +111,26 @@ class Heap {
   friend class Buffer;
   using Lock = std::unique_lock<std::mutex>;
 
-  Heap(DeviceMemory& device, HeapOptions options, std::unique_ptr<Arena> arena);
+  Heap(DeviceMemory& device, HeapOptions options, std::unique_ptr<PageTable> pages);
 
   absl::Status Restore(Buffer& buffer);
   void Free(Buffer& buffer);
+
+  // The rest need the lock. Those that take it as an argument may release it for a while.
+  HeapStats CurrentStats() const;
+  void Charge(const Buffer& buffer, int64_t bytes);
+  absl::Status Place(Buffer& buffer, Lock& lock);
+  void Bind(Buffer& buffer, Chunk* hole);
+  void Unplace(Buffer& buffer);
+  absl::Status MapPages(int64_t offset, int64_t bytes);
+  absl::Status UnmapFreePages();
+
+  // The ladder, in heap_ladder.cc.
+  absl::StatusOr<Chunk*> MakeRoom(const Buffer& buffer, Lock& lock);
+  std::vector<Buffer*> ChooseVictims(const Buffer& newcomer, int64_t shortfall) const;
+  absl::Status Evict(Buffer& buffer);
+  absl::Status Compact(int64_t bytes);
+  absl::Status Move(Buffer& buffer, Chunk* hole);
 
   DeviceMemory& device_;
   const std::function<void()> drop_caches_;
@@ -121,8 +138,11 @@ class Heap {
 
   mutable std::mutex mutex_;
   std::unique_ptr<Arena> arena_;
+  std::unique_ptr<PageTable> pages_;
   std::unique_ptr<SwapSpace> swap_;
   HeapStats stats_;
+  int64_t cache_bytes_ = 0;
+  int64_t turn_ = 0;
 };
 
 }  // namespace berth

@@ -41,8 +41,8 @@ struct RefusedRequest {
   int64_t largest_batch_size = 0;
 };
 
-// The heap as it is now.
-v1::MemoryReport ReportOn(const Heap& heap);
+// The heap as it is now. If `user` is given, the buffers of other users' sessions are nameless.
+v1::MemoryReport ReportOn(const Heap& heap, const MemoryOwner* user = nullptr);
 
 // Adds a step's timeline. `lower_bound` says that shapes depend on values, so more may be needed.
 void AddStepPlan(std::span<const PlannedTensor> tensors, bool lower_bound,

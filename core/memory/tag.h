@@ -30,25 +30,38 @@ enum class BufferKind : uint8_t {
   kCache,  // Can be made again, like packed weights. HeapOptions::drop_caches frees these.
 };
 
-// Whoever answers for some buffers of one heap: a session.
+// Whoever answers for some buffers of one heap: a session, or the user of some sessions.
 class MemoryOwner {
  public:
-  // Every reader of a report sees `name`. Unless `cap_bytes` is 0, the owner's buffers, evicted
-  // ones included, may not take more than that.
-  explicit MemoryOwner(std::string name, int64_t cap_bytes = 0)
-      : name_(std::move(name)), cap_bytes_(cap_bytes) {}
+  // Reports show `name` to everyone. Unless `cap_bytes` is 0, the owner's buffers, evicted ones
+  // included, may not take more than that. They also count towards the cap of `user`, if given.
+  explicit MemoryOwner(std::string name, int64_t cap_bytes = 0,
+                       std::shared_ptr<MemoryOwner> user = nullptr)
+      : name_(std::move(name)), cap_bytes_(cap_bytes), user_(std::move(user)) {}
 
   const std::string& name() const { return name_; }
-  int64_t cap_bytes() const { return cap_bytes_; }
+  const MemoryOwner* user() const { return user_.get(); }
+  int64_t cap_bytes() const { return cap_bytes_.load(std::memory_order_relaxed); }
+  void set_cap_bytes(int64_t cap_bytes) { cap_bytes_ = cap_bytes; }
 
-  // What its buffers take, on the device and evicted.
+  // This owner or its user, whichever's cap `more_bytes` would exceed, or null.
+  const MemoryOwner* CappedBy(int64_t more_bytes) const {
+    for (const MemoryOwner* owner = this; owner != nullptr; owner = owner->user()) {
+      const int64_t cap = owner->cap_bytes();
+      if (cap > 0 && more_bytes > 0 && owner->live_bytes() + more_bytes > cap) return owner;
+    }
+    return nullptr;
+  }
+
+  // What its buffers take, on the device and evicted, caches apart.
   int64_t live_bytes() const { return live_bytes_.load(std::memory_order_relaxed); }
 
  private:
   friend class Heap;
 
   const std::string name_;
-  const int64_t cap_bytes_;
+  std::atomic<int64_t> cap_bytes_;
+  const std::shared_ptr<MemoryOwner> user_;
   std::atomic<int64_t> live_bytes_ = 0;  // Written under the heap's lock.
   int64_t last_turn_ = 0;
 };

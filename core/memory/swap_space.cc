@@ -1,0 +1,55 @@
+#include "core/memory/swap_space.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "core/base/status.h"
+#include "core/base/units.h"
+
+namespace berth {
+namespace {
+
+// malloc keeps freed blocks of many megabytes for itself, which would defeat the host limit.
+constexpr int64_t kSmallestMapping = 256 * kKiB;
+
+void* Acquire(int64_t bytes) {
+  if (bytes < kSmallestMapping) return std::malloc(bytes);
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) return nullptr;
+  madvise(data, bytes, MADV_HUGEPAGE);  // Only a hint: it saves page faults.
+  return data;
+}
+
+}  // namespace
+
+void SwapSpace::Release::operator()(void* data) const {
+  if (bytes < kSmallestMapping) return std::free(data);
+  munmap(data, bytes);
+}
+
+absl::Status SwapSpace::Store(const Buffer& buffer) {
+  const int64_t start = absl::GetCurrentTimeNanos();
+  std::unique_ptr<void, Release> copy(Acquire(buffer.bytes()), Release{buffer.bytes()});
+  if (copy == nullptr) {
+    return ResourceExhausted("the host has no memory for an evicted buffer of ",
+                             FormatBytes(buffer.bytes()));
+  }
+  BERTH_RETURN_IF_ERROR(device_.CopyToHost(copy.get(), buffer.address(), buffer.bytes()));
+  copies_.emplace(&buffer, std::move(copy));
+  nanoseconds_ += absl::GetCurrentTimeNanos() - start;
+  return absl::OkStatus();
+}
+
+absl::Status SwapSpace::Load(const Buffer& buffer) {
+  const int64_t start = absl::GetCurrentTimeNanos();
+  const auto copy = copies_.find(&buffer);
+  BERTH_RETURN_IF_ERROR(device_.CopyToDevice(buffer.address(), copy->second.get(), buffer.bytes()));
+  copies_.erase(copy);
+  nanoseconds_ += absl::GetCurrentTimeNanos() - start;
+  return absl::OkStatus();
+}
+
+}  // namespace berth
