@@ -20,3 +20,19 @@ berth_test(
     srcs = ["units_test.cc"],
     deps = [":units"],
 )
+
+cc_library(
+    name = "cancellation",
+    hdrs = ["cancellation.h"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "diagnosis",
+    srcs = ["diagnosis.cc"],
+    hdrs = ["diagnosis.h"],
+    deps = [
+        "//proto/berth/v1:diagnosis",
+        "@conda//:absl",
+    ],
+)

@@ -15,3 +15,26 @@ cc_library(
         "@conda//:absl",
     ],
 )
+
+cc_library(
+    name = "datum",
+    hdrs = [
+        "datum.h",
+        "host_call.h",
+    ],
+    deps = [
+        "//core/graph:signatures",
+        "//core/tensor",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "program",
+    srcs = ["program.cc"],
+    hdrs = ["program.h"],
+    deps = [
+        ":datum",
+        ":primitive",
+    ],
+)

@@ -6,3 +6,8 @@ cc_proto(
     name = "memory",
     src = "memory.proto",
 )
+
+cc_proto(
+    name = "diagnosis",
+    src = "diagnosis.proto",
+)

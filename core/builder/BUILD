@@ -1,0 +1,24 @@
+package(default_visibility = [
+    "//core/check:__pkg__",
+    "//core/compile:__subpackages__",
+    "//core/ops:__subpackages__",
+    "//core/runtime:__pkg__",
+])
+
+cc_library(
+    name = "builder",
+    srcs = glob(
+        ["*.cc"],
+        allow_empty = True,
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//core/base:diagnosis",
+        "//core/base:status",
+        "//core/program",
+        "//core/program/reference",
+        "//core/resources:resource",
+        "//core/resources:variable",
+    ],
+)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/graph/attribute.h"
+
+namespace berth {
+
+// What graph analysis needs to know of an op.
+struct OpSignature {
+  static constexpr int kVariadic = -1;
+
+  std::string name;
+  int inputs = 0;  // Or kVariadic.
+
+  // The output arguments, separated by spaces. "name*attribute" is a list whose length is that
+  // attribute: an integer, or a list of types. Names matter only if there are several, because
+  // function bodies refer to outputs by name.
+  std::string_view outputs = "output";
+
+  uint32_t updated_inputs = 0;     // Bit i: input i is a variable that the op writes.
+  bool forwards_variable = false;  // Output 0 is a reference to the variable of input 0.
+  bool stateful = false;           // It has effects, or its results vary from run to run.
+  bool blocking = false;           // It may wait for another step.
+
+  // How many tensors a node with these attributes gives.
+  absl::StatusOr<int> CountOutputs(const Attributes& attributes) const;
+
+  // The position among them of element `index` of output argument `argument`.
+  absl::StatusOr<int> FindOutput(const Attributes& attributes, std::string_view argument,
+                                 int index) const;
+};
+
+class OpCatalog {
+ public:
+  virtual ~OpCatalog() = default;
+
+  // Null if there is no such op.
+  virtual const OpSignature* Find(std::string_view op) const = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,40 @@
+package(default_visibility = [
+    "//core/check:__pkg__",
+    "//core/compile:__subpackages__",
+    "//core/ops:__subpackages__",
+    "//core/runtime:__pkg__",
+])
+
+# What a family of ops is written against.
+cc_library(
+    name = "lowering",
+    srcs = [
+        "op_context.cc",
+        "op_table.cc",
+    ],
+    hdrs = [
+        "op_context.h",
+        "op_table.h",
+    ],
+    deps = [
+        "//core/builder",
+        "//core/graph:signatures",
+        "//core/resources:variable",
+    ],
+)
+
+cc_library(
+    name = "standard_ops",
+    srcs = ["standard_ops.cc"],
+    hdrs = ["standard_ops.h"],
+    visibility = [
+        "//client:__subpackages__",
+        "//core/check:__pkg__",
+        "//core/compile:__subpackages__",
+        "//core/runtime:__pkg__",
+        "//server:__subpackages__",
+    ],
+    deps = [
+        ":lowering",
+    ],
+)

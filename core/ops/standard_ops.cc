@@ -1,0 +1,15 @@
+#include "core/ops/standard_ops.h"
+
+#include "absl/base/no_destructor.h"
+
+namespace berth {
+
+const OpTable& StandardOps() {
+  static const absl::NoDestructor<OpTable> table([] {
+    OpTable ops;
+    return ops;
+  }());
+  return *table;
+}
+
+}  // namespace berth

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "core/graph/attribute.h"
+#include "core/program/datum.h"
+
+namespace berth {
+
+class Storage;  // core/checkpoint/storage.h
+
+// What a running step does for its host instructions. Only for the thread that runs the step.
+class StepServices {
+ public:
+  virtual ~StepServices() = default;
+
+  // The error with which the step should stop, or OK. Long work and waits poll this.
+  virtual absl::Status CheckCancelled() = 0;
+
+  // Runs `work` while other steps have the device. For waits and for slow I/O. Do not hold a lock
+  // across this call. Inside `work`, only the next four functions and CheckCancelled may be used.
+  virtual absl::Status Suspend(absl::FunctionRef<absl::Status()> work) = 0;
+
+  // Runs a function of the graph's library. Arguments and results are host tensors and objects.
+  virtual absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
+                                                          std::vector<Datum> arguments) = 0;
+
+  // Where file ops may go. An error if there is no such place.
+  virtual absl::StatusOr<const Storage*> storage() = 0;
+
+  // Writes one line to the server's log.
+  virtual void Log(std::string_view line) = 0;
+
+  // The tensor in `datum`, on the host.
+  virtual absl::StatusOr<HostTensor> ToHost(const Datum& datum) = 0;
+
+  // A tensor [rows.size(), row_shape...] on the device. A row that holds nothing becomes zeros.
+  // Fails unless the others are tensors of that type and shape.
+  virtual absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum> rows, DType dtype,
+                                             const Shape& row_shape) = 0;
+};
+
+// One execution of a host instruction.
+struct HostCall {
+  // An argument that the program no longer needs has been moved here, so an object that has no
+  // other owner may be changed in place.
+  absl::Span<Datum> arguments;
+  absl::Span<Datum> results;
+  StepServices& step;
+
+  // REQUIRES: argument i was given as a tensor.
+  const HostTensor& tensor(size_t i) const { return *std::get_if<HostTensor>(&arguments[i]); }
+};
+
+using HostFunction = std::function<absl::Status(HostCall& call)>;
+
+}  // namespace berth

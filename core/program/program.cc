@@ -1,0 +1,89 @@
+#include "core/program/program.h"
+
+#include "absl/functional/overload.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace berth {
+namespace {
+
+std::string OpString(const Instruction::Op& op) {
+  using Text = std::string;
+  return std::visit(absl::Overload{
+                        [](const Launch& launch) { return PrimitiveString(launch.primitive); },
+                        [](const Transfer&) { return Text("transfer"); },
+                        [](const Box& box) { return Text(box.to_host ? "box on host" : "box"); },
+                        [](const Unbox&) { return Text("unbox"); },
+                        [](const BindVariable&) { return Text("bind variable"); },
+                        [](const HostInstruction& host) { return "host " + host.name; },
+                        [](const If& branch) { return Text(branch.expected ? "if" : "unless"); },
+                        [](const EndIf&) { return Text("end if"); },
+                        [](const Loop&) { return Text("loop"); },
+                        [](const BreakUnless&) { return Text("break unless"); },
+                        [](const EndLoop&) { return Text("end loop"); },
+                    },
+                    op);
+}
+
+char KindLetter(const BufferSpec& buffer) {
+  switch (buffer.kind) {
+    case BufferSpec::Kind::kConstant:
+      return 'c';
+    case BufferSpec::Kind::kVariable:
+      return 'v';
+    case BufferSpec::Kind::kSlot:
+      return 's';
+    default:
+      return buffer.on_host ? 'h' : 't';
+  }
+}
+
+// "t3:float32[2,3]", with "+offset" and "{strides}" if they say anything.
+std::string ViewString(const Program& program, const View& view) {
+  const BufferSpec& buffer = program.buffers[view.buffer];
+  std::string text = absl::StrCat(std::string(1, KindLetter(buffer)), view.buffer);
+  if (buffer.kind == BufferSpec::Kind::kSlot) return text;
+  if (view.offset != 0) absl::StrAppend(&text, "+", view.offset);
+  absl::StrAppend(&text, ":", DescribeTensor(view.layout.dtype, view.layout.shape));
+  if (!view.layout.IsDense()) {
+    absl::StrAppend(&text, "{", absl::StrJoin(view.layout.strides, ","), "}");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string Program::ToString(const std::function<std::string(int32_t)>& name_of) const {
+  const auto append_view = [this](std::string* out, const View& view) {
+    *out += ViewString(*this, view);
+  };
+  std::string text;
+  size_t depth = 0;
+  for (const Instruction& instruction : instructions) {
+    if (instruction.ClosesRegion()) --depth;
+    text.append(2 * depth, ' ');
+    if (!instruction.outputs.empty()) {
+      absl::StrAppend(&text, absl::StrJoin(instruction.outputs, ", ", append_view), " = ");
+    }
+    text += OpString(instruction.op);
+    if (!instruction.inputs.empty()) {
+      absl::StrAppend(&text, " <- ", absl::StrJoin(instruction.inputs, ", ", append_view));
+    }
+    if (!instruction.IsControl()) absl::StrAppend(&text, "  # ", name_of(instruction.origin));
+    text += '\n';
+    if (instruction.OpensRegion()) ++depth;
+  }
+  return text;
+}
+
+KernelSpec SpecOf(const Instruction& launch) {
+  const auto layouts = [](const Instruction::Views& views) {
+    std::vector<Layout> result;
+    result.reserve(views.size());
+    for (const View& view : views) result.push_back(view.layout);
+    return result;
+  };
+  return {std::get<Launch>(launch.op).primitive, layouts(launch.inputs), layouts(launch.outputs)};
+}
+
+}  // namespace berth

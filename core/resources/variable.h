@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/resources/resource.h"
+
+namespace berth {
+
+// A variable's elements for as long as it keeps one shape. Only the holder of the device turn
+// touches `buffer`, which is replaced by a copy if it is written while a tensor shares it.
+struct VariableStorage {
+  const Shape shape;
+  std::shared_ptr<Buffer> buffer;
+};
+
+// A reference or a resource variable. Thread-safe.
+class Variable : public Resource {
+ public:
+  Variable(std::string name, DType dtype, PartialShape declared_shape)
+      : Resource(std::move(name)), dtype_(dtype), declared_shape_(std::move(declared_shape)) {}
+
+  DType dtype() const { return dtype_; }
+  const PartialShape& declared_shape() const { return declared_shape_; }
+
+  // Absent while it has no value.
+  std::optional<Shape> shape() const {
+    const std::lock_guard lock(mutex_);
+    if (strings_.valid()) return strings_.shape();
+    return storage_ == nullptr ? std::nullopt : std::optional(storage_->shape);
+  }
+
+  // Null while it has no value, and for a string variable.
+  std::shared_ptr<VariableStorage> storage() const {
+    const std::lock_guard lock(mutex_);
+    return storage_;
+  }
+
+  // A string variable's value, which stays on the host.
+  HostTensor strings() const {
+    const std::lock_guard lock(mutex_);
+    return strings_;
+  }
+
+  // With neither, the variable loses its value.
+  void Set(std::shared_ptr<VariableStorage> storage, HostTensor strings = {}) {
+    const std::lock_guard lock(mutex_);
+    storage_ = std::move(storage);
+    strings_ = std::move(strings);
+  }
+
+ private:
+  const DType dtype_;
+  const PartialShape declared_shape_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<VariableStorage> storage_;
+  HostTensor strings_;
+};
+
+}  // namespace berth

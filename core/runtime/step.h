@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/base/cancellation.h"
+#include "core/base/diagnosis.h"
+#include "core/graph/signature.h"
+#include "core/tensor/host_tensor.h"
+
+namespace berth {
+
+struct StepRequest {
+  StepSignature signature;
+  std::vector<HostTensor> feeds;  // One for each of signature.feeds.
+  Cancellation cancellation = {};
+
+  // Times every instruction, which slows the step.
+  bool trace = false;
+
+  // Refuses a feed whose shape is not its placeholder's. TensorFlow's callables do not check this,
+  // and Keras relies on that.
+  bool check_feed_shapes = true;
+};
+
+// One instruction of a traced step. A fused instruction goes by the name of its last node.
+struct TraceEvent {
+  std::string node;
+  std::string op;
+  std::vector<std::string> inputs;  // The names of the node's inputs.
+  std::chrono::system_clock::time_point start;
+  std::chrono::nanoseconds duration{};
+  int64_t output_bytes = 0;
+};
+
+struct StepResult {
+  std::vector<HostTensor> fetches;  // One for each of signature.fetches.
+  std::vector<Diagnosis> warnings;
+  std::vector<TraceEvent> trace;  // At most the first 100,000 instructions.
+  std::chrono::nanoseconds compile_time{};
+  std::chrono::nanoseconds run_time{};
+};
+
+// What compiling a step tells, without running it.
+struct StepForecast {
+  // The most device memory that the step holds at once, the variables that it uses included.
+  int64_t peak_bytes = 0;
+
+  // Set if part of the step depends on values, so that it may need more.
+  bool peak_is_lower_bound = false;
+
+  std::string program;  // The compiled program, as text.
+  std::vector<Diagnosis> warnings;
+};
+
+}  // namespace berth
