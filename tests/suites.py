@@ -8,10 +8,14 @@ CARD_BYTES = 5484118016  # What TensorFlow may use of a 6 GB card.
 
 BAZEL_TEST = "tools/bazel test --keep_going --build_tests_only --test_summary=testcase"
 ACCEPTANCE = "tests/acceptance/run.py --target {target}"
+OPS = "tests/ops/run.py --target {target}"
+OP_RECORD = "--record out/op-coverage"
 
 SUITES = [
     Suite("unit", f"{BAZEL_TEST} //..."),
     *(Suite(f"acceptance/cpu/{tf}", ACCEPTANCE, tf, serve=CPU) for tf in CLIENTS),
+    *(Suite(f"ops/cpu/{tf}", f"{OPS} {OP_RECORD}", tf, serve=CPU) for tf in CLIENTS),
+    Suite("ops/coverage", f"tests/ops/coverage.py --berth {{berth}} {OP_RECORD}", "tf-2.19"),
     *(
         Suite(f"example/{tf}", "examples/lstm.py --target {target}", tf, serve=CPU)
         for tf in CLIENTS
