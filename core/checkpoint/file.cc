@@ -1,0 +1,129 @@
+#include "core/checkpoint/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <random>
+
+#include "core/base/status.h"
+#include "core/base/units.h"
+
+namespace berth {
+
+Descriptor::~Descriptor() {
+  const int saved = errno;
+  if (valid()) close(number_);
+  errno = saved;
+}
+
+absl::Status FileError(std::string_view action, std::string_view path) {
+  const int cause = errno;
+  const absl::Status error = absl::ErrnoToStatus(
+      cause, absl::StrCat("cannot ", action, " ", path, " on the server's disk"));
+  // On these codes TensorFlow's clients take the server for lost, and retry for ever.
+  if (absl::IsUnavailable(error) || absl::IsAborted(error))
+    return absl::UnknownError(error.message());
+  return error;
+}
+
+absl::Status FilePlace::SyncDirectory() const {
+  const Descriptor readable(openat(directory.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // A directory that may not be read, or whose file system cannot sync one, has to do without.
+  if (readable.valid() && fsync(readable.get()) != 0 && errno != EINVAL) {
+    return FileError("sync the directory of", path);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  Descriptor file(openat(place.directory.get(), place.name.c_str(),
+                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct stat facts {};
+  if (!file.valid() || fstat(file.get(), &facts) != 0) return FileError("open", place.path);
+  if (!S_ISREG(facts.st_mode)) {
+    return FailedPrecondition(place.path, " on the server's disk is not a regular file");
+  }
+  return InputFile(std::move(file), place.path, facts.st_size);
+}
+
+absl::Status InputFile::ReadAt(int64_t offset, int64_t bytes, void* destination) const {
+  BERTH_ASSIGN_OR_RETURN(const int64_t count, ReadUpTo(offset, bytes, destination));
+  if (count < bytes) return absl::DataLossError(path_ + " is cut short");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> InputFile::Read(int64_t bytes, void* destination) {
+  BERTH_ASSIGN_OR_RETURN(const int64_t count, ReadUpTo(position_, bytes, destination));
+  position_ += count;
+  return count;
+}
+
+absl::StatusOr<std::string> InputFile::ReadAll(int64_t limit_bytes) const {
+  if (size_ > limit_bytes) {
+    return ResourceExhausted(path_, " has ", FormatBytes(size_),
+                             ", and the most that is read whole is ", FormatBytes(limit_bytes));
+  }
+  std::string contents(size_, '\0');
+  BERTH_RETURN_IF_ERROR(ReadAt(0, size_, contents.data()));
+  return contents;
+}
+
+absl::StatusOr<int64_t> InputFile::ReadUpTo(int64_t offset, int64_t bytes,
+                                            void* destination) const {
+  int64_t done = 0;
+  while (done < bytes) {
+    const ssize_t count =
+        pread(file_.get(), static_cast<char*>(destination) + done, bytes - done, offset + done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return FileError("read", path_);
+    if (count > 0) done += count;
+  }
+  return done;
+}
+
+absl::StatusOr<OutputFile> OutputFile::Create(FilePlace place) {
+  std::random_device random;
+  OutputFile output(std::move(place), absl::StrCat(".tmp-", absl::Hex(random(), absl::kZeroPad8)));
+  output.file_ = Descriptor(openat(output.place_.directory.get(), output.temporary_name_.c_str(),
+                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!output.file_.valid()) return FileError("create", output.place_.path);
+  return output;
+}
+
+OutputFile::OutputFile(FilePlace place, const std::string& suffix)
+    : place_(std::move(place)),
+      temporary_name_(place_.name + suffix),
+      temporary_path_(place_.path + suffix) {}
+
+OutputFile::~OutputFile() {
+  if (file_.valid()) unlinkat(place_.directory.get(), temporary_name_.c_str(), 0);
+}
+
+absl::Status OutputFile::Append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return FileError("write", place_.path);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OutputFile::Sync() {
+  return fsync(file_.get()) == 0 ? absl::OkStatus() : FileError("write", place_.path);
+}
+
+absl::Status OutputFile::Commit() {
+  BERTH_RETURN_IF_ERROR(Sync());
+  const int directory = place_.directory.get();
+  if (renameat(directory, temporary_name_.c_str(), directory, place_.name.c_str()) != 0) {
+    return FileError("replace", place_.path);
+  }
+  file_ = Descriptor();
+  return place_.SyncDirectory();
+}
+
+}  // namespace berth
