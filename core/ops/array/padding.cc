@@ -1,0 +1,93 @@
+// Ops that add margins to a tensor.
+
+#include <string>
+
+#include "core/builder/elementwise.h"
+#include "core/builder/movement.h"
+#include "core/ops/array/arguments.h"
+#include "core/ops/array/families.h"
+
+namespace berth {
+namespace {
+
+absl::Status ReturnPadded(OpContext& op, const Value& fill) {
+  const Value x = op.input(0);
+  BERTH_ASSIGN_OR_RETURN(const Margins margins, MarginsInput(op, 1, x.rank()));
+  return op.Return(Pad(x, margins.before, margins.after, fill));
+}
+
+absl::Status LowerPadV2(OpContext& op) {
+  BERTH_ASSIGN_OR_RETURN(const Value fill, ScalarInput(op, 2));
+  return ReturnPadded(op, fill);
+}
+
+// The margins of one axis, as reflections of the cells between them.
+struct Mirror {
+  int64_t axis;
+  int64_t size;  // Without the margins.
+  int64_t before;
+  int64_t after;
+  int64_t edge;  // 1 if the outermost cell is not repeated.
+
+  absl::Status Validate() const {
+    BERTH_REQUIRE(size >= 0 && std::max(before, after) <= std::max<int64_t>(size - edge, 0),
+                  "paddings must be ", edge == 1 ? "less than" : "no greater than",
+                  " the dimension size: ", before, ", ", after, " on axis ", axis, " of size ",
+                  size);
+    return absl::OkStatus();
+  }
+
+  Value Extend(const Value& x) const {
+    const Value reversed = Reverse(x, axis);
+    return Concat({Narrow(reversed, axis, size - edge - before, before), x,
+                   Narrow(reversed, axis, edge, after)},
+                  axis);
+  }
+
+  // Adds the margins of `padded` to the cells that they reflect.
+  Value FoldBack(const Value& padded) const {
+    const auto reflected = [&](int64_t start, int64_t count, int64_t destination) {
+      Dims lead(padded.rank(), 0);
+      Dims trail(padded.rank(), 0);
+      lead[axis] = destination;
+      trail[axis] = size - destination - count;
+      return Pad(Reverse(Narrow(padded, axis, start, count), axis), lead, trail,
+                 padded.builder().Zeros(padded.dtype(), {}));
+    };
+    return Narrow(padded, axis, before, size) + reflected(0, before, edge) +
+           reflected(before + size, after, size - edge - after);
+  }
+};
+
+Lowering MirrorPad(bool gradient) {
+  return [gradient](OpContext& op) -> absl::Status {
+    Value x = op.input(0);
+    const std::string mode = op.String("mode");
+    BERTH_REQUIRE(mode == "REFLECT" || mode == "SYMMETRIC",
+                  "mode must be REFLECT or SYMMETRIC, not \"", mode, "\"");
+    BERTH_ASSIGN_OR_RETURN(const Margins margins, MarginsInput(op, 1, x.rank()));
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const int64_t before = margins.before[axis];
+      const int64_t after = margins.after[axis];
+      if (before + after == 0) continue;
+      const Mirror mirror{axis, x.dim(axis) - (gradient ? before + after : 0), before, after,
+                          mode == "REFLECT" ? 1 : 0};
+      BERTH_RETURN_IF_ERROR(mirror.Validate());
+      x = gradient ? mirror.FoldBack(x) : mirror.Extend(x);
+    }
+    return op.Return(x);
+  };
+}
+
+}  // namespace
+
+void AddPaddingOps(OpTable& ops) {
+  ops.Add("Pad", 2, [](OpContext& op) {
+    return ReturnPadded(op, op.builder().Zeros(op.input(0).dtype(), {}));
+  });
+  ops.Add("PadV2", 3, LowerPadV2);
+  ops.Add("MirrorPad", 2, MirrorPad(/*gradient=*/false));
+  ops.Add("MirrorPadGrad", 2, MirrorPad(/*gradient=*/true));
+}
+
+}  // namespace berth
