@@ -36,5 +36,6 @@ cc_library(
     ],
     deps = [
         ":lowering",
+        "//core/ops/array",
     ],
 )

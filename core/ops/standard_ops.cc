@@ -1,12 +1,14 @@
 #include "core/ops/standard_ops.h"
 
 #include "absl/base/no_destructor.h"
+#include "core/ops/array/array_ops.h"
 
 namespace berth {
 
 const OpTable& StandardOps() {
   static const absl::NoDestructor<OpTable> table([] {
     OpTable ops;
+    AddArrayOps(ops);
     return ops;
   }());
   return *table;
