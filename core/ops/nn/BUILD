@@ -1,0 +1,27 @@
+package(default_visibility = ["//core/ops:__subpackages__"])
+
+cc_library(
+    name = "operands",
+    srcs = ["operands.cc"],
+    hdrs = ["operands.h"],
+    deps = ["//core/ops:lowering"],
+)
+
+cc_library(
+    name = "nn",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "nn_ops.h",
+            "operands.*",
+        ],
+    ),
+    hdrs = ["nn_ops.h"],
+    deps = [
+        ":operands",
+        "//core/ops:lowering",
+    ],
+)

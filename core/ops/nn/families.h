@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/ops/op_table.h"
+
+// The parts of AddNnOps, one a source file.
+
+namespace berth {
+
+void AddActivationOps(OpTable& ops);
+void AddChannelOps(OpTable& ops);
+void AddConvolutionOps(OpTable& ops);
+void AddLossOps(OpTable& ops);
+void AddNormalizationOps(OpTable& ops);
+void AddPoolingOps(OpTable& ops);
+
+}  // namespace berth

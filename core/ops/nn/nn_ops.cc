@@ -1,0 +1,16 @@
+#include "core/ops/nn/nn_ops.h"
+
+#include "core/ops/nn/families.h"
+
+namespace berth {
+
+void AddNnOps(OpTable& ops) {
+  AddActivationOps(ops);
+  AddChannelOps(ops);
+  AddConvolutionOps(ops);
+  AddLossOps(ops);
+  AddNormalizationOps(ops);
+  AddPoolingOps(ops);
+}
+
+}  // namespace berth

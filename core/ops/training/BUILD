@@ -1,0 +1,14 @@
+cc_library(
+    name = "training",
+    srcs = [
+        "optimizers.cc",
+        "optimizers.h",
+        "training_ops.cc",
+    ],
+    hdrs = ["training_ops.h"],
+    visibility = ["//core/ops:__pkg__"],
+    deps = [
+        "//core/ops:lowering",
+        "//core/ops/nn:operands",
+    ],
+)
