@@ -37,5 +37,8 @@ cc_library(
     deps = [
         ":lowering",
         "//core/ops/array",
+        "//core/ops/nn",
+        "//core/ops/random",
+        "//core/ops/training",
     ],
 )

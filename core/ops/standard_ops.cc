@@ -2,6 +2,9 @@
 
 #include "absl/base/no_destructor.h"
 #include "core/ops/array/array_ops.h"
+#include "core/ops/nn/nn_ops.h"
+#include "core/ops/random/random_ops.h"
+#include "core/ops/training/training_ops.h"
 
 namespace berth {
 
@@ -9,6 +12,9 @@ const OpTable& StandardOps() {
   static const absl::NoDestructor<OpTable> table([] {
     OpTable ops;
     AddArrayOps(ops);
+    AddNnOps(ops);
+    AddRandomOps(ops);
+    AddTrainingOps(ops);
     return ops;
   }());
   return *table;
