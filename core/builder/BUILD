@@ -9,12 +9,10 @@ cc_library(
     name = "builder",
     srcs = glob(
         ["*.cc"],
-        allow_empty = True,
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
     deps = [
-        "//core/base:diagnosis",
         "//core/base:status",
         "//core/program",
         "//core/program/reference",

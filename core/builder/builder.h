@@ -143,12 +143,13 @@ class Builder {
  private:
   struct BufferFacts {
     bool is_mutable = false;
-    BufferId box = -1;        // A slot that holds the same tensor.
-    bool holds_host = false;  // A slot: it is sure to hold a HostTensor.
+    BufferId box = -1;  // A slot that holds the same tensor.
     Derivation derivation;
   };
 
-  bool Fold(absl::Span<const Instruction> launches);
+  bool ReadsOnlyConstants(absl::Span<const Instruction> launches) const;
+  Derivation Derive(absl::Span<const Instruction> launches) const;
+  void Fold(absl::Span<const Instruction> launches);
   Value ConstantSlot(Datum datum, Type type);
   Value TensorInSlot(BufferId slot, DType dtype, const Shape& shape);
 
@@ -156,6 +157,7 @@ class Builder {
   std::vector<BufferFacts> facts_;
   std::vector<Datum> examples_;
   std::vector<Probe> probes_;
+  std::vector<View> probed_;  // What each probe is about.
   absl::Status status_;
   int32_t origin_ = -1;
   int depth_ = 0;

@@ -9,6 +9,37 @@
 
 namespace berth {
 
+// The part that an op plays in the structure of a graph.
+enum class OpRole : uint8_t {
+  kCompute,  // None: it is lowered to instructions.
+  kConstant,
+  kPlaceholder,
+  kReferenceVariable,
+  kResourceVariable,
+
+  // These only order and route values, and leave no instruction.
+  kNoOp,
+  kIdentity,
+  kSwitch,
+  kMerge,
+  kEnter,
+  kExit,
+  kNextIteration,
+  kLoopCond,
+  kControlTrigger,
+
+  // These are expanded into the ones above.
+  kIdentityN,
+  kCall,
+  kIf,
+  kCase,
+  kWhile,
+
+  // These belong to nodes of a step, not to ops.
+  kFeed,
+  kUnsupported,
+};
+
 // What graph analysis needs to know of an op.
 struct OpSignature {
   static constexpr int kVariadic = -1;
@@ -21,6 +52,7 @@ struct OpSignature {
   // function bodies refer to outputs by name.
   std::string_view outputs = "output";
 
+  OpRole role = OpRole::kCompute;
   uint32_t updated_inputs = 0;     // Bit i: input i is a variable that the op writes.
   bool forwards_variable = false;  // Output 0 is a reference to the variable of input 0.
   bool stateful = false;           // It has effects, or its results vary from run to run.
