@@ -1,11 +1,11 @@
 // The files in testdata come from TensorFlow, by way of make.py.
 
-#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <fstream>
 #include <numeric>
 #include <random>
@@ -17,6 +17,14 @@
 #include "core/checkpoint/scratch_storage.h"
 #include "core/checkpoint/writer.h"
 #include "gmock/gmock.h"
+
+static int renames_until_kill = 0;
+
+// Takes the place of the C library's. Only a rename changes what a checkpoint's names refer to.
+extern "C" int renameat(int from_directory, const char* from, int to_directory, const char* to) {
+  if (--renames_until_kill == 0) raise(SIGKILL);
+  return renameat2(from_directory, from, to_directory, to, 0);
+}
 
 namespace berth {
 namespace {
@@ -57,6 +65,7 @@ std::string FromTensorFlow(const std::string& name) {
 class CheckpointTest : public ScratchStorageTest {
  protected:
   void Put(const std::string& name, const std::string& bytes) {
+    unlink((inside_ + "/" + name).c_str());  // Truncating a file instead would wait for the disk.
     std::ofstream(inside_ + "/" + name) << bytes;
   }
 
@@ -82,23 +91,16 @@ class CheckpointTest : public ScratchStorageTest {
     return absl::OkStatus();
   }
 
-  // Saves in a child that is killed at its nth stop on a system call. Returns whether it was.
+  // Saves in a child that is killed at its nth rename. Returns whether it came to that.
   bool KillDuringSave(const std::vector<Saved>& tensors, int n) {
     const pid_t child = fork();
     if (child == 0) {
-      if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0) _exit(2);
-      raise(SIGSTOP);
+      renames_until_kill = n;
       _exit(Save(tensors).ok() ? 0 : 1);
     }
     int state = 0;
-    while (waitpid(child, &state, 0) == child && WIFSTOPPED(state)) {
-      if (n-- > 0) {
-        ptrace(PTRACE_SYSCALL, child, nullptr, nullptr);
-      } else {
-        kill(child, SIGKILL);
-      }
-    }
-    EXPECT_TRUE(WIFSIGNALED(state) || WEXITSTATUS(state) == 0) << WEXITSTATUS(state);
+    waitpid(child, &state, 0);
+    EXPECT_TRUE(WIFSIGNALED(state) || WEXITSTATUS(state) == 0);
     return WIFSIGNALED(state);
   }
 };
@@ -242,7 +244,7 @@ TEST_F(CheckpointTest, AFullDiskLeavesThePreviousCheckpoint) {
 TEST_F(CheckpointTest, AKillAtAnyPointLeavesAWholeCheckpoint) {
   const std::vector<Saved> next = {{"table", "", Table(9, 3)}};
   int took_effect = 0;
-  for (int n = 0;; n += 8) {
+  for (int n = 1;; ++n) {
     PutTensorFlowsFiles();
     if (!KillDuringSave(next, n)) break;
     took_effect += Verify(next).ok() ? 1 : 0;

@@ -21,7 +21,7 @@ Descriptor::~Descriptor() {
 
 absl::Status FileError(std::string_view action, std::string_view path) {
   const int cause = errno;
-  const absl::Status error = absl::ErrnoToStatus(
+  absl::Status error = absl::ErrnoToStatus(
       cause, absl::StrCat("cannot ", action, " ", path, " on the server's disk"));
   // On these codes TensorFlow's clients take the server for lost, and retry for ever.
   if (absl::IsUnavailable(error) || absl::IsAborted(error))

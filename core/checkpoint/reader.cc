@@ -76,8 +76,7 @@ class Reader {
     if (entry.slices().empty()) {
       return std::vector<Piece>{{TensorSlice::Whole(slice.whole_shape), &entry}};
     }
-    const absl::Status incomplete =
-        absl::DataLossError("its slices do not make up what is asked for");
+    absl::Status incomplete = absl::DataLossError("its slices do not make up what is asked for");
     const auto shared = [](const TensorSlice& a, const TensorSlice& b) {
       return NumElements(a.Intersect(b).lengths);
     };
