@@ -37,6 +37,7 @@ cc_library(
     deps = [
         ":lowering",
         "//core/ops/array",
+        "//core/ops/files",
         "//core/ops/nn",
         "//core/ops/random",
         "//core/ops/training",

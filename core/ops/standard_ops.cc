@@ -2,6 +2,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "core/ops/array/array_ops.h"
+#include "core/ops/files/file_ops.h"
 #include "core/ops/nn/nn_ops.h"
 #include "core/ops/random/random_ops.h"
 #include "core/ops/training/training_ops.h"
@@ -12,6 +13,7 @@ const OpTable& StandardOps() {
   static const absl::NoDestructor<OpTable> table([] {
     OpTable ops;
     AddArrayOps(ops);
+    AddFileOps(ops);
     AddNnOps(ops);
     AddRandomOps(ops);
     AddTrainingOps(ops);
