@@ -7,6 +7,7 @@ package(default_visibility = [
     "//core/compile:__subpackages__",
     "//core/device:__subpackages__",
     "//core/infer:__subpackages__",
+    "//core/memory:__subpackages__",
     "//core/ops:__subpackages__",
     "//core/resources:__subpackages__",
     "//core/runtime:__subpackages__",
@@ -48,7 +49,7 @@ cc_library(
     name = "compaction",
     srcs = ["compaction.cc"],
     hdrs = ["compaction.h"],
-    visibility = ["//visibility:private"],
+    visibility = ["//core/memory/log:__pkg__"],
     deps = ["@conda//:absl"],
 )
 

@@ -57,7 +57,7 @@ TEST(Heap, TakesTheBestFitSplitsAndCoalesces) {
   EXPECT_TRUE(absl::IsResourceExhausted(heap->Allocate(INT64_MAX, TagOf()).status()));
 }
 
-// The chunks of testdata/lstm-oom-tf1.log. Pages that nothing touches take no memory.
+// The chunks of log/testdata/lstm-oom-tf1.log. Pages that nothing touches take no memory.
 TEST(Heap, ServesTheRequestThatTensorFlowRefusedByMovingOneSmallChunk) {
   HostMemory device;
   const auto heap = Heap::Create(device, {.limit_bytes = 5484118016}).value();

@@ -1,0 +1,37 @@
+SCRIPTS = [
+    "drawing.js",
+    "address_map.js",
+    "timeline.js",
+    "sections.js",
+]
+
+# The page as one C++ string literal.
+genrule(
+    name = "embed",
+    srcs = [
+        "page.css",
+        "page.html",
+    ] + SCRIPTS,
+    outs = ["page.inc"],
+    cmd = " ".join([
+        "{ printf 'R\"page('; sed",
+        "-e '/^@STYLE@$$/r $(location page.css)'",
+    ] + ["-e '/^@SCRIPTS@$$/r $(location %s)'" % script for script in SCRIPTS] + [
+        "-e '/^@[A-Z]*@$$/d' $(location page.html); echo ')page\"'; } > $@",
+    ]),
+)
+
+cc_library(
+    name = "page",
+    srcs = [
+        "page.cc",
+        "page.inc",
+    ],
+    hdrs = ["page.h"],
+    visibility = [
+        "//client:__subpackages__",
+        "//server:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//proto/berth/v1:memory"],
+)
