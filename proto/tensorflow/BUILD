@@ -40,3 +40,14 @@ cc_proto(
     src = "bundle.proto",
     deps = [":tensor"],
 )
+
+cc_proto(
+    name = "summary",
+    src = "summary.proto",
+    deps = [":tensor"],
+)
+
+cc_proto(
+    name = "example",
+    src = "example.proto",
+)

@@ -1,0 +1,85 @@
+#include "core/ops/host/host_op.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "core/base/units.h"
+
+namespace berth {
+
+Value TypedInput(OpContext& op, int i, DType dtype) {
+  Value value = op.input(i);
+  if (value.dtype() == dtype) return value;
+  return op.builder().Fail(
+      InvalidArgument("input ", i, " must have type ", dtype, ", but is ", value.Describe()));
+}
+
+Value TypedInput(OpContext& op, int i, DType dtype, int rank) {
+  Value value = TypedInput(op, i, dtype);
+  if (value.rank() == rank) return value;
+  return op.builder().Fail(
+      InvalidArgument("input ", i, " must have rank ", rank, ", but is ", value.Describe()));
+}
+
+absl::Status ReturnComputed(OpContext& op, absl::Span<const Value> arguments,
+                            absl::Span<const Type> results, Builder::PureFunction function) {
+  BERTH_RETURN_IF_ERROR(op.builder().status());
+  return op.Return(
+      op.builder().Compute(std::string(op.op()), arguments, results, std::move(function)));
+}
+
+absl::Status ReturnCalled(OpContext& op, absl::Span<const Value> arguments,
+                          absl::Span<const Type> results, HostFunction function) {
+  BERTH_RETURN_IF_ERROR(op.builder().status());
+  return op.Return(
+      op.builder().Call(std::string(op.op()), arguments, results, std::move(function)));
+}
+
+std::vector<Type> SparseTypes(DType dtype, int64_t rank) {
+  return {Type::OpenTensor(DType::kInt64), Type::OpenTensor(dtype),
+          Type::Tensor(DType::kInt64, {rank})};
+}
+
+HostTensors TensorArguments(const HostCall& call, size_t first) {
+  HostTensors tensors;
+  for (size_t i = first; i < call.arguments.size(); ++i) tensors.push_back(call.tensor(i));
+  return tensors;
+}
+
+void SetResults(HostCall& call, HostTensors tensors) {
+  std::ranges::move(tensors, call.results.begin());
+}
+
+HostTensor StringScalar(std::string text) {
+  HostTensor tensor(DType::kString, {});
+  tensor.values<std::string>()[0] = std::move(text);
+  return tensor;
+}
+
+HostTensor StringVector(std::vector<std::string> texts) {
+  HostTensor tensor(DType::kString, {std::ssize(texts)});
+  std::ranges::move(texts, tensor.values<std::string>().begin());
+  return tensor;
+}
+
+HostTensor Int64Vector(absl::Span<const int64_t> values) {
+  return HostTensor::Of<int64_t>({std::ssize(values)}, values);
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kShown = 100;
+  return absl::StrCat("'", absl::CEscape(text.substr(0, kShown)),
+                      text.size() > kShown ? "...'" : "'");
+}
+
+absl::Status StringMeter::Add(size_t bytes) {
+  if (bytes > static_cast<size_t>(kMaxStringBytes - total_)) {
+    return ResourceExhausted("the strings that one op makes are limited to ",
+                             FormatBytes(kMaxStringBytes), " together");
+  }
+  total_ += static_cast<int64_t>(bytes);
+  return absl::OkStatus();
+}
+
+}  // namespace berth
