@@ -38,6 +38,7 @@ cc_library(
         ":lowering",
         "//core/ops/array",
         "//core/ops/files",
+        "//core/ops/host",
         "//core/ops/nn",
         "//core/ops/random",
         "//core/ops/training",

@@ -3,6 +3,7 @@
 #include "absl/base/no_destructor.h"
 #include "core/ops/array/array_ops.h"
 #include "core/ops/files/file_ops.h"
+#include "core/ops/host/host_ops.h"
 #include "core/ops/nn/nn_ops.h"
 #include "core/ops/random/random_ops.h"
 #include "core/ops/training/training_ops.h"
@@ -17,6 +18,7 @@ const OpTable& StandardOps() {
     AddNnOps(ops);
     AddRandomOps(ops);
     AddTrainingOps(ops);
+    AddHostOps(ops);
     return ops;
   }());
   return *table;

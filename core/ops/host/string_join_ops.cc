@@ -30,20 +30,20 @@ absl::Status StringJoin(OpContext& op) {
                   ShapeString(part.shape()));
   }
   const std::string separator = op.String("separator", "");
-  return ReturnComputed(
-      op, parts, {Type::Tensor(DType::kString, shape)},
-      [shape, separator](TensorSpan in) -> absl::StatusOr<HostTensors> {
-        const HostTensor result(DType::kString, shape);
-        StringMeter meter;
-        for (int64_t i = 0; i < result.elements(); ++i) {
-          for (size_t k = 0; k < in.size(); ++k) {
-            const std::string& piece = in[k].values<std::string>()[in[k].rank() == 0 ? 0 : i];
-            BERTH_RETURN_IF_ERROR(
-                AppendPiece(result.values<std::string>()[i], k == 0, separator, piece, meter));
-          }
-        }
-        return HostTensors{result};
-      });
+  return ReturnComputed(op, parts, {Type::Tensor(DType::kString, shape)},
+                        [shape, separator](TensorSpan in) -> absl::StatusOr<HostTensors> {
+                          const HostTensor result(DType::kString, shape);
+                          StringMeter meter;
+                          for (int64_t i = 0; i < result.elements(); ++i) {
+                            for (size_t k = 0; k < in.size(); ++k) {
+                              const std::string& piece =
+                                  in[k].values<std::string>()[in[k].rank() == 0 ? 0 : i];
+                              BERTH_RETURN_IF_ERROR(AppendPiece(result.values<std::string>()[i],
+                                                                k == 0, separator, piece, meter));
+                            }
+                          }
+                          return HostTensors{result};
+                        });
 }
 
 // Joins equally long runs of `strings` into the elements of a tensor of `shape`.

@@ -190,34 +190,35 @@ absl::Status ImageSummary(OpContext& op) {
                 "Tensor must be 4-D with last dim 1, 3, or 4, not ", ShapeString(images.shape()));
   const int64_t most = op.Int("max_images", 3);
   BERTH_REQUIRE(most >= 1, "max_images must be at least 1, but is ", most);
-  const Value bad_color = op.Has("bad_color") ? op.TensorAttribute("bad_color")
-                                              : op.builder().Integers(DType::kUint8, {255, 0, 0, 255});
+  const Value bad_color = op.Has("bad_color")
+                              ? op.TensorAttribute("bad_color")
+                              : op.builder().Integers(DType::kUint8, {255, 0, 0, 255});
   BERTH_REQUIRE(bad_color.dtype() == DType::kUint8 && bad_color.elements() >= depth,
                 "bad_color must be uint8 and cover every channel, but is ", bad_color.Describe());
   Value shown = Narrow(images, 0, 0, std::min(most, images.dim(0)));
   if (shown.dtype() != DType::kUint8) shown = Cast(shown, DType::kFloat32);
-  return ReturnSummary(
-      op, {ScalarInput(op, 0, DType::kString), shown, bad_color},
-      [most](TensorSpan in, Summary& summary) -> absl::Status {
-        for (int64_t i = 0; i < in[1].shape()[0]; ++i) {
-          HostTensor pixels = in[1].Row(i);
-          if (pixels.dtype() != DType::kUint8) pixels = ToPixels(pixels, in[2]);
-          Summary::Value& value = *summary.add_value();
-          value.set_tag(ItemTag(in[0], "image", i, most));
-          Summary::Image& image = *value.mutable_image();
-          BERTH_ASSIGN_OR_RETURN(*image.mutable_encoded_image_string(), EncodePng(pixels));
-          image.set_height(static_cast<int32_t>(pixels.shape()[0]));
-          image.set_width(static_cast<int32_t>(pixels.shape()[1]));
-          image.set_colorspace(static_cast<int32_t>(pixels.shape()[2]));
-        }
-        return absl::OkStatus();
-      });
+  return ReturnSummary(op, {ScalarInput(op, 0, DType::kString), shown, bad_color},
+                       [most](TensorSpan in, Summary& summary) -> absl::Status {
+                         for (int64_t i = 0; i < in[1].shape()[0]; ++i) {
+                           HostTensor pixels = in[1].Row(i);
+                           if (pixels.dtype() != DType::kUint8) pixels = ToPixels(pixels, in[2]);
+                           Summary::Value& value = *summary.add_value();
+                           value.set_tag(ItemTag(in[0], "image", i, most));
+                           Summary::Image& image = *value.mutable_image();
+                           BERTH_ASSIGN_OR_RETURN(*image.mutable_encoded_image_string(),
+                                                  EncodePng(pixels));
+                           image.set_height(static_cast<int32_t>(pixels.shape()[0]));
+                           image.set_width(static_cast<int32_t>(pixels.shape()[1]));
+                           image.set_colorspace(static_cast<int32_t>(pixels.shape()[2]));
+                         }
+                         return absl::OkStatus();
+                       });
 }
 
 absl::Status ReturnAudioSummary(OpContext& op, const Value& sample_rate) {
   const Value clips = TypedInput(op, 1, DType::kFloat32);
-  BERTH_REQUIRE(clips.rank() == 2 || clips.rank() == 3, "Tensor must be 3-D or 2-D, got: ",
-                ShapeString(clips.shape()));
+  BERTH_REQUIRE(clips.rank() == 2 || clips.rank() == 3,
+                "Tensor must be 3-D or 2-D, got: ", ShapeString(clips.shape()));
   const int64_t most = op.Int("max_outputs", 3);
   BERTH_REQUIRE(most >= 1, "max_outputs must be at least 1, but is ", most);
   const int64_t count = clips.elements() == 0 ? 0 : std::min(most, clips.dim(0));

@@ -14,7 +14,8 @@ namespace {
 std::string FloatText(double value, DType dtype) {
   const bool wide = dtype == DType::kFloat64;
   std::string brief = absl::StrFormat("%.*g", wide ? 15 : 6, value);
-  const double read = wide ? std::strtod(brief.c_str(), nullptr) : std::strtof(brief.c_str(), nullptr);
+  const double read =
+      wide ? std::strtod(brief.c_str(), nullptr) : std::strtof(brief.c_str(), nullptr);
   return read == value ? brief : absl::StrFormat("%.*g", wide ? 17 : 9, value);
 }
 
