@@ -1,0 +1,96 @@
+#include <string>
+#include <utility>
+
+#include "core/builder/algebra.h"
+#include "core/builder/elementwise.h"
+#include "core/builder/movement.h"
+#include "core/ops/math/formulas.h"
+#include "core/ops/math/groups.h"
+#include "core/ops/math/operands.h"
+
+namespace berth {
+namespace {
+
+constexpr std::pair<const char*, ScalarOp> kScalarOps[] = {
+    {"Abs", ScalarOp::kAbs},         {"Acos", ScalarOp::kAcos},
+    {"Acosh", ScalarOp::kAcosh},     {"Asin", ScalarOp::kAsin},
+    {"Asinh", ScalarOp::kAsinh},     {"Atan", ScalarOp::kAtan},
+    {"Atanh", ScalarOp::kAtanh},     {"Ceil", ScalarOp::kCeil},
+    {"Cos", ScalarOp::kCos},         {"Cosh", ScalarOp::kCosh},
+    {"Digamma", ScalarOp::kDigamma}, {"Erf", ScalarOp::kErf},
+    {"Erfc", ScalarOp::kErfc},       {"Exp", ScalarOp::kExp},
+    {"Expm1", ScalarOp::kExpm1},     {"Floor", ScalarOp::kFloor},
+    {"Invert", ScalarOp::kNot},      {"Lgamma", ScalarOp::kLgamma},
+    {"Log", ScalarOp::kLog},         {"Log1p", ScalarOp::kLog1p},
+    {"LogicalNot", ScalarOp::kNot},  {"Neg", ScalarOp::kNeg},
+    {"Rint", ScalarOp::kRint},       {"Rsqrt", ScalarOp::kRsqrt},
+    {"Sigmoid", ScalarOp::kSigmoid}, {"Sin", ScalarOp::kSin},
+    {"Sinh", ScalarOp::kSinh},       {"Sqrt", ScalarOp::kSqrt},
+    {"Tan", ScalarOp::kTan},         {"Tanh", ScalarOp::kTanh},
+};
+
+Value Reciprocal(const Value& x) { return 1 / x; }
+Value Round(const Value& x) { return IsInteger(x.dtype()) ? x : Unary(ScalarOp::kRint, x); }
+
+Value PopulationCount(const Value& x) {
+  const Value bit = Iota(x.builder(), x.dtype(), {8 * SizeOf(x.dtype())});
+  const Value bits = Binary(ScalarOp::kShiftRight, ExpandDims(x, x.rank()), bit) & 1;
+  return Cast(Sum(bits, {x.rank()}), DType::kUint8);
+}
+
+constexpr std::pair<const char*, Value (*)(const Value&)> kFormulas[] = {
+    {"Inv", Reciprocal},
+    {"IsFinite", IsFinite},
+    {"IsInf", IsInf},
+    {"IsNan", IsNan},
+    {"PopulationCount", PopulationCount},
+    {"Reciprocal", Reciprocal},
+    {"Round", Round},
+    {"Sign", Sign},
+    {"Square", Square},
+};
+
+absl::Status CheckNumerics(OpContext& op) {
+  const Value x = op.input(0);
+  BERTH_RETURN_IF_ERROR(RequireFloat(x, "the input"));
+  const auto any = [&](const Value& flags) {
+    return Cast(ReduceOver(Combiner::kMax, flags, AxisRange(0, x.rank())), DType::kInt32);
+  };
+  RequireInRange(any(IsInf(x)) + 2 * any(IsNan(x)), 0, 1,
+                 [message = op.String("message")](int64_t, int64_t found) {
+                   return InvalidArgument(message, " : Tensor had ",
+                                          found == 1   ? "Inf"
+                                          : found == 2 ? "NaN"
+                                                       : "Inf and NaN",
+                                          " values");
+                 });
+  return op.Return(x);
+}
+
+}  // namespace
+
+void AddUnaryOps(OpTable& ops) {
+  for (const auto& [name, scalar] : kScalarOps) {
+    ops.Add(name, 1, [scalar](OpContext& op) { return op.Return(Unary(scalar, op.input(0))); });
+  }
+  for (const auto& [name, formula] : kFormulas) {
+    ops.Add(name, 1, [formula](OpContext& op) {
+      const Value x = op.input(0);
+      BERTH_RETURN_IF_ERROR(RequireNumeric(x, "the input"));
+      return op.Return(formula(x));
+    });
+  }
+  ops.Add("Cast", 1, [](OpContext& op) {
+    const Value x = op.input(0);
+    const DType dtype = op.TypeAttribute("DstT");
+    if (dtype != x.dtype() && (dtype == DType::kString || x.dtype() == DType::kString)) {
+      return Unimplemented("Cast ", x.dtype(), " to ", dtype,
+                           " is not supported; use tf.as_string or tf.string_to_number");
+    }
+    return op.Return(Cast(x, dtype));
+  });
+  ops.Add("CheckNumerics", 1, CheckNumerics).Stateful();
+  ops.Add("CheckNumericsV2", 1, CheckNumerics).Stateful();
+}
+
+}  // namespace berth
