@@ -39,6 +39,7 @@ cc_library(
         "//core/ops/array",
         "//core/ops/files",
         "//core/ops/host",
+        "//core/ops/math",
         "//core/ops/nn",
         "//core/ops/random",
         "//core/ops/training",

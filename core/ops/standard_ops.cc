@@ -4,6 +4,7 @@
 #include "core/ops/array/array_ops.h"
 #include "core/ops/files/file_ops.h"
 #include "core/ops/host/host_ops.h"
+#include "core/ops/math/math_ops.h"
 #include "core/ops/nn/nn_ops.h"
 #include "core/ops/random/random_ops.h"
 #include "core/ops/training/training_ops.h"
@@ -19,6 +20,7 @@ const OpTable& StandardOps() {
     AddRandomOps(ops);
     AddTrainingOps(ops);
     AddHostOps(ops);
+    AddMathOps(ops);
     return ops;
   }());
   return *table;
