@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = ["//core:__subpackages__"])
 
 cc_library(
@@ -26,4 +28,10 @@ cc_library(
         "//core/tensor",
         "@conda//:absl",
     ],
+)
+
+berth_test(
+    name = "reference_test",
+    srcs = ["reference_test.cc"],
+    deps = [":reference"],
 )

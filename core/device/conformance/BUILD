@@ -1,0 +1,54 @@
+load("//bazel:cc.bzl", "berth_test")
+
+package(default_visibility = [
+    "//core/device:__subpackages__",
+    "//tests:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_library(
+    name = "trial",
+    srcs = [
+        "device_block.cc",
+        "operands.cc",
+        "trial.cc",
+    ],
+    hdrs = [
+        "device_block.h",
+        "operands.h",
+        "trial.h",
+    ],
+    deps = [
+        "//core/base:status",
+        "//core/device",
+        "//core/program/reference",
+    ],
+)
+
+cc_library(
+    name = "conformance",
+    srcs = [
+        "cases.h",
+        "conformance.cc",
+        "fault_cases.cc",
+        "indexing_cases.cc",
+        "map_cases.cc",
+        "matmul_cases.cc",
+        "random_cases.cc",
+        "reduce_cases.cc",
+        "window_cases.cc",
+    ],
+    hdrs = ["conformance.h"],
+    # The cases are tables, and optimizing them takes longer than running them.
+    copts = ["-O0"],
+    deps = [":trial"],
+)
+
+berth_test(
+    name = "trial_test",
+    srcs = ["trial_test.cc"],
+    deps = [
+        ":trial",
+        "//core/memory:host_memory",
+    ],
+)
