@@ -51,4 +51,9 @@ Value CombineSegments(Combiner combiner, const Value& data, const Value& ids, in
   return Cast(ScatterRows(BroadcastTo(identity, shape), ids, Widen(data), combiner), data.dtype());
 }
 
+Value SegmentSizes(const Value& ids, int64_t count) {
+  const Value ones = Filled(ids.builder(), DType::kInt64, ids.shape(), 1);
+  return CombineSegments(Combiner::kSum, ones, ids, count);
+}
+
 }  // namespace berth

@@ -27,4 +27,7 @@ Value SearchSorted(const Value& sorted, const Value& values, Side side);
 // into `count` rows. Ids outside [0, count) are dropped. A row that gets nothing is the identity.
 Value CombineSegments(Combiner combiner, const Value& data, const Value& ids, int64_t count);
 
+// How often each of [0, count) is among `ids`, as int64.
+Value SegmentSizes(const Value& ids, int64_t count);
+
 }  // namespace berth

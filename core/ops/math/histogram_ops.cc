@@ -81,9 +81,8 @@ absl::Status HistogramFixedWidth(OpContext& op) {
   RequireAll(low < high, "value_range should satisfy value_range[0] < value_range[1]");
   RequireAll(Not(IsNan(values)), "Histogram values must not contain NaN");
   const Value bins = Min((Max(values, low) - low) / ((high - low) / count), count - 1);
-  const Value ones =
-      Filled(op.builder(), op.TypeAttribute("dtype", DType::kInt32), values.shape(), 1);
-  return op.Return(CombineSegments(Combiner::kSum, ones, Cast(bins, DType::kInt64), count));
+  const Value counts = SegmentSizes(Cast(bins, DType::kInt64), count);
+  return op.Return(Cast(counts, op.TypeAttribute("dtype", DType::kInt32)));
 }
 
 absl::Status Bucketize(OpContext& op) {

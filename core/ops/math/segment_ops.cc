@@ -32,11 +32,6 @@ double LargestFinite(DType dtype) {
   return std::numeric_limits<double>::max();
 }
 
-Value SegmentSizes(const Value& ids, int64_t count) {
-  return CombineSegments(Combiner::kSum, Filled(ids.builder(), DType::kInt32, ids.shape(), 1), ids,
-                         count);
-}
-
 // Divides each row of `sums` by what its segment calls for.
 Value Normalize(const Value& sums, const Value& ids, Divisor divisor) {
   if (divisor == Divisor::kOne) return sums;

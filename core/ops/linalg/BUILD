@@ -1,0 +1,31 @@
+package(default_visibility = ["//core/ops:__subpackages__"])
+
+cc_library(
+    name = "factorizations",
+    srcs = [
+        "matrix.cc",
+        "orthogonal.cc",
+        "triangular.cc",
+    ],
+    hdrs = [
+        "matrix.h",
+        "orthogonal.h",
+        "triangular.h",
+    ],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "linalg",
+    srcs = [
+        "linalg_ops.cc",
+        "per_matrix.cc",
+        "per_matrix.h",
+    ],
+    hdrs = ["linalg_ops.h"],
+    deps = [
+        ":factorizations",
+        "//core/ops:lowering",
+        "//core/ops/math:operands",
+    ],
+)
