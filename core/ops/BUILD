@@ -39,9 +39,11 @@ cc_library(
         "//core/ops/array",
         "//core/ops/files",
         "//core/ops/host",
+        "//core/ops/linalg",
         "//core/ops/math",
         "//core/ops/nn",
         "//core/ops/random",
+        "//core/ops/sparse",
         "//core/ops/training",
     ],
 )

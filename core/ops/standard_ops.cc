@@ -4,9 +4,11 @@
 #include "core/ops/array/array_ops.h"
 #include "core/ops/files/file_ops.h"
 #include "core/ops/host/host_ops.h"
+#include "core/ops/linalg/linalg_ops.h"
 #include "core/ops/math/math_ops.h"
 #include "core/ops/nn/nn_ops.h"
 #include "core/ops/random/random_ops.h"
+#include "core/ops/sparse/sparse_ops.h"
 #include "core/ops/training/training_ops.h"
 
 namespace berth {
@@ -21,6 +23,8 @@ const OpTable& StandardOps() {
     AddTrainingOps(ops);
     AddHostOps(ops);
     AddMathOps(ops);
+    AddLinalgOps(ops);
+    AddSparseOps(ops);
     return ops;
   }());
   return *table;
