@@ -102,6 +102,14 @@ class Trial(object):
 
         definition, apply_op = _op_definition(op_type)
         arguments = {arg.name: fed(value) for arg, value in zip(definition.input_arg, inputs)}
+        inferred = {
+            name
+            for arg in definition.input_arg
+            for name in (arg.type_attr, arg.number_attr, arg.type_list_attr)
+        }
+        for attribute in definition.attr:
+            if attribute.HasField("default_value") and attribute.name not in inferred:
+                arguments[attribute.name] = None  # Stands for the default.
         return apply_op(op_type, **dict(arguments, **attributes))
 
     def check(self, fetches, tolerance=None):

@@ -47,7 +47,7 @@ def problems_of(case, target):
             trial.flush()
             assert trial.comparisons or trial.problems, "the case compares nothing"
         except Exception:
-            trial.problems.append(traceback.format_exc()[-1500:])
+            trial.problems.append(traceback.format_exc(limit=3)[-1000:])
         finally:
             trial.close()
         return trial.problems

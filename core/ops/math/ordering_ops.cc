@@ -31,23 +31,6 @@ absl::Status NthElement(OpContext& op) {
   return op.Return(Pick(first.values, x.rank() - 1, n));
 }
 
-// A row with a prediction that is not finite, or with no such target, gives false.
-absl::Status InTopK(OpContext& op, const Value& k) {
-  const Value predictions = op.input(0);
-  const Value targets = op.input(1);
-  BERTH_RETURN_IF_ERROR(RequireRank(predictions, 2, "predictions"));
-  BERTH_RETURN_IF_ERROR(RequireRank(k, 0, "k"));
-  BERTH_REQUIRE(targets.shape() == Shape({predictions.dim(0)}), "targets is ", targets.Describe(),
-                ", but must have an element for each row of ", predictions.Describe());
-  const Value is_target =
-      Equal(Iota(op.builder(), targets.dtype(), predictions.shape(), 1), ExpandDims(targets, 1));
-  const Value score = Sum(Select(is_target, predictions, 0), {1}, /*keep_dims=*/true);
-  const Value better = Sum(Cast(predictions > score, DType::kInt64), {1});
-  const Value finite = ReduceOver(Combiner::kMin, IsFinite(predictions), {1});
-  return op.Return(finite & (targets >= 0) & (targets < predictions.dim(1)) &
-                   (better < Cast(k, DType::kInt64)));
-}
-
 template <Side kSide>
 absl::Status Bound(OpContext& op) {
   const Value sorted = op.input(0);
@@ -66,10 +49,6 @@ absl::Status Bound(OpContext& op) {
 void AddOrderingOps(OpTable& ops) {
   ops.Add("TopKV2", 2, TopK).Outputs("values indices");
   ops.Add("NthElement", 2, NthElement);
-  ops.Add("InTopK", 2, [](OpContext& op) {
-    return InTopK(op, op.builder().Integer(DType::kInt64, op.Int("k")));
-  });
-  ops.Add("InTopKV2", 3, [](OpContext& op) { return InTopK(op, op.input(2)); });
   ops.Add("LowerBound", 2, Bound<Side::kBeforeEqual>);
   ops.Add("UpperBound", 2, Bound<Side::kAfterEqual>);
 }
