@@ -36,3 +36,16 @@ cc_library(
         "@conda//:absl",
     ],
 )
+
+cc_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = ["thread_pool.h"],
+    deps = ["@conda//:absl"],
+)
+
+berth_test(
+    name = "thread_pool_test",
+    srcs = ["thread_pool_test.cc"],
+    deps = [":thread_pool"],
+)

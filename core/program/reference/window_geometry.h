@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -54,6 +55,20 @@ class WindowGeometry {
         }
       }
     }
+  }
+
+  // Consecutive cells of y whose windows have the same taps, each `x_step` cells past the last.
+  struct Run {
+    int64_t length;
+    int64_t x_step;
+  };
+
+  Run RunAt(int64_t y_cell) const {
+    const Axis& width = axes_[2];
+    const int64_t start = width.Start(y_cell % width.y);
+    const int64_t room = width.x - 1 - start - (width.taps - 1) * width.dilation;
+    if (start < 0 || room < 0) return {1, width.stride};
+    return {std::min(room / width.stride + 1, width.y - y_cell % width.y), width.stride};
   }
 
  private:

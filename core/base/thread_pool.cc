@@ -1,0 +1,109 @@
+#include "core/base/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+
+namespace berth {
+namespace {
+
+constexpr uint32_t kOpen = 1;
+constexpr uint32_t kOneMember = 2;
+
+// Long enough to bridge the serial work between the loops of a step.
+constexpr std::chrono::microseconds kSpinTime{100};
+
+// Returns the value of `word` once it differs from `old`.
+uint32_t AwaitChange(const std::atomic<uint32_t>& word, uint32_t old) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int i = 0; i < 64; ++i) {
+      if (const uint32_t value = word.load(std::memory_order_acquire); value != old) return value;
+      __builtin_ia32_pause();
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  word.wait(old);
+  return word.load();
+}
+
+}  // namespace
+
+int AvailableCores() {
+  cpu_set_t allowed;
+  int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                      ? CPU_COUNT(&allowed)
+                      : static_cast<int>(std::thread::hardware_concurrency());
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cores = std::min(cores, (quota + period - 1) / period);
+  }
+  return static_cast<int>(std::max<int64_t>(cores, 1));
+}
+
+ThreadPool::ThreadPool(int threads) : shares_(threads) {
+  for (int thread = 1; thread < threads; ++thread) {
+    workers_.emplace_back([this, thread] { Serve(thread); });
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  stopping_ = true;
+  ++generation_;
+  generation_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::Run(int64_t count, Task task) {
+  if (count <= 1 || workers_.empty()) {
+    for (int64_t i = 0; i < count; ++i) task(i, 0);
+    return;
+  }
+  const auto boundary = [&](int thread) { return (count * thread + threads() - 1) / threads(); };
+  for (int thread = 0; thread < threads(); ++thread) {
+    shares_[thread].next.store(boundary(thread), std::memory_order_relaxed);
+    shares_[thread].end = boundary(thread + 1);
+  }
+  task_ = &task;
+  members_.store(kOpen, std::memory_order_release);
+  ++generation_;
+  generation_.notify_all();
+
+  RunTasks(0);
+  for (uint32_t members = members_ -= kOpen; members != 0;) {
+    members = AwaitChange(members_, members);
+  }
+}
+
+void ThreadPool::Serve(int thread) {
+  uint32_t generation = 0;
+  while (true) {
+    generation = AwaitChange(generation_, generation);
+    if (stopping_) return;
+    if (!TryJoin()) continue;
+    RunTasks(thread);
+    if ((members_ -= kOneMember) == 0) members_.notify_one();
+  }
+}
+
+bool ThreadPool::TryJoin() {
+  uint32_t members = members_.load();
+  while ((members & kOpen) != 0) {
+    if (members_.compare_exchange_weak(members, members + kOneMember)) return true;
+  }
+  return false;
+}
+
+void ThreadPool::RunTasks(int thread) {
+  for (int turn = 0; turn < threads(); ++turn) {
+    Share& share = shares_[(thread + turn) % threads()];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const int64_t next = share.next.fetch_add(1, std::memory_order_relaxed);
+      if (next < share.end) (*task_)(next, thread);
+    }
+  }
+}
+
+}  // namespace berth

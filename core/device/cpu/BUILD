@@ -1,0 +1,45 @@
+load("//bazel:cc.bzl", "berth_test")
+
+cc_library(
+    name = "cpu",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "cpu_device.h",
+            "*_test.cc",
+        ],
+    ),
+    hdrs = ["cpu_device.h"],
+    visibility = [
+        "//client:__subpackages__",
+        "//core/device:__subpackages__",
+        "//core/runtime:__subpackages__",
+        "//server:__subpackages__",
+        "//tests:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        "//core/base:status",
+        "//core/base:thread_pool",
+        "//core/device",
+        "//core/device/cpu/simd",
+        "//core/memory:host_memory",
+        "//core/program/reference",
+        "@conda//:highway",
+        "@conda//:onednn",
+    ],
+)
+
+berth_test(
+    name = "cpu_device_test",
+    srcs = ["cpu_device_test.cc"],
+    deps = [
+        ":cpu",
+        "//core/device/conformance",
+        "//core/device/conformance:trial",
+        "@conda//:highway",
+    ],
+)

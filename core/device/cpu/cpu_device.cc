@@ -1,0 +1,66 @@
+#include "core/device/cpu/cpu_device.h"
+
+#include <utility>
+#include <variant>
+
+#include "core/base/status.h"
+#include "core/device/cpu/kernels.h"
+#include "core/memory/host_memory.h"
+
+namespace berth {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+// Kernels keep the operands and terms of an expression on the stack.
+absl::Status CheckLimits(const KernelSpec& spec) {
+  const Expression* expression = nullptr;
+  if (const auto* map = std::get_if<Map>(&spec.primitive)) expression = &map->expression;
+  if (const auto* reduce = std::get_if<Reduce>(&spec.primitive)) expression = &reduce->expression;
+  const size_t operands = spec.inputs.size() + spec.outputs.size();
+  if (expression != nullptr &&
+      (expression->terms.size() > kMaxMapTerms || operands > kMaxMapOperands)) {
+    return Internal("a kernel has ", expression->terms.size(), " terms and ", operands,
+                    " operands; the limits are ", kMaxMapTerms, " and ", kMaxMapOperands);
+  }
+  return absl::OkStatus();
+}
+
+class CpuDevice : public Device {
+ public:
+  explicit CpuDevice(int threads)
+      : context_(threads),
+        name_(absl::StrCat("CPU, ", threads, threads == 1 ? " thread" : " threads")) {}
+
+  DeviceDescription description() const override { return {"CPU", name_}; }
+
+  DeviceMemory& memory() override { return memory_; }
+
+  absl::StatusOr<std::unique_ptr<Kernel>> Prepare(const KernelSpec& spec) override {
+    BERTH_RETURN_IF_ERROR(CheckLimits(spec));
+    return std::visit(
+        [&](const auto& primitive) { return cpu::MakeKernel(primitive, spec, context_); },
+        spec.primitive);
+  }
+
+  absl::StatusOr<std::optional<Fault>> Synchronize() override {
+    return std::exchange(context_.fault(), std::nullopt);
+  }
+
+ private:
+  cpu::Context context_;
+  HostMemory memory_;
+  std::string name_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Device>> CreateCpuDevice(int threads) {
+  if (threads < 0 || threads > kMaxThreads) {
+    return InvalidArgument("the CPU device takes 1 to ", kMaxThreads,
+                           " threads, or 0 for one on each core, not ", threads);
+  }
+  return std::make_unique<CpuDevice>(threads == 0 ? AvailableCores() : threads);
+}
+
+}  // namespace berth

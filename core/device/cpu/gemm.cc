@@ -1,0 +1,189 @@
+#include "core/device/cpu/gemm.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/device/cpu/context.h"
+
+namespace berth::cpu {
+namespace {
+
+// With up to this many rows, the time goes to reading b, and all of a stays in the nearest cache.
+constexpr int64_t kFewRows = 32;
+
+// What may be kept in the first-level cache, and in the second.
+constexpr int64_t kNearBytes = 24 << 10;
+constexpr int64_t kBlockBytes = 256 << 10;
+
+constexpr int64_t kBlockDepth = 256;
+
+// Rows of a column-major a are packed this many at a time, which is whole cache lines and tiles.
+constexpr int64_t kPackedRows = 48;
+
+// A b that comes from main memory is read this many rows at a time, which prefetchers can follow.
+constexpr int64_t kStreamedRows = 16;
+
+static_assert(kBlockBytes + kPackedRows * kBlockDepth * 8 <= Context::kScratchBytes);
+
+// The length of the fewest equal parts of `total` that are at most `most` long.
+int64_t EvenPart(int64_t total, int64_t most) {
+  return total <= most ? total : CeilDiv(total, CeilDiv(total, most));
+}
+
+// The part of a product that lies `first` to `first + depth` along the inner dimension.
+template <typename T>
+Product<T> DepthPart(Product<T> product, int64_t first, int64_t depth) {
+  product.a = product.a.From(0, first);
+  product.b = product.b.From(first, 0);
+  product.k = std::min(depth, product.k - first);
+  product.accumulate |= first > 0;
+  return product;
+}
+
+template <typename T>
+GemmTile<T> TileOf(const Product<T>& product) {
+  return {.a_row_stride = product.a.row_stride,
+          .a_depth_stride = product.a.column_stride,
+          .c_stride = product.c.row_stride,
+          .depth = product.k,
+          .accumulate = product.accumulate};
+}
+
+}  // namespace
+
+template <typename T>
+void Gemm<T>::Multiply(const Product<T>& product, void* scratch) const {
+  const auto& [a, b, c, m, k, n, accumulate] = product;
+  const bool contiguous_depth = a.column_stride == 1 && b.row_stride == 1 && k >= tiles_.lanes;
+  if (contiguous_depth && (m <= kFewRows || n <= GemmTiles<T>::kDotColumns)) {
+    const int64_t depth = std::max<int64_t>(kBlockDepth, 8192 / std::min(m, kFewRows));
+    for (int64_t first = 0; first < k; first += depth) ByDots(DepthPart(product, first, depth));
+  } else if (m <= kFewRows) {
+    const bool streamed = m <= kRowMultiple && b.column_stride == 1 && k * n > 2 * kBlockBytes;
+    const int64_t depth =
+        EvenPart(k, streamed ? kStreamedRows
+                             : kNearBytes / (tiles_.panel_columns * int64_t{sizeof(T)}) *
+                                   (m <= kRowMultiple ? 4 : 1));
+    for (int64_t first = 0; first < k; first += depth) {
+      ByPanels(DepthPart(product, first, depth), static_cast<T*>(scratch));
+    }
+  } else {
+    ByBlocks(product, static_cast<T*>(scratch));
+  }
+}
+
+template <typename T>
+void Gemm<T>::ByDots(const Product<T>& product) const {
+  GemmTile<T> tile = TileOf(product);
+  tile.b_stride = product.b.column_stride;
+  for (int64_t column = 0; column < product.n; column += GemmTiles<T>::kDotColumns) {
+    tile.b = product.b.At(0, column);
+    tile.columns = std::min<int64_t>(GemmTiles<T>::kDotColumns, product.n - column);
+    for (int64_t row = 0; row < product.m; row += tiles_.dot_rows) {
+      tile.a = product.a.At(row, 0);
+      tile.c = product.c.At(row, column);
+      tiles_.dots[std::min<int64_t>(tiles_.dot_rows, product.m - row) - 1](tile);
+    }
+  }
+}
+
+// Passes all rows of a over one panel of b after another. The first rows read the panel where it
+// lies, and leave a packed copy in the nearest cache if others follow.
+template <typename T>
+void Gemm<T>::ByPanels(const Product<T>& product, T* scratch) const {
+  const int64_t width = tiles_.panel_columns;
+  GemmTile<T> tile = TileOf(product);
+  tile.packed_b = scratch;
+  for (int64_t column = 0; column < product.n; column += width) {
+    tile.columns = std::min(width, product.n - column);
+    tile.b = product.b.At(0, column);
+    tile.b_stride = product.b.row_stride;
+    const auto use_packed = [&] {
+      tile.b = scratch;
+      tile.b_stride = width;
+    };
+    if (product.b.column_stride != 1 || (tile.columns & (tiles_.lanes - 1)) != 0) {
+      Pack(product.b.From(0, column), product.k, tile.columns, scratch, width);
+      use_packed();
+    }
+    for (int64_t row = 0; row < product.m; row += kRowMultiple) {
+      tile.a = product.a.At(row, 0);
+      tile.c = product.c.At(row, column);
+      if (row + kRowMultiple < product.m && tile.b_stride > width && tile.columns == width) {
+        tiles_.packing_panel(tile);
+        use_packed();
+      } else {
+        RunPanel(product.m - row, tile);
+      }
+    }
+  }
+}
+
+template <typename T>
+void Gemm<T>::ByBlocks(const Product<T>& product, T* scratch) const {
+  const int64_t depth = EvenPart(product.k, kBlockDepth);
+  const int64_t width = tiles_.panel_columns;
+  const int64_t columns = width * EvenPart(CeilDiv(product.n, width),
+                                           kBlockBytes / (depth * width * int64_t{sizeof(T)}));
+  for (int64_t column = 0; column < product.n; column += columns) {
+    Product<T> strip = product;
+    strip.b = product.b.From(0, column);
+    strip.c = product.c.From(0, column);
+    strip.n = std::min(columns, product.n - column);
+    for (int64_t first = 0; first < product.k; first += depth) {
+      MultiplyBlock(DepthPart(strip, first, depth), scratch);
+    }
+  }
+}
+
+// Packs all of b into the second-level cache, and passes a few rows of a at a time along it.
+template <typename T>
+void Gemm<T>::MultiplyBlock(const Product<T>& block, T* scratch) const {
+  const int64_t width = tiles_.panel_columns;
+  T* const packed_a = scratch + kBlockBytes / sizeof(T);
+  for (int64_t column = 0; column < block.n; column += width) {
+    Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
+         scratch + column * block.k, width);
+  }
+  GemmTile<T> tile = TileOf(block);
+  tile.b_stride = width;
+  for (int64_t first = 0; first < block.m; first += kPackedRows) {
+    const int64_t rows = std::min(kPackedRows, block.m - first);
+    Matrix<const T> a = block.a.From(first, 0);
+    if (a.column_stride > kPackedRows) {
+      Pack(a.Transposed(), block.k, rows, packed_a, kPackedRows);
+      a = {packed_a, 1, kPackedRows};
+    }
+    tile.a_row_stride = a.row_stride;
+    tile.a_depth_stride = a.column_stride;
+    for (int64_t row = 0; row < rows; row += kRowMultiple) {
+      tile.a = a.At(row, 0);
+      for (int64_t column = 0; column < block.n; column += width) {
+        tile.b = scratch + column * block.k;
+        tile.c = block.c.At(first + row, column);
+        tile.columns = std::min(width, block.n - column);
+        RunPanel(rows - row, tile);
+      }
+    }
+  }
+}
+
+template <typename T>
+void Gemm<T>::Pack(Matrix<const T> from, int64_t rows, int64_t columns, T* to,
+                   int64_t to_stride) const {
+  copy_({reinterpret_cast<uintptr_t>(to), to_stride},
+        {reinterpret_cast<uintptr_t>(from.data), from.row_stride, from.column_stride}, rows,
+        columns);
+}
+
+// Does as many of `rows` rows as a tile holds.
+template <typename T>
+void Gemm<T>::RunPanel(int64_t rows, const GemmTile<T>& tile) const {
+  const int lane_bits = std::countr_zero(static_cast<unsigned>(tiles_.lanes));
+  tiles_.panel[std::min(rows, kRowMultiple) - 1][(tile.columns - 1) >> lane_bits](tile);
+}
+
+template class Gemm<float>;
+template class Gemm<double>;
+
+}  // namespace berth::cpu

@@ -1,0 +1,187 @@
+// Gather, Scatter, Compact and CheckRange.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+
+#include "core/device/cpu/kernels.h"
+#include "core/device/cpu/simd/fold.h"
+#include "core/program/reference/dispatch.h"
+#include "core/program/reference/reference.h"
+
+namespace berth::cpu {
+namespace {
+
+// The work of visiting a row at an address that no prefetcher foresaw.
+constexpr int64_t kRowWork = 100;
+
+// How many rows ahead to ask the caches for one.
+constexpr int64_t kLookahead = 8;
+
+// Indices into the rows of a matrix.
+struct Rows {
+  DType index_type;
+  int64_t indices;
+  int64_t rows;
+  int64_t row_bytes;
+
+  // The offset in bytes of the row that index `i` names, or -1.
+  int64_t Offset(const void* list, int64_t i) const {
+    const int64_t row = IndexAt(list, index_type, i);
+    return row >= 0 && row < rows ? row * row_bytes : -1;
+  }
+
+  void Prefetch(const std::byte* matrix, const void* list, int64_t i) const {
+    if (i < indices) __builtin_prefetch(matrix + std::max<int64_t>(Offset(list, i), 0));
+  }
+
+  // The commonest short rows are copied without a call.
+  void Copy(std::byte* to, const std::byte* from) const {
+    if (row_bytes == 4) {
+      std::memcpy(to, from, 4);
+    } else if (row_bytes == 8) {
+      std::memcpy(to, from, 8);
+    } else {
+      std::memcpy(to, from, row_bytes);
+    }
+  }
+
+  int64_t work() const { return indices * (kRowWork + 2 * row_bytes * kByteWork); }
+};
+
+class GatherKernel : public CpuKernel {
+ public:
+  GatherKernel(const Layout& source, const Layout& indices, Context& context)
+      : CpuKernel(context),
+        rows_{indices.dtype, indices.shape[0], source.shape[1],
+              source.shape[2] * SizeOf(source.dtype)},
+        count_(source.shape[0] * rows_.indices),
+        tasks_(context.TaskCount(count_, source.shape[0] * rows_.work())) {}
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    context().ForEachRange(count_, tasks_, [&](int64_t first, int64_t last) {
+      const Rows rows = rows_;
+      const void* const list = arguments.operands[1];
+      const auto* source = static_cast<const std::byte*>(arguments.operands[0]) +
+                           first / rows.indices * rows.rows * rows.row_bytes;
+      auto* output = static_cast<std::byte*>(arguments.operands[2]) + first * rows.row_bytes;
+      for (int64_t i = first % rows.indices; first < last; ++first, output += rows.row_bytes) {
+        rows.Prefetch(source, list, i + kLookahead);
+        if (const int64_t offset = rows.Offset(list, i); offset >= 0) {
+          rows.Copy(output, source + offset);
+        } else {
+          std::memset(output, 0, rows.row_bytes);
+        }
+        if (++i < rows.indices) continue;
+        i = 0;
+        source += rows.rows * rows.row_bytes;
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  Rows rows_;
+  int64_t count_;  // Of rows in the output.
+  int64_t tasks_;
+};
+
+// Each task owns a range of the output's rows and reads all indices, so updates keep their order.
+class ScatterKernel : public CpuKernel {
+ public:
+  ScatterKernel(Combiner combiner, const Layout& indices, const Layout& target, Context& context)
+      : CpuKernel(context, OnFault::kSkip),
+        rows_{indices.dtype, indices.shape[0], target.shape[0],
+              target.shape[1] * SizeOf(target.dtype)},
+        columns_(target.shape[1]) {
+    if (combiner != Combiner::kReplace) fold_ = FindFold(combiner, target.dtype);
+    const int64_t worth_a_pass = rows_.row_bytes / 64 + 1;
+    tasks_ = context.TaskCount(
+        std::min({rows_.rows, worth_a_pass, int64_t{context.pool().threads()}}), rows_.work());
+  }
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    context().ForEachRange(rows_.rows, tasks_, [&](int64_t first, int64_t last) {
+      const Rows rows = rows_;
+      const void* const list = arguments.operands[0];
+      const auto* update = static_cast<const std::byte*>(arguments.operands[1]);
+      auto* const target = static_cast<std::byte*>(arguments.operands[2]);
+      for (int64_t i = 0; i < rows.indices; ++i, update += rows.row_bytes) {
+        if (tasks_ == 1) rows.Prefetch(target, list, i + kLookahead);
+        const int64_t offset = rows.Offset(list, i);
+        if (offset < first * rows.row_bytes || offset >= last * rows.row_bytes) continue;
+        if (fold_) {
+          fold_->Merge(update, columns_, target + offset);
+        } else {
+          rows.Copy(target + offset, update);
+        }
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  Rows rows_;
+  int64_t columns_;
+  std::optional<Fold> fold_;
+  int64_t tasks_;
+};
+
+class CompactKernel : public CpuKernel {
+ public:
+  CompactKernel(const KernelSpec& spec, Context& context)
+      : CpuKernel(context), flags_(spec.inputs[0].elements()), count_(spec.outputs[0].elements()) {}
+
+ private:
+  // Writes every position and moves on after the true ones, so that no branch depends on a flag.
+  absl::Status Run(const LaunchArguments& arguments) override {
+    const auto* const flags = static_cast<const uint8_t*>(arguments.operands[0]);
+    auto* output = static_cast<int64_t*>(arguments.operands[1]);
+    const int64_t* const end = output + count_;
+    for (int64_t i = 0, size = flags_; i < size && output != end; ++i) {
+      *output = i;
+      output += flags[i] != 0 ? 1 : 0;
+    }
+    return absl::OkStatus();
+  }
+
+  int64_t flags_;
+  int64_t count_;
+};
+
+class CheckRangeKernel : public CpuKernel {
+ public:
+  CheckRangeKernel(KernelSpec spec, Context& context)
+      : CpuKernel(context, OnFault::kSkip), spec_(std::move(spec)) {}
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    if (const std::optional<RangeViolation> violation = RunReference(spec_, arguments.operands)) {
+      context().fault() = Fault{arguments.tag, violation->position, violation->value};
+    }
+    return absl::OkStatus();
+  }
+
+  KernelSpec spec_;
+};
+
+}  // namespace
+
+KernelPtr MakeKernel(const Gather& /*gather*/, const KernelSpec& spec, Context& context) {
+  return std::make_unique<GatherKernel>(spec.inputs[0], spec.inputs[1], context);
+}
+
+KernelPtr MakeKernel(const Scatter& scatter, const KernelSpec& spec, Context& context) {
+  return std::make_unique<ScatterKernel>(scatter.combiner, spec.inputs[0], spec.outputs[0],
+                                         context);
+}
+
+KernelPtr MakeKernel(const Compact& /*compact*/, const KernelSpec& spec, Context& context) {
+  return std::make_unique<CompactKernel>(spec, context);
+}
+
+KernelPtr MakeKernel(const CheckRange& /*range*/, const KernelSpec& spec, Context& context) {
+  return std::make_unique<CheckRangeKernel>(spec, context);
+}
+
+}  // namespace berth::cpu

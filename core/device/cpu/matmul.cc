@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "core/base/status.h"
+#include "core/device/cpu/gemm.h"
+#include "core/device/cpu/kernels.h"
+
+namespace berth::cpu {
+namespace {
+
+// Each part of a product packs its own b, which this many rows are enough to pay for.
+constexpr int64_t kLeastPartRows = 96;
+
+// Parts for each thread, so that one which loses its core does not hold up the rest for long.
+constexpr int64_t kPartsPerThread = 4;
+
+// The last two axes, with a stride of 1 along an axis that has one element.
+template <typename T>
+Matrix<T> MatrixOf(const Layout& layout) {
+  const int rows = layout.rank() - 2;
+  return {nullptr, layout.shape[rows] == 1 ? 1 : layout.strides[rows],
+          layout.shape[rows + 1] == 1 ? 1 : layout.strides[rows + 1]};
+}
+
+// Splits each product of a batch into a grid of parts, which threads multiply on their own.
+template <typename T>
+class MatMulKernel : public CpuKernel {
+ public:
+  MatMulKernel(const MatMul& matmul, const KernelSpec& spec, Context& context)
+      : CpuKernel(context, matmul.accumulate ? OnFault::kSkip : OnFault::kRun),
+        batches_{spec.inputs[0], spec.inputs[1], spec.outputs[0]},
+        product_{MatrixOf<const T>(batches_[0]),
+                 MatrixOf<const T>(batches_[1]),
+                 MatrixOf<T>(batches_[2]),
+                 batches_[2].shape.rbegin()[1],
+                 batches_[0].shape.back(),
+                 batches_[2].shape.back(),
+                 matmul.accumulate} {
+    for (Layout& layout : batches_) {
+      layout.shape.resize(layout.rank() - 2);
+      layout.strides.resize(layout.rank());
+    }
+    CoalesceAxes(absl::MakeSpan(batches_));
+    Split(context);
+  }
+
+ private:
+  void Split(Context& context) {
+    const auto& [a, b, c, m, k, n, accumulate] = product_;
+    const int64_t batch = batches_[0].elements();
+    const double work = static_cast<double>(batch) * (std::max<double>(m, 4) * k + m * 8.0) * n;
+    const int64_t wanted = context.TaskCount(context.pool().threads() * kPartsPerThread,
+                                             static_cast<int64_t>(std::min(work, 1e18)));
+    const int64_t parts = CeilDiv(wanted, batch);
+
+    // Parts of the columns share nothing but a, and narrow ones read it too often.
+    const int64_t panels = CeilDiv(n, gemm_.column_multiple());
+    const int64_t most_row_parts = std::max<int64_t>(m / kLeastPartRows, 1);
+    int64_t column_parts = std::clamp<int64_t>(n / 256, 1, parts);
+    row_parts_ = std::min(CeilDiv(parts, column_parts), most_row_parts);
+    column_parts_ = std::min(CeilDiv(parts, row_parts_), panels);
+    parts_ = batch * row_parts_ * column_parts_;
+    tasks_ = std::min(parts_, wanted == 1 ? 1 : wanted * 4);
+  }
+
+  absl::Status Run(const LaunchArguments& arguments) override {
+    Product<T> whole = product_;
+    whole.a.data = static_cast<const T*>(arguments.operands[0]);
+    whole.b.data = static_cast<const T*>(arguments.operands[1]);
+    whole.c.data = static_cast<T*>(arguments.operands[2]);
+    if (parts_ == 1) {
+      gemm_.Multiply(whole, context().scratch(0));
+      return absl::OkStatus();
+    }
+    context().pool().Run(tasks_, [&](int64_t task, int thread) {
+      for (int64_t part = parts_ * task / tasks_; part < parts_ * (task + 1) / tasks_; ++part) {
+        gemm_.Multiply(PartOf(whole, part), context().scratch(thread));
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  // Where part `index` of `parts` starts and how long it is, in multiples of `multiple`.
+  static std::pair<int64_t, int64_t> Cut(int64_t size, int64_t multiple, int64_t parts,
+                                         int64_t index) {
+    const int64_t pieces = CeilDiv(size, multiple);
+    const int64_t first = pieces * index / parts * multiple;
+    return {first, std::min(size, pieces * (index + 1) / parts * multiple) - first};
+  }
+
+  Product<T> PartOf(Product<T> product, int64_t part) const {
+    const auto [column, n] =
+        Cut(product.n, gemm_.column_multiple(), column_parts_, part % column_parts_);
+    part /= column_parts_;
+    const auto [row, m] = Cut(product.m, Gemm<T>::kRowMultiple, row_parts_, part % row_parts_);
+    part /= row_parts_;
+    product.m = m;
+    product.n = n;
+    product.a = product.a.From(row, 0);
+    product.b = product.b.From(0, column);
+    product.c = product.c.From(row, column);
+    for (int axis = batches_[0].rank() - 1; axis >= 0; --axis) {
+      const int64_t index = part % batches_[0].shape[axis];
+      part /= batches_[0].shape[axis];
+      product.a.data += index * batches_[0].strides[axis];
+      product.b.data += index * batches_[1].strides[axis];
+      product.c.data += index * batches_[2].strides[axis];
+    }
+    return product;
+  }
+
+  Gemm<T> gemm_;
+  std::array<Layout, 3> batches_;  // The batch axes of a, b and c.
+  Product<T> product_;
+  int64_t row_parts_ = 1;
+  int64_t column_parts_ = 1;
+  int64_t parts_ = 1;
+  int64_t tasks_ = 1;
+};
+
+KernelPtr MakeCast(const Layout& from, const Layout& to, Context& context) {
+  const Map map{{{{ScalarOp::kInput, from.dtype}, {ScalarOp::kCast, to.dtype}}, {1}}};
+  return MakeKernel(map, {map, {from}, {to}}, context);
+}
+
+// Multiplies float32 copies of the operands, which lie in the workspace.
+class HalfMatMulKernel : public CpuKernel {
+ public:
+  HalfMatMulKernel(const MatMul& matmul, const KernelSpec& spec, Context& context)
+      : CpuKernel(context, matmul.accumulate ? OnFault::kSkip : OnFault::kRun) {
+    KernelSpec wide = spec;
+    const std::array operands = {&wide.inputs[0], &wide.inputs[1], &wide.outputs[0]};
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const Layout stored = WithoutBroadcasts(*operands[i]);
+      const Layout copy = Layout::Dense(DType::kFloat32, stored.shape);
+      if (i < 2 || matmul.accumulate) widen_[i] = MakeCast(stored, copy, context);
+      if (i == 2) narrow_ = MakeCast(copy, stored, context);
+      operands[i]->dtype = DType::kFloat32;
+      for (int axis = 0; axis < copy.rank(); ++axis) {
+        operands[i]->strides[axis] = copy.shape[axis] == 1 ? 0 : copy.strides[axis];
+      }
+      offsets_[i + 1] = offsets_[i] + RoundUp(copy.elements() * SizeOf(copy.dtype), 256);
+    }
+    multiply_ = std::make_unique<MatMulKernel<float>>(matmul, wide, context);
+  }
+
+  int64_t workspace_bytes() const override { return offsets_.back(); }
+
+ private:
+  static Layout WithoutBroadcasts(Layout layout) {
+    for (int axis = 0; axis < layout.rank() - 2; ++axis) {
+      if (layout.strides[axis] == 0) layout.shape[axis] = 1;
+    }
+    return layout;
+  }
+
+  absl::Status Run(const LaunchArguments& arguments) override {
+    std::array<void*, 3> copies{};
+    for (size_t i = 0; i < copies.size(); ++i) {
+      copies[i] = static_cast<std::byte*>(arguments.workspace) + offsets_[i];
+      void* const pair[] = {arguments.operands[i], copies[i]};
+      if (widen_[i] != nullptr) BERTH_RETURN_IF_ERROR(widen_[i]->Launch({pair}));
+    }
+    BERTH_RETURN_IF_ERROR(multiply_->Launch({copies.data()}));
+    void* const pair[] = {copies[2], arguments.operands[2]};
+    return narrow_->Launch({pair});
+  }
+
+  std::array<KernelPtr, 3> widen_;
+  KernelPtr multiply_;
+  KernelPtr narrow_;
+  std::array<int64_t, 4> offsets_{};
+};
+
+}  // namespace
+
+KernelPtr MakeKernel(const MatMul& matmul, const KernelSpec& spec, Context& context) {
+  const DType dtype = spec.outputs[0].dtype;
+  if (IsHalf(dtype)) return std::make_unique<HalfMatMulKernel>(matmul, spec, context);
+  if (dtype == DType::kFloat64)
+    return std::make_unique<MatMulKernel<double>>(matmul, spec, context);
+  return std::make_unique<MatMulKernel<float>>(matmul, spec, context);
+}
+
+}  // namespace berth::cpu

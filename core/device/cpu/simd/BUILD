@@ -1,0 +1,23 @@
+package(default_visibility = ["//core/device/cpu:__pkg__"])
+
+# Highway compiles each source for AVX-512, AVX2 and SSE2, by having it include itself.
+SOURCES = glob(["*.cc"])
+
+cc_library(
+    name = "simd",
+    srcs = SOURCES,
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["*-inl.h"],
+    ),
+    copts = [
+        "-DHWY_DISABLED_TARGETS='(~(HWY_AVX3|HWY_AVX2|HWY_SSE2))'",
+        # A product and a sum are fused only where the code says so.
+        "-ffp-contract=off",
+    ],
+    textual_hdrs = glob(["*-inl.h"]) + SOURCES,
+    deps = [
+        "//core/program/reference",
+        "@conda//:highway",
+    ],
+)

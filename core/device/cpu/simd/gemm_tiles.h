@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace berth::cpu {
+
+// A product small enough that all of c stays in registers. Strides count elements.
+template <typename T>
+struct GemmTile {
+  const T* a;
+  const T* b;
+  T* c;
+  int64_t a_row_stride;
+  int64_t a_depth_stride;
+  int64_t b_stride;
+  int64_t c_stride;
+  int64_t depth;
+  int64_t columns;
+  bool accumulate;
+  T* packed_b;
+};
+
+// The innermost loops of a matrix product, for the best instruction set that the processor has.
+template <typename T>
+struct GemmTiles {
+  using Function = void (*)(const GemmTile<T>&);
+
+  static constexpr int kPanelRows = 6;
+  static constexpr int kDotColumns = 4;
+
+  int lanes;
+  int panel_columns;
+  int dot_rows;
+
+  // By rows - 1, then by vectors - 1. b is row-major, and its rows are read to a whole vector.
+  std::array<std::array<Function, 4>, kPanelRows> panel;
+
+  // The largest of those, which also copies b to `packed_b` with no gaps between its rows.
+  Function packing_panel;
+
+  // By rows - 1, for up to kDotColumns columns. a is row-major and b is column-major.
+  std::array<Function, kPanelRows> dots;
+};
+
+// T is float or double.
+template <typename T>
+const GemmTiles<T>& FindGemmTiles();
+
+}  // namespace berth::cpu

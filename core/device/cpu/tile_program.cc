@@ -1,0 +1,67 @@
+#include "core/device/cpu/tile_program.h"
+
+#include <algorithm>
+
+namespace berth::cpu {
+namespace {
+
+// The low `bytes` of a word, repeated to fill it.
+uint64_t Repeat(uint64_t word, int bytes) {
+  if (bytes == 4) return (word & 0xffffffff) * 0x100000001;
+  if (bytes == 8) return word;
+  return bytes == 1 ? (word & 0xff) * 0x101010101010101 : (word & 0xffff) * 0x1000100010001;
+}
+
+Block OperandBlock(const TileProgram::Transfer& transfer, const uintptr_t* bases) {
+  return {bases[transfer.operand.base] + transfer.operand.offset, transfer.row_stride,
+          transfer.column_stride};
+}
+
+Block FlatBlock(Place place, const uintptr_t* bases, int64_t columns) {
+  const int64_t stride = place.index_mask & 1;
+  return {bases[place.base] + place.offset, columns * stride, stride};
+}
+
+}  // namespace
+
+void TileProgram::Begin(void* const* operands, int count, Frame& frame) const {
+  frame.bases[kScratch] = reinterpret_cast<uintptr_t>(frame.scratch);
+  for (int i = 0; i < count; ++i) frame.operands()[i] = reinterpret_cast<uintptr_t>(operands[i]);
+  frame.operands()[count] = 0;  // The index, if there is one.
+  frame.loaded_rows = frame.loaded_columns = 0;
+
+  constexpr int kWords = kMaxVectorBytes / sizeof(uint64_t);
+  auto* const words = reinterpret_cast<uint64_t*>(frame.scratch);
+  uint64_t* next = words;
+  for (const Uniform& uniform : uniforms) {
+    uint64_t word = uniform.word;
+    if (uniform.formula != nullptr) {
+      const auto [x, y, z] = uniform.arguments;
+      word = uniform.formula(words[x * kWords], words[y * kWords], words[z * kWords]);
+    } else if (uniform.base != kScratch) {
+      word = LoadWord(operands[uniform.base - 1], uniform.bytes);
+    }
+    next = std::fill_n(next, kWords, Repeat(word, uniform.bytes));
+  }
+}
+
+void TileProgram::RunTile(int64_t rows, int64_t columns, Frame& frame) const {
+  const bool same_shape = rows == frame.loaded_rows && columns == frame.loaded_columns;
+  frame.loaded_rows = rows;
+  frame.loaded_columns = columns;
+  uintptr_t* loaded = frame.loaded;
+  for (const Transfer& load : loads) {
+    const Block source = OperandBlock(load, frame.bases);
+    if (!same_shape || *loaded != source.address) {
+      load.copy(FlatBlock(load.flat, frame.bases, columns), source, rows, columns);
+    }
+    *loaded++ = source.address;
+  }
+  for (const Step& step : steps) step.function(step, frame.bases, rows * columns);
+  for (const Transfer& store : stores) {
+    store.copy(OperandBlock(store, frame.bases), FlatBlock(store.flat, frame.bases, columns), rows,
+               columns);
+  }
+}
+
+}  // namespace berth::cpu
