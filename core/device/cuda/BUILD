@@ -1,0 +1,33 @@
+load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cuda.bzl", "cuda_plugin")
+
+package(default_visibility = ["//core/device/cuda:__subpackages__"])
+
+exports_files(["plugin.lds"])
+
+cc_library(
+    name = "cuda_device",
+    srcs = ["cuda_device.cc"],
+    hdrs = ["cuda_device.h"],
+    deps = [
+        "//core/device:plugin",
+        "//core/device/cuda/primitives",
+    ],
+    alwayslink = True,
+)
+
+cuda_plugin(
+    name = "libberth_cuda.so",
+    libraries = "//core/device/cuda/driver:nvidia",
+)
+
+berth_test(
+    name = "conformance_test",
+    timeout = "long",
+    srcs = ["conformance_test.cc"],
+    deps = [
+        ":cuda_device",
+        "//core/device/conformance",
+        "//core/device/cuda/simulator",
+    ],
+)

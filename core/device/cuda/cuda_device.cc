@@ -1,0 +1,76 @@
+#include "core/device/cuda/cuda_device.h"
+
+#include "core/device/cuda/driver/blas.h"
+#include "core/device/cuda/driver/dnn.h"
+#include "core/device/cuda/driver/fault_record.h"
+#include "core/device/cuda/driver/virtual_memory.h"
+#include "core/device/cuda/jit/module_cache.h"
+#include "core/device/cuda/primitives/prepare.h"
+
+namespace berth::cuda {
+namespace {
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const CudaOptions& options, Card card, Stream stream, Compiler compiler)
+      : allow_tf32_(options.allow_tf32),
+        card_(std::move(card)),
+        stream_(std::move(stream)),
+        modules_(stream_, std::move(compiler)) {}
+
+  ~CudaDevice() override { stream_.Synchronize().IgnoreError(); }
+
+  // The libraries take memory as they start, so they do it before anyone measures what is free.
+  absl::Status Start() {
+    BERTH_ASSIGN_OR_RETURN(blas_, Blas::Create(stream_));
+    BERTH_ASSIGN_OR_RETURN(dnn_, Dnn::Create(stream_));
+    BERTH_ASSIGN_OR_RETURN(faults_, FaultRecord::Create(stream_));
+    BERTH_ASSIGN_OR_RETURN(memory_, CreateVirtualMemory(stream_));
+    return absl::OkStatus();
+  }
+
+  DeviceDescription description() const override {
+    return {"GPU", absl::StrCat(card_.name, ", compute capability ",
+                                CapabilityString(card_.architecture))};
+  }
+
+  DeviceMemory& memory() override { return *memory_; }
+
+  Prepared Prepare(const KernelSpec& spec) override {
+    return cuda::Prepare({card_, stream_, modules_, *faults_, *blas_, *dnn_, allow_tf32_}, spec);
+  }
+
+  absl::StatusOr<std::optional<Fault>> Synchronize() override {
+    BERTH_RETURN_IF_ERROR(stream_.Synchronize());
+    return faults_->Take();
+  }
+
+ private:
+  const bool allow_tf32_;
+  const Card card_;
+  const Stream stream_;
+  ModuleCache modules_;
+  std::optional<Blas> blas_;
+  std::unique_ptr<Dnn> dnn_;
+  std::optional<FaultRecord> faults_;
+  std::unique_ptr<DeviceMemory> memory_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const CudaOptions& options) {
+  BERTH_ASSIGN_OR_RETURN(Card card, FindCard(options.ordinal));
+  BERTH_ASSIGN_OR_RETURN(Compiler compiler, Compiler::For(card.architecture));
+  BERTH_ASSIGN_OR_RETURN(Stream stream, Stream::Create(options.ordinal));
+  auto device = std::make_unique<CudaDevice>(options, std::move(card), std::move(stream),
+                                             std::move(compiler));
+  BERTH_RETURN_IF_ERROR(device->Start());
+  return device;
+}
+
+}  // namespace berth::cuda
+
+void berth::BerthOpenCudaDevice(const CudaOptions& options,
+                                absl::StatusOr<std::unique_ptr<Device>>& device) {
+  device = cuda::OpenDevice(options);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "core/device/plugin.h"
+
+namespace berth::cuda {
+
+// A GPU as a Device. Programs reach it through LoadCudaDevice().
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const CudaOptions& options);
+
+}  // namespace berth::cuda

@@ -1,0 +1,60 @@
+load("//bazel:cuda.bzl", "cuda_object")
+
+package(default_visibility = ["//core/device/cuda:__subpackages__"])
+
+# Every call to the CUDA runtime, cuBLASLt and cuDNN but those that load and launch kernels. It
+# links none of them: the plug-in adds :nvidia, and tests add the simulator.
+cc_library(
+    name = "driver",
+    srcs = [
+        "blas.cc",
+        "card.cc",
+        "dnn.cc",
+        "dnn_descriptor.cc",
+        "errors.cc",
+        "fault_record.cc",
+        "staging.cc",
+        "stream.cc",
+        "virtual_memory.cc",
+    ],
+    hdrs = [
+        "blas.h",
+        "card.h",
+        "dnn.h",
+        "dnn_descriptor.h",
+        "errors.h",
+        "fault_record.h",
+        "staging.h",
+        "stream.h",
+        "virtual_memory.h",
+    ],
+    deps = [
+        ":device_code",
+        "//core/base:units",
+        "//core/device",
+        "//core/device/cuda/kernels:parameters",
+    ],
+)
+
+cc_library(
+    name = "device_code",
+    hdrs = ["device_code.h"],
+    deps = ["@conda//:cuda_headers"],
+)
+
+cuda_object(
+    name = "device_code_object",
+    src = "device_code.cu",
+    deps = [":device_code"],
+)
+
+cc_library(
+    name = "nvidia",
+    srcs = [":device_code_object"],
+    deps = [
+        "@conda//:cublaslt",
+        "@conda//:cudart",
+        "@conda//:cudnn",
+    ],
+    alwayslink = True,
+)

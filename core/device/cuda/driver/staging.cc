@@ -1,0 +1,69 @@
+#include "core/device/cuda/driver/staging.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace berth::cuda {
+namespace {
+
+constexpr int64_t kPieceAlignment = 256;
+
+}  // namespace
+
+absl::StatusOr<Staging> Staging::Create(const Stream& stream) {
+  Staging staging(stream);
+  BERTH_ASSIGN_OR_RETURN(staging.ring_, stream.AllocatePinned(kSlots * kSlotBytes));
+  for (Event& event : staging.left_) {
+    BERTH_ASSIGN_OR_RETURN(event, stream.CreateEvent());
+  }
+  return staging;
+}
+
+absl::StatusOr<Staging::Piece> Staging::Take(int64_t bytes) {
+  bytes = std::min(bytes, kSlotBytes);
+  if (used_ + bytes > kSlotBytes) {
+    const int next = (slot_ + 1) % kSlots;
+    BERTH_RETURN_IF_ERROR(stream_->Record(left_[slot_]));
+    BERTH_RETURN_IF_ERROR(stream_->Await(left_[next]));
+    slot_ = next;
+    used_ = 0;
+  }
+  const Piece piece = {ring_.get() + slot_ * kSlotBytes + used_, bytes};
+  used_ += (bytes + kPieceAlignment - 1) / kPieceAlignment * kPieceAlignment;
+  return piece;
+}
+
+absl::Status Staging::Upload(std::byte* destination, const std::byte* source, int64_t bytes) {
+  for (int64_t done = 0; done < bytes;) {
+    BERTH_ASSIGN_OR_RETURN(const Piece piece, Take(bytes - done));
+    std::memcpy(piece.address, source + done, piece.bytes);
+    BERTH_RETURN_IF_ERROR(
+        stream_->Copy(destination + done, piece.address, piece.bytes, cudaMemcpyHostToDevice));
+    done += piece.bytes;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Staging::Download(std::byte* destination, const std::byte* source, int64_t bytes) {
+  if (bytes == 0) return absl::OkStatus();
+  Piece arriving;
+  for (int64_t requested = 0; requested < bytes;) {
+    const int arriving_slot = slot_;
+    BERTH_ASSIGN_OR_RETURN(const Piece piece, Take(bytes - requested));
+    BERTH_RETURN_IF_ERROR(
+        stream_->Copy(piece.address, source + requested, piece.bytes, cudaMemcpyDeviceToHost));
+    if (arriving.bytes > 0) {
+      // It filled its slot, so Take() has just recorded that slot's event.
+      BERTH_RETURN_IF_ERROR(stream_->Await(left_[arriving_slot]));
+      std::memcpy(destination + requested - arriving.bytes, arriving.address, arriving.bytes);
+    }
+    arriving = piece;
+    requested += piece.bytes;
+  }
+  BERTH_RETURN_IF_ERROR(stream_->Synchronize());
+  std::memcpy(destination + bytes - arriving.bytes, arriving.address, arriving.bytes);
+  used_ = 0;  // Nothing is queued any more.
+  return absl::OkStatus();
+}
+
+}  // namespace berth::cuda

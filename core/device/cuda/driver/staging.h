@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "core/base/units.h"
+#include "core/device/cuda/driver/stream.h"
+
+namespace berth::cuda {
+
+// Copies between pageable host memory and the device through a ring of pinned slots. The host fills
+// or empties one slot while the card works on the next, and small uploads share a slot, so that
+// they wait for nothing. For one thread at a time.
+class Staging {
+ public:
+  static constexpr int kSlots = 8;
+  static constexpr int64_t kSlotBytes = 4 * kMiB;
+
+  static absl::StatusOr<Staging> Create(const Stream& stream);
+
+  // `source` may be reused on return.
+  absl::Status Upload(std::byte* destination, const std::byte* source, int64_t bytes);
+
+  // `destination` is complete on return.
+  absl::Status Download(std::byte* destination, const std::byte* source, int64_t bytes);
+
+ private:
+  // Part of the current slot.
+  struct Piece {
+    std::byte* address = nullptr;
+    int64_t bytes = 0;
+  };
+
+  explicit Staging(const Stream& stream) : stream_(&stream) {}
+
+  // Room for `bytes`, or for a whole slot's worth of them, that no queued copy uses.
+  absl::StatusOr<Piece> Take(int64_t bytes);
+
+  const Stream* stream_;
+  PinnedBytes ring_;
+  std::array<Event, kSlots> left_;  // Recorded behind the last copy of each slot.
+  int slot_ = 0;
+  int64_t used_ = 0;
+};
+
+}  // namespace berth::cuda

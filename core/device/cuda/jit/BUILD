@@ -1,0 +1,28 @@
+package(default_visibility = ["//core/device/cuda:__subpackages__"])
+
+cc_library(
+    name = "disk_cache",
+    srcs = ["disk_cache.cc"],
+    hdrs = ["disk_cache.h"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "jit",
+    srcs = [
+        "compiler.cc",
+        "module_cache.cc",
+        "source.cc",
+    ],
+    hdrs = [
+        "compiler.h",
+        "module_cache.h",
+        "source.h",
+    ],
+    deps = [
+        ":disk_cache",
+        "//core/device/cuda/driver",
+        "//core/device/cuda/kernels:text",
+        "@conda//:nvrtc",
+    ],
+)

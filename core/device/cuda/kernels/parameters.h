@@ -1,0 +1,101 @@
+#pragma once
+
+// What the host passes to kernels by value. NVRTC embeds this file, so it includes nothing.
+
+namespace berth::cuda {
+
+using Int64 = long long;
+using Uint64 = unsigned long long;
+
+inline constexpr int kWarpThreads = 32;
+inline constexpr int kMaxBlockThreads = 256;
+
+// How many neighboring elements a thread moves at once.
+inline constexpr int kPacketWidth = 4;
+
+// How the threads of a block share the rows of a reduction. All three are powers of two.
+struct Teams {
+  int members;    // The threads that combine one row.
+  int spacing;    // The distance between two members, in threads.
+  int per_block;  // The rows of a block.
+};
+
+struct ReduceParameters {
+  Teams teams;
+  Int64 rows;
+  Int64 splits;  // How many blocks share a row. With more than one, they write partial results.
+};
+
+struct ScanParameters {
+  Int64 outer;
+  Int64 length;
+  Int64 inner;
+  Int64 chunk_length;
+  Int64 chunks;
+  int lanes;  // The threads that scan one chunk: one, or a whole warp.
+};
+
+// For Gather and Scatter: `count` indices into [outer, rows, inner].
+struct IndexingParameters {
+  Int64 outer;
+  Int64 rows;
+  Int64 inner;
+  Int64 count;
+};
+
+struct SortParameters {
+  Int64 rows;
+  Int64 length;
+  Int64 kept;
+  bool descending;
+};
+
+// The elements of a Compact's mask that one thread reads.
+inline constexpr int kCompactChunk = 32;
+
+struct CompactParameters {
+  Int64 length;
+  Int64 count;
+};
+
+struct RandomParameters {
+  Uint64 stream[3];
+  Int64 count;
+};
+
+struct CheckParameters {
+  Int64 length;
+  Int64 low;
+  Int64 high;
+  Int64 tag;
+  Int64 candidates;  // How many positions an earlier launch has proposed, or 0 to try them all.
+};
+
+// A Fault, in pinned host memory.
+struct FaultReport {
+  Int64 raised;
+  Int64 tag;
+  Int64 position;
+  Int64 value;
+};
+
+// One of the three spatial axes of a convolution or a pool. Absent axes have size 1.
+struct WindowAxis {
+  Int64 input;
+  Int64 output;
+  Int64 size;
+  Int64 stride;
+  Int64 dilation;
+  Int64 padding;
+};
+
+struct WindowParameters {
+  Int64 batch;
+  WindowAxis axes[3];
+  Int64 input_channels;
+  Int64 output_channels;
+  Int64 groups;
+  Int64 splits;  // Partial sums for each element of a filter gradient.
+};
+
+}  // namespace berth::cuda

@@ -1,0 +1,56 @@
+#include "core/device/cuda/primitives/compose.h"
+
+#include <algorithm>
+
+namespace berth::cuda {
+namespace {
+
+constexpr int kVectorBytes = 16;
+
+class LauncherKernel final : public Kernel {
+ public:
+  LauncherKernel(int64_t workspace_bytes, Launcher launcher)
+      : workspace_bytes_(workspace_bytes), launcher_(std::move(launcher)) {}
+
+  int64_t workspace_bytes() const override { return workspace_bytes_; }
+  absl::Status Launch(const LaunchArguments& arguments) override { return launcher_(arguments); }
+
+ private:
+  const int64_t workspace_bytes_;
+  Launcher launcher_;
+};
+
+bool IsAligned(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % kVectorBytes == 0;
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> MakeKernel(int64_t workspace_bytes, Launcher launcher) {
+  return std::make_unique<LauncherKernel>(workspace_bytes, std::move(launcher));
+}
+
+Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& to) {
+  return Prepare(context, {Map{Expression::Identity(from.dtype)}, {from}, {to}});
+}
+
+Prepared PrepareFromLibrary(DType dtype, bool allow_tf32,
+                            absl::FunctionRef<Prepared(int alignment)> library,
+                            absl::FunctionRef<Prepared()> fallback) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> general, library(SizeOf(dtype)));
+  const bool tensor_cores = IsHalf(dtype) || (dtype == DType::kFloat32 && allow_tf32);
+  if (general != nullptr && !tensor_cores) return general;
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> aligned, library(kVectorBytes));
+  if (general == nullptr) {
+    BERTH_ASSIGN_OR_RETURN(general, fallback());
+  }
+  if (aligned == nullptr) return general;
+  const int64_t workspace_bytes = std::max(general->workspace_bytes(), aligned->workspace_bytes());
+  return MakeKernel(workspace_bytes, [general = std::move(general), aligned = std::move(aligned)](
+                                         const LaunchArguments& arguments) {
+    const bool fits = std::all_of(arguments.operands, arguments.operands + 3, IsAligned);
+    return (fits ? aligned : general)->Launch(arguments);
+  });
+}
+
+}  // namespace berth::cuda

@@ -1,0 +1,102 @@
+// Gather, Scatter, and CheckRange, which guards their indices.
+
+#include <algorithm>
+#include <bit>
+
+#include "core/device/cuda/driver/fault_record.h"
+#include "core/device/cuda/jit/module_cache.h"
+#include "core/device/cuda/jit/source.h"
+#include "core/device/cuda/primitives/pair_sorter.h"
+
+namespace berth::cuda {
+namespace {
+
+// Up to here, applying updates one after another is quicker than sorting them.
+constexpr int64_t kFewUpdates = 16;
+
+// How many elements one block of a check reads, until there are kMaxCheckBlocks blocks.
+constexpr int64_t kCheckBlockElements = 8192;
+constexpr int64_t kMaxCheckBlocks = 1024;
+
+Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Module>& module,
+                              const IndexingParameters& parameters) {
+  const int bits = std::bit_width<uint64_t>(parameters.rows);
+  WorkspacePlan plan;
+  BERTH_ASSIGN_OR_RETURN(const PairSorter sorter,
+                         PairSorter::Create(context.stream, parameters.count, {bits}, plan));
+  return MakeKernel(
+      plan.bytes(),
+      [=, &faults = context.faults, list = Function(module, "ListUpdates"),
+       apply = Function(module, "ScatterRuns")](const LaunchArguments& launch) mutable {
+        SortBuffers pairs = sorter.Buffers(launch);
+        BERTH_RETURN_IF_ERROR(list.Launch(Grid::Of(parameters.count), launch.operands[0],
+                                          pairs.keys[pairs.current], pairs.values[pairs.current],
+                                          parameters));
+        BERTH_RETURN_IF_ERROR(sorter.Sort(launch, pairs, bits));
+        return apply.Launch(Grid::Of(parameters.count * parameters.inner),
+                            pairs.keys[pairs.current], pairs.values[pairs.current],
+                            launch.operands[1], launch.operands[2], faults.guard(), parameters);
+      });
+}
+
+}  // namespace
+
+Prepared Prepare(const Context& context, const Gather& /*gather*/, const KernelSpec& spec) {
+  const Layout& source = spec.inputs[0];
+  const Layout& indices = spec.inputs[1];
+  const IndexingParameters parameters = {source.shape[0], source.shape[1], source.shape[2],
+                                         indices.elements()};
+  const auto module = context.modules.Get(ModuleSource(
+      "gather.cuh", Alias("T", BitsName(source.dtype)) + Alias("Key", TypeName(indices.dtype))));
+  const Grid grid =
+      Grid::Of(parameters.outer * parameters.count * CeilDiv(parameters.inner, kPacketWidth));
+  return MakeKernel(
+      0, [=, function = Function(module, "GatherRows")](const LaunchArguments& launch) mutable {
+        return function.Launch(grid, launch.operands[0], launch.operands[1], launch.operands[2],
+                               parameters);
+      });
+}
+
+Prepared Prepare(const Context& context, const Scatter& scatter, const KernelSpec& spec) {
+  const Layout& indices = spec.inputs[0];
+  const Layout& output = spec.outputs[0];
+  const IndexingParameters parameters = {1, output.shape[0], output.shape[1], indices.elements()};
+  const std::string_view element =
+      scatter.combiner == Combiner::kReplace ? BitsName(output.dtype) : TypeName(output.dtype);
+  const auto module = context.modules.Get(
+      ModuleSource("scatter.cuh", Alias("T", element) + Alias("Key", TypeName(indices.dtype)) +
+                                      Alias("Combiner", CombinerName(scatter.combiner))));
+  if (parameters.count > kFewUpdates) return PrepareSortedScatter(context, module, parameters);
+  return MakeKernel(0, [=, &faults = context.faults, function = Function(module, "ScatterInTurn")](
+                           const LaunchArguments& launch) mutable {
+    return function.Launch(Grid::Of(parameters.inner), launch.operands[0], launch.operands[1],
+                           launch.operands[2], faults.guard(), parameters);
+  });
+}
+
+Prepared Prepare(const Context& context, const CheckRange& check, const KernelSpec& spec) {
+  const Layout& values = spec.inputs[0];
+  const int64_t blocks = std::min(CeilDiv(values.elements(), kCheckBlockElements), kMaxCheckBlocks);
+  CheckParameters parameters = {.length = values.elements(),
+                                .low = check.low,
+                                .high = check.high,
+                                .candidates = blocks > 1 ? blocks : 0};
+  const auto module =
+      context.modules.Get(ModuleSource("check_range.cuh", Alias("T", TypeName(values.dtype))));
+  return MakeKernel(
+      parameters.candidates * sizeof(Int64),
+      [=, &faults = context.faults, propose = Function(module, "ProposeFaults"),
+       raise = Function(module, "RaiseFault")](const LaunchArguments& launch) mutable {
+        parameters.tag = launch.tag;
+        void* candidates = blocks > 1 ? launch.workspace : nullptr;
+        if (blocks > 1) {
+          BERTH_RETURN_IF_ERROR(propose.Launch({blocks, kMaxBlockThreads}, launch.operands[0],
+                                               candidates, parameters));
+        }
+        BERTH_RETURN_IF_ERROR(raise.Launch({1, kMaxBlockThreads}, launch.operands[0], candidates,
+                                           faults.flag(), faults.report(), parameters));
+        return faults.CheckLaunched();
+      });
+}
+
+}  // namespace berth::cuda

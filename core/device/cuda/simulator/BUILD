@@ -1,0 +1,63 @@
+load("@conda//:env.bzl", "ENV")
+load("//bazel:cuda.bzl", "cuda_plugin", "embedded_text")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//core/device/cuda:__subpackages__"],
+)
+
+embedded_text(
+    name = "prelude",
+    srcs = [
+        "kernel_abi.h",
+        "kernel_prelude.inl",
+    ],
+)
+
+cc_library(
+    name = "grid_runner",
+    srcs = ["grid_runner.cc"],
+    hdrs = [
+        "grid_runner.h",
+        "kernel_abi.h",
+    ],
+    copts = ["-fno-sanitize=all"],
+)
+
+cc_library(
+    name = "simulator",
+    srcs = [
+        "address_space.cc",
+        "address_space.h",
+        "arrays.cc",
+        "arrays.h",
+        "blas_calls.cc",
+        "dnn_calls.cc",
+        "dnn_convolution.cc",
+        "dnn_node.h",
+        "host_compiler.cc",
+        "host_compiler.h",
+        "launch_calls.cc",
+        "machine.cc",
+        "machine.h",
+        "memory_calls.cc",
+        "runtime.cc",
+    ],
+    hdrs = ["simulator.h"],
+    local_defines = ['BERTH_BUILD_ENV=\\"%s\\"' % ENV],
+    deps = [
+        ":grid_runner",
+        ":prelude",
+        "//core/device/cuda/driver:device_code",
+        "//core/device/cuda/jit:disk_cache",
+        "//core/device/cuda/kernels:parameters",
+        "//core/memory:host_memory",
+        "//core/program/reference",
+    ],
+    alwayslink = True,
+)
+
+cuda_plugin(
+    name = "libberth_cuda_simulator.so",
+    libraries = ":simulator",
+)

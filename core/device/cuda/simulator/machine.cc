@@ -1,0 +1,71 @@
+#include "core/device/cuda/simulator/machine.h"
+
+#include <cstdio>
+
+#include "absl/base/no_destructor.h"
+
+namespace berth::cuda::simulator {
+namespace {
+
+// A real queue is finite too, and makes the host wait when it is full.
+constexpr int64_t kQueueLength = 4096;
+
+std::mutex& TheMutex() {
+  static absl::NoDestructor<std::mutex> mutex;
+  return *mutex;
+}
+
+Machine* TheMachine() {
+  static absl::NoDestructor<Machine> machine;
+  return machine.get();
+}
+
+}  // namespace
+
+void Complain(std::string_view what) {
+  std::fprintf(stderr, "CUDA simulator: %.*s\n", static_cast<int>(what.size()), what.data());
+}
+
+cudaError_t Machine::Admit(cudaStream_t stream) const {
+  if (!ThreadHasChosenCard()) {
+    return Refuse(cudaErrorInvalidResourceHandle, "this thread has not called cudaSetDevice");
+  }
+  if (stream != NonBlockingStream()) {
+    return Refuse(cudaErrorInvalidResourceHandle, "the default stream is not ordered with ours");
+  }
+  return sticky_error;
+}
+
+void Machine::Enqueue(Work work) {
+  queue.push_back(std::move(work));
+  RunUntil(enqueued() - kQueueLength);
+}
+
+cudaError_t Machine::RunUntil(int64_t count) {
+  for (; done < count; ++done) {
+    if (sticky_error == cudaSuccess) sticky_error = queue.front()();
+    queue.pop_front();
+  }
+  return sticky_error;
+}
+
+MachineLock::MachineLock() : lock_(TheMutex()), machine_(TheMachine()) {}
+
+bool& ThreadHasChosenCard() {
+  thread_local bool chosen = false;
+  return chosen;
+}
+
+cudaStream_t NonBlockingStream() { return reinterpret_cast<cudaStream_t>(TheMachine()); }
+
+void Reset(const Settings& settings) {
+  const MachineLock machine;
+  machine->RunUntil(machine->enqueued());
+  machine->settings = settings;
+  machine->counters = {};
+  machine->sticky_error = cudaSuccess;
+}
+
+Counters ReadCounters() { return MachineLock()->counters; }
+
+}  // namespace berth::cuda::simulator

@@ -1,0 +1,51 @@
+#pragma once
+
+// A test double for NVIDIA's libraries. It defines the C functions of the CUDA runtime and driver,
+// cuBLASLt and cuDNN that Berth calls, so the whole CUDA device runs over it unchanged. It is as
+// unkind as their contracts allow, and explains on stderr each contract that a caller breaks:
+//
+//  - Device addresses fault on the host, and fresh memory holds NaN.
+//  - Queued work does not run until somebody waits for it.
+//  - Kernels are their real source, compiled for the host, with a fiber for each thread.
+//  - An illegal access is reported late, and then by every call.
+//
+// It shows that the code is consistent with the documentation. It says nothing about speed.
+
+#include <cstdint>
+
+namespace berth::cuda::simulator {
+
+struct Counters {
+  int64_t launches = 0;          // Of kernels, ours and the libraries'.
+  int64_t synchronizations = 0;  // Calls that found work to wait for.
+  int64_t bytes_to_device = 0;
+  int64_t bytes_to_host = 0;
+  int64_t bytes_on_device = 0;
+  int64_t pages_mapped = 0;
+  int64_t modules_loaded = 0;
+};
+
+// Makes the simulator behave as it would if Berth had this bug.
+enum class PlantedFault {
+  kNone,
+  kSwappedGemmOperands,
+  kMissingStreamSynchronization,
+  kMissingEventSynchronization,
+};
+
+struct Settings {
+  int driver_version = 13000;  // 0 for no driver.
+  int cards = 1;
+  int architecture = 90;
+  int multiprocessors = 132;
+  int64_t memory_bytes = int64_t{16} << 30;
+  bool libraries_have_plans = true;
+  PlantedFault fault = PlantedFault::kNone;
+};
+
+// Starts again with a sound context and zero counters. REQUIRES: no device is open.
+void Reset(const Settings& settings = {});
+
+Counters ReadCounters();
+
+}  // namespace berth::cuda::simulator
