@@ -18,11 +18,16 @@ UNSIGNED = [np.uint8, np.uint16] + ([np.uint32, np.uint64] if VERSION == "2.19" 
 INTEGERS = SIGNED + UNSIGNED
 NUMBERS = FLOATS + INTEGERS
 ALL_TYPES = NUMBERS + [np.bool_, object]
+MOVED = [np.bool_, np.float16, np.float32, np.int64, object]  # One of each size, and strings.
 
 SPECIAL = [0.0, -0.0, 1.0, -1.0, np.inf, -np.inf, np.nan]
 
 Case = collections.namedtuple("Case", "family name build clients v2")
 CASES = []
+
+
+def ints(*values, dtype=np.int32):
+    return np.array(values, dtype)
 
 
 def case(build=None, *, each=None, clients=("2.19",), v2=True):
