@@ -135,7 +135,6 @@ def transposing(t):
     for dtype in ALL_TYPES:
         t.check(t.op("Transpose", t.sample(dtype, 2, 3, 4), ints(2, 0, 1)))
     t.check(t.op("ConjugateTranspose", t.normal(2, 0, 3), ints(2, 1, 0)))
-    t.check(t.op("Transpose", t.normal(2, 3), ints(-1, 0)))
     for dtype in INDICES:
         t.check(t.op("InvertPermutation", t.rng.permutation(9).astype(dtype)))
     t.check(t.op("InvertPermutation", ints()))

@@ -58,14 +58,14 @@ def space_and_depth(t):
 
 @case
 def space_and_batch(t):
-    x, margins = t.input(t.normal(2, 3, 4, 2)), np.int32([[1, 0], [0, 2]])
+    x, margins = t.input(t.normal(2, 3, 4, 2)), t.input(np.int32([[1, 0], [0, 2]]))
     t.gradients(t.op("SpaceToBatch", x, margins, block_size=2), [x])
-    t.gradients(t.op("SpaceToBatchND", x, np.int32([2, 3]), margins), [x])
+    t.gradients(t.op("SpaceToBatchND", x, t.input(np.int32([2, 3])), margins), [x])
     t.check(t.op("SpaceToBatchND", t.sample(np.int64, 1, 6), [3], [[0, 0]]))
     t.check(t.op("BatchToSpace", t.normal(8, 2, 3, 1), margins, block_size=2))
     t.check(t.op("BatchToSpaceND", t.normal(6, 2, 1, 2, 2), [1, 3, 2], [[0, 1], [1, 1], [0, 0]]))
-    t.error(t.op("SpaceToBatchND", x, np.int32([3, 3]), margins), match="not divisible")
-    t.error(t.op("BatchToSpaceND", x, np.int32([2, 2]), margins), match="not divisible")
+    t.error(t.op("SpaceToBatchND", x, [3, 3], margins), match="not divisible")
+    t.error(t.op("BatchToSpaceND", t.normal(2, 3, 4), [2, 2], margins), match="not divisible")
 
 
 @case(each=["SAME", "VALID"])
@@ -103,7 +103,7 @@ def ragged_tensors(t, dtype):
         t.check([x.to_tensor(), x.to_sparse()])
         t.check([parts(tf.gather(x, t.input(rows))) for rows in ([2, 0, 2], [[1, 0], [1, 2]])])
     t.check(flat.to_tensor(t.input(t.sample(dtype)), shape=[6, 2]))
-    t.check(nested.to_tensor(t.input(t.sample(dtype)), shape=[2, None, 4, 3]))
+    t.check(nested.to_tensor(t.input(t.sample(dtype)), shape=t.input([2, -1, 4, 3])))
     t.check(parts(tf.concat([flat, flat], axis=1)) + parts(flat[:, 1:]))
     t.error(parts(tf.gather(flat, t.input([4]))), match="4 is not in [0, 4)")
 
