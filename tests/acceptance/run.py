@@ -21,7 +21,7 @@ import op_trace
 from common import VERSION, Env, tf
 from compare import difference
 
-GROUPS = ["basics", "models", "tf2", "state", "input"]
+GROUPS = ["basics", "models", "tf2", "state", "input", "wider"]
 DEFAULT_TOLERANCE = 1e-4
 
 

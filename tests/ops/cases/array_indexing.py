@@ -137,7 +137,9 @@ def resource_gather(t):
     for batch_dims in (0, 1):
         indices = t.integers(0, 3, 3, 2)
         t.check(
-            t.op("ResourceGather", variable.handle, indices, dtype=tf.float32, batch_dims=batch_dims)
+            t.op(
+                "ResourceGather", variable.handle, indices, dtype=tf.float32, batch_dims=batch_dims
+            )
         )
     t.check(t.op("ResourceGatherNd", variable.handle, t.integers(0, 3, 5, 2), dtype=tf.float32))
 

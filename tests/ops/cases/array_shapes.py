@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from tests.ops.harness import ALL_CLIENTS, ALL_TYPES, INDICES, MOVED, NUMBERS, SPECIAL, case, ints, tf
-
+from tests.ops.harness import (
+    ALL_CLIENTS,
+    ALL_TYPES,
+    INDICES,
+    MOVED,
+    NUMBERS,
+    SPECIAL,
+    case,
+    ints,
+    tf,
+)
 
 
 @case
