@@ -1,14 +1,11 @@
 """Runs one graph in TensorFlow and on a target, and compares what comes back."""
 
 import numpy as np
-import tensorflow
 from tensorflow.python.framework import op_def_library, op_def_registry
 from tensorflow.python.util import nest
 
 from tests.ops.agreement import difference
-
-VERSION = ".".join(tensorflow.__version__.split(".")[:2])
-tf = tensorflow if VERSION.startswith("1.") else tensorflow.compat.v1
+from tests.ops.sessions import VERSION, describe, open_session, tf
 
 
 def _op_definition(name):
@@ -19,13 +16,6 @@ def _op_definition(name):
     library = op_def_library.OpDefLibrary()
     library.add_op(definition)
     return definition, library.apply_op
-
-
-def _config(oracle):
-    config = tf.ConfigProto(operation_timeout_in_ms=60000)
-    if oracle and VERSION != "1.1":
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
-    return config
 
 
 def _operations(fetches):
@@ -44,12 +34,6 @@ def _outcome(session, fetches, feed):
         return error
 
 
-def _describe(outcome):
-    if not isinstance(outcome, Exception):
-        return "a result"
-    return "%s (%s)" % (type(outcome).__name__, outcome.message.strip()[:300])
-
-
 class Trial(object):
     """What a case is given. It builds in the default graph; see README.md."""
 
@@ -57,9 +41,8 @@ class Trial(object):
         self.rng = np.random.RandomState(0)
         self.problems = []
         self.comparisons = 0
-        self.oracle = tf.Session("", config=_config(oracle=True))
-        self.oracle.always_local = True  # What it runs does not count as covered.
-        self.session = tf.Session(target, config=_config(oracle=False))
+        self.oracle = open_session(None)
+        self.session = open_session(target)
         self._values = {}
         self._pending = []
 
@@ -131,7 +114,7 @@ class Trial(object):
         expected, actual = self._both(fetches, feed)
         if isinstance(expected, Exception):
             raise AssertionError(
-                "%s: TensorFlow gives %s" % (self._label(fetches), _describe(expected))
+                "%s: TensorFlow gives %s" % (self._label(fetches), describe(expected))
             )
         self._compare(fetches, expected, actual, tolerance)
         return expected
@@ -144,7 +127,7 @@ class Trial(object):
         if not alike or match not in actual.message:
             self._report(
                 fetches,
-                "TensorFlow gives %s, the target %s" % (_describe(expected), _describe(actual)),
+                "TensorFlow gives %s, the target %s" % (describe(expected), describe(actual)),
             )
 
     def on_target(self, fetches, feed=None):
@@ -169,7 +152,7 @@ class Trial(object):
             else:
                 self._report(
                     batch[0][0],
-                    "TensorFlow gives %s, the target %s" % (_describe(expected), _describe(actual)),
+                    "TensorFlow gives %s, the target %s" % (describe(expected), describe(actual)),
                 )
 
     def close(self):
@@ -202,7 +185,7 @@ class Trial(object):
     def _compare(self, fetches, expected, actual, tolerance):
         self.comparisons += 1
         if isinstance(actual, Exception):
-            self._report(fetches, "the target gives " + _describe(actual))
+            self._report(fetches, "the target gives " + describe(actual))
             return
         for i, (left, right) in enumerate(zip(nest.flatten(expected), nest.flatten(actual))):
             problem = difference(left, right, tolerance)

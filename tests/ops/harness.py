@@ -4,7 +4,7 @@ import collections
 
 import numpy as np
 
-from tests.ops.differential import VERSION, tf
+from tests.ops.sessions import VERSION, tf
 
 ALL_CLIENTS = ("1.1", "1.14", "2.19")
 OLD_CLIENTS = ALL_CLIENTS[:2]

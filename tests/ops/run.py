@@ -4,20 +4,17 @@
 import argparse
 import fnmatch
 import importlib
-import os
 import sys
 import traceback
-import warnings
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 sys.path[0] = str(HERE.parents[1])
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-warnings.simplefilter("ignore")
+
+from tests.ops.sessions import VERSION, choose_dialect, tf  # isort: skip (quiets TensorFlow)
 
 from tests.acceptance import op_trace
-from tests.ops.differential import VERSION, Trial, tf
+from tests.ops.differential import Trial
 from tests.ops.harness import CASES
 
 
@@ -30,12 +27,6 @@ def selected(patterns):
         return not patterns or any(fnmatch.filter(names, pattern) for pattern in patterns)
 
     return [case for case in CASES if VERSION in case.clients and matches(case)]
-
-
-def choose_dialect(v2):
-    if VERSION.startswith("2."):
-        (tf.enable_control_flow_v2 if v2 else tf.disable_control_flow_v2)()
-        (tf.enable_resource_variables if v2 else tf.disable_resource_variables)()
 
 
 def problems_of(case, target):
@@ -59,7 +50,6 @@ def main():
     parser.add_argument("--record", type=Path, help="a folder for the list of ops that were run")
     parser.add_argument("patterns", nargs="*", help="families or cases; * matches anything")
     arguments = parser.parse_args()
-    tf.logging.set_verbosity(tf.logging.FATAL)
     cases = selected(arguments.patterns)
     if not cases:
         parser.error("no case matches on TensorFlow " + VERSION)
