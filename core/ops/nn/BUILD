@@ -23,5 +23,6 @@ cc_library(
     deps = [
         ":operands",
         "//core/ops:lowering",
+        "//core/ops/random:streams",
     ],
 )

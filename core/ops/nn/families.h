@@ -9,7 +9,13 @@ namespace berth {
 void AddActivationOps(OpTable& ops);
 void AddChannelOps(OpTable& ops);
 void AddConvolutionOps(OpTable& ops);
+void AddCtcOps(OpTable& ops);
+void AddDilationOps(OpTable& ops);
+void AddFractionalPoolingOps(OpTable& ops);
+void AddGatherTreeOps(OpTable& ops);
+void AddGruOps(OpTable& ops);
 void AddLossOps(OpTable& ops);
+void AddLstmOps(OpTable& ops);
 void AddNormalizationOps(OpTable& ops);
 void AddPoolingOps(OpTable& ops);
 

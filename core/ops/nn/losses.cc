@@ -1,4 +1,4 @@
-// Softmax, the losses and the metrics over classes.
+// Softmax and the losses.
 
 #include <limits>
 
@@ -7,36 +7,12 @@
 #include "core/builder/movement.h"
 #include "core/ops/nn/families.h"
 #include "core/ops/nn/operands.h"
+#include "core/ops/nn/softmax.h"
 
 namespace berth {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// The parts of a softmax over the last axis, in the logits' ComputeType. Logits are shifted by the
-// greatest of their row, so that no exponential overflows.
-class Softmax {
- public:
-  explicit Softmax(const Value& logits)
-      : logits_(Widen(logits)),
-        greatest_(ReduceOver(Combiner::kMax, logits_, {logits.rank() - 1}, true)),
-        exponentials_(Exp(logits_ - greatest_)),
-        total_(Sum(exponentials_, {logits.rank() - 1}, true)) {}
-
-  Value Probabilities() const { return exponentials_ * (1 / total_); }
-
-  // `chosen` holds all the logits, or one of each row.
-  Value LogProbabilityOf(const Value& chosen) const {
-    return (Widen(chosen) - greatest_) - Log(total_);
-  }
-
- private:
-  Value logits_;
-  Value greatest_;
-  Value exponentials_;
-  Value total_;
-};
 
 absl::StatusOr<Value> Logits(OpContext& op) {
   Value logits = FloatInput(op, 0);
@@ -98,18 +74,6 @@ absl::Status SparseCrossEntropy(OpContext& op) {
   return op.Return({Cast(Squeeze(loss, 1), logits.dtype()), Cast(gradient, logits.dtype())});
 }
 
-// A row with a score that is not finite, or with a target out of range, counts as a miss.
-absl::Status InTopK(OpContext& op, const Value& k) {
-  const Value scores = FloatInput(op, 0, 2);
-  const Value targets = IndexInput(op, 1, 1);
-  BERTH_REQUIRE(scores.dim(0) == targets.dim(0), "First dimension of predictions ", scores.dim(0),
-                " must match length of targets ", targets.dim(0));
-  const Value better = Sum(Cast(scores > ScoresOf(scores, targets), DType::kInt64), {1});
-  const Value finite = ReduceOver(Combiner::kMin, Abs(scores) < kInfinity, {1});
-  return op.Return((better < Cast(k, DType::kInt64)) & finite &
-                   Squeeze(IsClassOf(scores, targets), 1));
-}
-
 }  // namespace
 
 void AddLossOps(OpTable& ops) {
@@ -127,10 +91,6 @@ void AddLossOps(OpTable& ops) {
     const Value x = FloatInput(op, 0);
     return op.Return(Cast(Sum(Square(Widen(x)), AxisRange(0, x.rank())) * 0.5, x.dtype()));
   });
-  ops.Add("InTopK", 2, [](OpContext& op) {
-    return InTopK(op, op.builder().Integer(DType::kInt64, op.Int("k")));
-  });
-  ops.Add("InTopKV2", 3, [](OpContext& op) { return InTopK(op, IndexInput(op, 2, 0)); });
 }
 
 }  // namespace berth

@@ -8,7 +8,13 @@ void AddNnOps(OpTable& ops) {
   AddActivationOps(ops);
   AddChannelOps(ops);
   AddConvolutionOps(ops);
+  AddCtcOps(ops);
+  AddDilationOps(ops);
+  AddFractionalPoolingOps(ops);
+  AddGatherTreeOps(ops);
+  AddGruOps(ops);
   AddLossOps(ops);
+  AddLstmOps(ops);
   AddNormalizationOps(ops);
   AddPoolingOps(ops);
 }

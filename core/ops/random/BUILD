@@ -38,6 +38,7 @@ cc_library(
     deps = [
         ":streams",
         "//core/ops:lowering",
+        "//core/ops/math:formulas",
         "//core/ops/nn:operands",
     ],
 )

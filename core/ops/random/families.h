@@ -6,6 +6,9 @@
 
 namespace berth {
 
+void AddCandidateOps(OpTable& ops);
+void AddChoiceOps(OpTable& ops);
 void AddPhiloxOps(OpTable& ops);
+void AddRejectionOps(OpTable& ops);
 
 }  // namespace berth

@@ -4,6 +4,11 @@
 
 namespace berth {
 
-void AddRandomOps(OpTable& ops) { AddPhiloxOps(ops); }
+void AddRandomOps(OpTable& ops) {
+  AddCandidateOps(ops);
+  AddChoiceOps(ops);
+  AddPhiloxOps(ops);
+  AddRejectionOps(ops);
+}
 
 }  // namespace berth

@@ -46,12 +46,10 @@ void RequirePhilox(const Value& algorithm) {
 }  // namespace
 
 Value NodeStream(OpContext& op, uint64_t blocks) {
-  const auto resource = op.PrivateResource([&] { return std::make_shared<NodeCounter>(op); });
-  if (!resource.ok()) return op.builder().Fail(resource.status());
-  auto node = std::dynamic_pointer_cast<NodeCounter>(*resource);
-  if (node == nullptr) return op.builder().Fail(InvalidArgument("two nodes have this name"));
+  const auto state = NodeState<NodeCounter>(op, [&] { return std::make_shared<NodeCounter>(op); });
+  if (!state.ok()) return op.builder().Fail(state.status());
   return op.builder().Call("reserve random numbers", {}, {StreamType()},
-                           [node, blocks](HostCall& call) {
+                           [node = *state, blocks](HostCall& call) {
                              call.results[0] = ToTensor(node->counter.Reserve(blocks));
                              return absl::OkStatus();
                            })[0];

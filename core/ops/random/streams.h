@@ -11,6 +11,15 @@ namespace berth {
 // What TensorFlow sets aside for each element of most random results.
 inline constexpr uint64_t kBlocksPerElement = 256;
 
+// The node's private resource, which `make` creates as a T.
+template <typename T>
+absl::StatusOr<std::shared_ptr<T>> NodeState(OpContext& op, ResourceStore::Factory make) {
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Resource> resource, op.PrivateResource(make));
+  auto state = std::dynamic_pointer_cast<T>(resource);
+  BERTH_REQUIRE(state != nullptr, "another stateful node has the same name");
+  return state;
+}
+
 // The next `blocks` blocks of the node's own stream, reserved anew on every execution.
 Value NodeStream(OpContext& op, uint64_t blocks);
 

@@ -1,0 +1,16 @@
+cc_library(
+    name = "image",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["image_ops.h"],
+    ),
+    hdrs = ["image_ops.h"],
+    visibility = ["//core/ops:__pkg__"],
+    deps = [
+        "//core/ops:lowering",
+        "//core/ops/nn:operands",
+    ],
+)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/ops/op_table.h"
+
+// The parts of AddImageOps, one a source file.
+
+namespace berth {
+
+void AddColorOps(OpTable& ops);
+void AddCropOps(OpTable& ops);
+void AddDetectionOps(OpTable& ops);
+void AddProjectiveOps(OpTable& ops);
+void AddResizeOps(OpTable& ops);
+
+}  // namespace berth

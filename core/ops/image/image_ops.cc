@@ -1,0 +1,15 @@
+#include "core/ops/image/image_ops.h"
+
+#include "core/ops/image/families.h"
+
+namespace berth {
+
+void AddImageOps(OpTable& ops) {
+  AddColorOps(ops);
+  AddCropOps(ops);
+  AddDetectionOps(ops);
+  AddProjectiveOps(ops);
+  AddResizeOps(ops);
+}
+
+}  // namespace berth
