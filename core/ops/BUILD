@@ -39,6 +39,7 @@ cc_library(
         "//core/ops/array",
         "//core/ops/files",
         "//core/ops/host",
+        "//core/ops/image",
         "//core/ops/linalg",
         "//core/ops/math",
         "//core/ops/nn",

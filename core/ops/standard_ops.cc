@@ -4,6 +4,7 @@
 #include "core/ops/array/array_ops.h"
 #include "core/ops/files/file_ops.h"
 #include "core/ops/host/host_ops.h"
+#include "core/ops/image/image_ops.h"
 #include "core/ops/linalg/linalg_ops.h"
 #include "core/ops/math/math_ops.h"
 #include "core/ops/nn/nn_ops.h"
@@ -18,13 +19,14 @@ const OpTable& StandardOps() {
     OpTable ops;
     AddArrayOps(ops);
     AddFileOps(ops);
+    AddHostOps(ops);
+    AddImageOps(ops);
+    AddLinalgOps(ops);
+    AddMathOps(ops);
     AddNnOps(ops);
     AddRandomOps(ops);
-    AddTrainingOps(ops);
-    AddHostOps(ops);
-    AddMathOps(ops);
-    AddLinalgOps(ops);
     AddSparseOps(ops);
+    AddTrainingOps(ops);
     return ops;
   }());
   return *table;
