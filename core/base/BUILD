@@ -9,6 +9,13 @@ cc_library(
 )
 
 cc_library(
+    name = "utf8",
+    srcs = ["utf8.cc"],
+    hdrs = ["utf8.h"],
+    deps = ["@conda//:protobuf"],
+)
+
+cc_library(
     name = "units",
     srcs = ["units.cc"],
     hdrs = ["units.h"],

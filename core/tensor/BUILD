@@ -42,3 +42,9 @@ berth_test(
     srcs = ["tensor_proto_test.cc"],
     deps = [":tensor_proto"],
 )
+
+cc_library(
+    name = "named_tensor",
+    hdrs = ["named_tensor.h"],
+    deps = [":tensor"],
+)

@@ -201,15 +201,20 @@ absl::StatusOr<HostTensor> DecodeContent(DType dtype, Shape shape, const absl::C
                            " bytes, but ", content.size(), " were sent");
   }
   BERTH_ASSIGN_OR_RETURN(HostTensor tensor, HostTensor::Allocate(dtype, std::move(shape)));
-  std::byte* next = tensor.data();
+  CopyContent(content, tensor, 0);
+  return tensor;
+}
+
+void CopyContent(const absl::Cord& content, const HostTensor& tensor, int64_t offset) {
+  char* next = reinterpret_cast<char*>(tensor.data()) + offset;
   for (const std::string_view chunk : content.Chunks()) {
-    std::memcpy(next, chunk.data(), chunk.size());
+    if (tensor.dtype() == DType::kBool) {
+      std::ranges::transform(chunk, next, [](char byte) { return byte != 0; });
+    } else {
+      std::memcpy(next, chunk.data(), chunk.size());
+    }
     next += chunk.size();
   }
-  if (dtype == DType::kBool) {
-    for (uint8_t& flag : tensor.values<uint8_t>()) flag = flag != 0;
-  }
-  return tensor;
 }
 
 absl::Cord EncodeContent(const HostTensor& tensor) {

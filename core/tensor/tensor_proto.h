@@ -38,4 +38,8 @@ void EncodeTensor(const HostTensor& tensor, tensorflow::TensorProto* proto);
 absl::StatusOr<HostTensor> DecodeContent(DType dtype, Shape shape, const absl::Cord& content);
 absl::Cord EncodeContent(const HostTensor& tensor);
 
+// Decodes a part of `tensor_content` into a numeric or bool tensor, from the byte at `offset` on.
+// REQUIRES: it fits.
+void CopyContent(const absl::Cord& content, const HostTensor& tensor, int64_t offset);
+
 }  // namespace berth

@@ -51,3 +51,9 @@ cc_proto(
     name = "example",
     src = "example.proto",
 )
+
+cc_proto(
+    name = "meta_graph",
+    src = "meta_graph.proto",
+    deps = [":graph"],
+)

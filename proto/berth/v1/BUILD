@@ -11,3 +11,20 @@ cc_proto(
     name = "diagnosis",
     src = "diagnosis.proto",
 )
+
+cc_proto(
+    name = "api",
+    src = "api.proto",
+    deps = [
+        ":diagnosis",
+        ":memory",
+        "//proto/tensorflow:graph",
+    ],
+)
+
+cc_proto(
+    name = "service",
+    src = "service.proto",
+    grpc = True,
+    deps = [":api"],
+)

@@ -1,0 +1,9 @@
+load("//bazel:proto.bzl", "cc_proto")
+
+package(default_visibility = ["//server:__subpackages__"])
+
+cc_proto(
+    name = "health",
+    src = "health.proto",
+    alwayslink = True,
+)

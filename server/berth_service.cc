@@ -1,0 +1,252 @@
+#include "server/berth_service.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/base/units.h"
+#include "core/memory/heap.h"
+#include "core/memory/report.h"
+#include "core/tensor/tensor_proto.h"
+#include "proto/berth/v1/service.grpc.pb.h"
+#include "server/berth_steps.h"
+#include "server/error_text.h"
+#include "server/version.h"
+
+namespace berth {
+namespace {
+
+using Context = grpc::ServerContext;
+using RunStream = grpc::ServerReaderWriter<v1::RunResponse, v1::RunRequest>;
+
+constexpr int64_t kMaxStreamBytes = 16 * kGiB;
+constexpr int64_t kWatchTickMs = 50;
+constexpr int64_t kDefaultWatchIntervalMs = 1000;
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  return {static_cast<grpc::StatusCode>(status.code()),
+          ErrorText(status, ErrorRoute::kPlainStatus)};
+}
+
+class BerthService final : public v1::Berth::Service {
+ public:
+  explicit BerthService(Backend& backend)
+      : backend_(backend), engine_(backend.engine()), gate_(backend.gate()) {}
+
+  grpc::Status GetServerInfo(Context*, const v1::GetServerInfoRequest*,
+                             v1::GetServerInfoResponse* response) override {
+    response->set_version(kVersion);
+    response->set_device_type(engine_.device().type);
+    response->set_device_name(engine_.device().name);
+    response->set_memory_limit_bytes(engine_.heap().stats().limit_bytes);
+    return grpc::Status::OK;
+  }
+
+  grpc::Status CreateSession(Context* context, const v1::CreateSessionRequest* request,
+                             v1::CreateSessionResponse* response) override {
+    return ToGrpc(Create(*context, *request, *response));
+  }
+
+  grpc::Status ExtendSession(Context* context, grpc::ServerReader<v1::ExtendSessionRequest>* reader,
+                             v1::ExtendSessionResponse* response) override {
+    return ToGrpc(Extend(*context, *reader, *response));
+  }
+
+  grpc::Status ListSessions(Context*, const v1::ListSessionsRequest*,
+                            v1::ListSessionsResponse* response) override {
+    for (const std::shared_ptr<Session>& session : engine_.ListSessions()) {
+      const SessionSummary summary = session->Summarize();
+      v1::SessionInfo& info = *response->add_sessions();
+      info.set_name(summary.name);
+      info.set_node_count(summary.nodes);
+      info.set_finished_step_count(summary.steps);
+      info.set_running_step_count(summary.running_steps);
+      info.set_memory_bytes(summary.memory_bytes);
+      info.set_age_seconds(summary.age.count());
+      info.set_idle_seconds(summary.idle.count());
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status CloseSession(Context* context, const v1::CloseSessionRequest* request,
+                            v1::CloseSessionResponse*) override {
+    return ToGrpc(backend_.Close(request->session(), context->peer()));
+  }
+
+  grpc::Status Check(Context* context, const v1::CheckRequest* request,
+                     v1::CheckResponse* response) override {
+    const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
+    if (!visit.ok()) return ToGrpc(visit.status());
+    *response = CheckStep(*visit->session, *request, gate_.CancellationFor(*context, 0));
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Run(Context* context, RunStream* stream) override {
+    const absl::Status status = ReceiveAndRun(*context, *stream);
+    if (!status.ok()) {
+      v1::RunResponse response;
+      *response.mutable_failure() = ToFailure(status);
+      stream->Write(response);
+    }
+    return ToGrpc(status);
+  }
+
+  grpc::Status ListVariables(Context*, const v1::ListVariablesRequest* request,
+                             v1::ListVariablesResponse* response) override {
+    const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
+    if (!visit.ok()) return ToGrpc(visit.status());
+    for (const VariableSummary& variable : visit->session->ListVariables()) {
+      v1::VariableInfo& info = *response->add_variables();
+      info.set_name(variable.name);
+      info.set_dtype(DTypeToProto(variable.dtype));
+      info.set_initialized(variable.shape.has_value());
+      if (variable.shape) *info.mutable_shape() = ShapeToProto(*variable.shape);
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status ReadVariable(Context*, const v1::ReadVariableRequest* request,
+                            grpc::ServerWriter<v1::ReadVariableResponse>* writer) override {
+    const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
+    if (!visit.ok()) return ToGrpc(visit.status());
+    const absl::StatusOr<HostTensor> value = visit->session->ReadVariable(request->name());
+    if (!value.ok()) return ToGrpc(value.status());
+    const bool sent = SendWithPreview(request->name(), *value, [&](v1::TensorChunk&& chunk) {
+      v1::ReadVariableResponse response;
+      *response.mutable_value() = std::move(chunk);
+      return writer->Write(response);
+    });
+    return sent ? grpc::Status::OK : grpc::Status::CANCELLED;
+  }
+
+  grpc::Status WriteVariable(Context* context, grpc::ServerReader<v1::WriteVariableRequest>* reader,
+                             v1::WriteVariableResponse*) override {
+    return ToGrpc(ReceiveAndWrite(*context, *reader));
+  }
+
+  grpc::Status GetMemoryReport(Context*, const v1::GetMemoryReportRequest*,
+                               v1::MemoryReport* response) override {
+    *response = ReportOn(engine_.heap());
+    return grpc::Status::OK;
+  }
+
+  grpc::Status WatchMemory(Context* context, const v1::WatchMemoryRequest* request,
+                           grpc::ServerWriter<v1::MemoryReport>* writer) override {
+    const absl::StatusOr<Gate::Pass> pass = gate_.Enter();
+    if (!pass.ok()) return ToGrpc(pass.status());
+    const int64_t interval_ms =
+        request->interval_ms() > 0 ? request->interval_ms() : kDefaultWatchIntervalMs;
+    while (writer->Write(ReportOn(engine_.heap()))) {
+      for (int64_t waited_ms = 0; waited_ms < interval_ms; waited_ms += kWatchTickMs) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(kWatchTickMs));
+        if (context->IsCancelled()) return grpc::Status::CANCELLED;
+        if (const absl::Status open = gate_.CheckOpen(); !open.ok()) return ToGrpc(open);
+      }
+    }
+    return grpc::Status::CANCELLED;
+  }
+
+ private:
+  // Enters the session that the first message names, and hands every message to `receive`. Fails
+  // if the stream broke off, so that half of a request is never applied.
+  template <typename Request, typename Reader, typename Receive>
+  absl::StatusOr<Visit> ReceiveAll(const Context& context, Reader& reader, Receive receive) {
+    Request request;
+    if (!reader.Read(&request)) return InvalidArgument("the call has no readable message");
+    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(request.session()));
+    int64_t bytes = 0;
+    do {
+      bytes += static_cast<int64_t>(request.ByteSizeLong());
+      if (bytes > kMaxStreamBytes) {
+        return ResourceExhausted("one call may send at most ", FormatBytes(kMaxStreamBytes));
+      }
+      BERTH_RETURN_IF_ERROR(receive(request));
+    } while (reader.Read(&request));
+    if (context.IsCancelled()) return absl::CancelledError("the call was cancelled");
+    return visit;
+  }
+
+  absl::Status Create(const Context& context, const v1::CreateSessionRequest& request,
+                      v1::CreateSessionResponse& response) {
+    if (!(request.memory_fraction() >= 0 && request.memory_fraction() <= 1)) {
+      return InvalidArgument("memory_fraction is ", request.memory_fraction(),
+                             ", and must be from 0 to 1");
+    }
+    const SessionOptions options = {.memory_fraction = request.memory_fraction(),
+                                    .ignore_bad_indices = request.ignore_bad_indices()};
+    BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
+                           backend_.Open(options, request.graph(), context.peer()));
+    response.set_session(opened.session->handle());
+    response.set_name(opened.session->Summarize().name);
+    return absl::OkStatus();
+  }
+
+  absl::Status Extend(const Context& context, grpc::ServerReader<v1::ExtendSessionRequest>& reader,
+                      v1::ExtendSessionResponse& response) {
+    tensorflow::GraphDef graph;
+    const auto receive = [&](const v1::ExtendSessionRequest& request) {
+      graph.MergeFrom(request.graph());
+      return absl::OkStatus();
+    };
+    BERTH_ASSIGN_OR_RETURN(const Visit visit,
+                           ReceiveAll<v1::ExtendSessionRequest>(context, reader, receive));
+    BERTH_ASSIGN_OR_RETURN(const int64_t version, visit.session->Extend(graph, std::nullopt));
+    response.set_graph_version(version);
+    return absl::OkStatus();
+  }
+
+  absl::Status ReceiveAndRun(const Context& context, RunStream& stream) {
+    std::optional<v1::RunRequest> first;
+    ChunkAssembler assembler;
+    const auto receive = [&](v1::RunRequest& request) {
+      for (const v1::TensorChunk& chunk : request.feeds()) {
+        BERTH_RETURN_IF_ERROR(assembler.Add(chunk));
+      }
+      request.clear_feeds();
+      if (!first) first = request;
+      return absl::OkStatus();
+    };
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll<v1::RunRequest>(context, stream, receive));
+    BERTH_ASSIGN_OR_RETURN(const std::vector<NamedTensor> feeds, assembler.Take());
+    const auto begin_step = [&]() -> absl::StatusOr<Cancellation> {
+      BERTH_RETURN_IF_ERROR(gate_.CheckOpen());
+      Cancellation cancellation = gate_.CancellationFor(context, first->timeout_ms());
+      BERTH_RETURN_IF_ERROR(cancellation.poll());
+      return cancellation;
+    };
+    const auto send = [&](const v1::RunResponse& response, bool last) {
+      if (!last) return stream.Write(response);
+      stream.WriteLast(response, {});  // Goes out with the status.
+      return true;
+    };
+    return RunSteps(engine_, *visit.session, {*first, feeds, begin_step, send});
+  }
+
+  absl::Status ReceiveAndWrite(const Context& context,
+                               grpc::ServerReader<v1::WriteVariableRequest>& reader) {
+    ChunkAssembler assembler;
+    const auto receive = [&](const auto& request) { return assembler.Add(request.value()); };
+    BERTH_ASSIGN_OR_RETURN(const Visit visit,
+                           ReceiveAll<v1::WriteVariableRequest>(context, reader, receive));
+    BERTH_ASSIGN_OR_RETURN(const std::vector<NamedTensor> values, assembler.Take());
+    if (values.size() != 1) {
+      return InvalidArgument("a call writes one variable, and this one has ", values.size());
+    }
+    return visit.session->WriteVariable(values[0].name, values[0].tensor);
+  }
+
+  Backend& backend_;
+  Engine& engine_;
+  Gate& gate_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeBerthService(Backend& backend) {
+  return std::make_unique<BerthService>(backend);
+}
+
+}  // namespace berth

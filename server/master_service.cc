@@ -1,0 +1,251 @@
+#include "server/master_service.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/tensor/tensor_proto.h"
+#include "proto/tensorflow/master_service.grpc.pb.h"
+#include "server/error_text.h"
+#include "server/request_ids.h"
+#include "server/tf_sessions.h"
+#include "server/tf_translation.h"
+
+namespace berth {
+namespace {
+
+namespace tf = tensorflow;
+using Context = grpc::ServerContext;
+
+template <typename Repeated>
+std::vector<std::string> Names(const Repeated& names) {
+  return {names.begin(), names.end()};
+}
+
+grpc::Status ToGrpc(const Context& context, const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  std::string_view user_agent;
+  const auto& headers = context.client_metadata();
+  if (const auto header = headers.find("user-agent"); header != headers.end()) {
+    user_agent = {header->second.data(), header->second.size()};
+  }
+  return {static_cast<grpc::StatusCode>(status.code()),
+          ErrorText(status, StatusRouteFor(user_agent))};
+}
+
+// Each call runs on the thread that gRPC received it on, which makes more threads as they block.
+class MasterService final : public tf::MasterService::Service {
+ public:
+  explicit MasterService(Backend& backend)
+      : backend_(backend), engine_(backend.engine()), gate_(backend.gate()) {}
+
+  grpc::Status CreateSession(Context* context, const tf::CreateSessionRequest* request,
+                             tf::CreateSessionResponse* response) override {
+    return ToGrpc(*context, Create(*context, *request, *response));
+  }
+
+  grpc::Status ExtendSession(Context* context, const tf::ExtendSessionRequest* request,
+                             tf::ExtendSessionResponse* response) override {
+    return ToGrpc(*context, Extend(*request, *response));
+  }
+
+  grpc::Status PartialRunSetup(Context* context, const tf::PartialRunSetupRequest* request,
+                               tf::PartialRunSetupResponse* response) override {
+    return ToGrpc(*context, SetUpPartialRun(*request, *response));
+  }
+
+  grpc::Status RunStep(Context* context, const tf::RunStepRequest* request,
+                       tf::RunStepResponse* response) override {
+    const absl::Status status = Run(*context, *request, *response);
+    if (status.ok() || !request->store_errors_in_response_body()) return ToGrpc(*context, status);
+    response->Clear();
+    response->set_status_code(status.raw_code());
+    response->set_status_error_message(ErrorText(status, ErrorRoute::kTensorFlowBody));
+    return grpc::Status::OK;
+  }
+
+  // A session that has gone already is no error, which the client's close() would raise.
+  grpc::Status CloseSession(Context* context, const tf::CloseSessionRequest* request,
+                            tf::CloseSessionResponse*) override {
+    const absl::Status status = backend_.Close(request->session_handle(), context->peer());
+    return absl::IsAborted(status) ? grpc::Status::OK : ToGrpc(*context, status);
+  }
+
+  grpc::Status ListDevices(Context*, const tf::ListDevicesRequest*,
+                           tf::ListDevicesResponse* response) override {
+    berth::ListDevices(engine_, *response);
+    return grpc::Status::OK;
+  }
+
+  // Variables belong to their session, so clearing a container means closing those that use it. The
+  // request has no handle; the connection tells which sessions are the caller's own.
+  grpc::Status Reset(Context* context, const tf::ResetRequest* request,
+                     tf::ResetResponse*) override {
+    std::vector<std::string> containers = Names(request->container());
+    if (containers.empty()) containers.emplace_back();
+    for (const std::shared_ptr<Session>& session : engine_.ListSessions()) {
+      if (sessions_.Of(session)->IsResetBy(context->peer(), containers)) {
+        backend_.Close(session->handle(), context->peer()).IgnoreError();
+      }
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status MakeCallable(Context* context, const tf::MakeCallableRequest* request,
+                            tf::MakeCallableResponse* response) override {
+    return ToGrpc(*context, Make(*request, *response));
+  }
+
+  grpc::Status RunCallable(Context* context, const tf::RunCallableRequest* request,
+                           tf::RunCallableResponse* response) override {
+    return ToGrpc(*context, Call(*context, *request, *response));
+  }
+
+  // Python's garbage collector may send this after CloseSession.
+  grpc::Status ReleaseCallable(Context*, const tf::ReleaseCallableRequest* request,
+                               tf::ReleaseCallableResponse*) override {
+    if (const auto session = engine_.FindSession(request->session_handle()); session.ok()) {
+      sessions_.Of(*session)->ReleaseCallable(request->handle());
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  absl::StatusOr<Visit> Enter(const std::string& handle, int64_t request_id) {
+    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(handle));
+    BERTH_RETURN_IF_ERROR(request_ids_.Claim(handle, request_id));
+    return visit;
+  }
+
+  Cancellation CancellationFor(const Context& context, const Visit& visit, int64_t timeout_ms) {
+    return gate_.CancellationFor(context, sessions_.Of(visit.session)->TimeoutMs(timeout_ms));
+  }
+
+  absl::Status Create(const Context& context, const tf::CreateSessionRequest& request,
+                      tf::CreateSessionResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const SessionOptions options, SessionOptionsFrom(request.config()));
+    BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
+                           backend_.Open(options, request.graph_def(), context.peer()));
+    sessions_.Add(opened.session, context.peer(), request.config().operation_timeout_in_ms())
+        ->NoteContainers(request.graph_def());
+    response.set_session_handle(opened.session->handle());
+    response.set_graph_version(opened.graph_version);
+    return absl::OkStatus();
+  }
+
+  absl::Status Extend(const tf::ExtendSessionRequest& request,
+                      tf::ExtendSessionResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, Enter(request.session_handle(), 0));
+    BERTH_ASSIGN_OR_RETURN(
+        const int64_t version,
+        visit.session->Extend(request.graph_def(), request.current_graph_version()));
+    sessions_.Of(visit.session)->NoteContainers(request.graph_def());
+    response.set_new_graph_version(version);
+    return absl::OkStatus();
+  }
+
+  absl::Status SetUpPartialRun(const tf::PartialRunSetupRequest& request,
+                               tf::PartialRunSetupResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const Visit visit,
+                           Enter(request.session_handle(), request.request_id()));
+    BERTH_ASSIGN_OR_RETURN(
+        *response.mutable_partial_run_handle(),
+        visit.session->StartPartialRun(
+            {Names(request.feed()), Names(request.fetch()), Names(request.target())}));
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(const Context& context, const tf::RunStepRequest& request,
+                   tf::RunStepResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const Visit visit,
+                           Enter(request.session_handle(), request.request_id()));
+    StepRequest step = {
+        .signature = {.fetches = Names(request.fetch()), .targets = Names(request.target())},
+        .feeds = {},
+        .cancellation = CancellationFor(context, visit, request.options().timeout_in_ms()),
+        .trace = request.options().trace_level() > 0};
+    for (const tf::NamedTensorProto& feed : request.feed()) {
+      step.signature.feeds.push_back(feed.name());
+      BERTH_ASSIGN_OR_RETURN(step.feeds.emplace_back(), DecodeFeed(feed.name(), feed.tensor()));
+    }
+    const std::string& partial_run = request.partial_run_handle();
+    BERTH_ASSIGN_OR_RETURN(const StepResult result,
+                           partial_run.empty()
+                               ? visit.session->Run(step)
+                               : visit.session->ContinuePartialRun(partial_run, step));
+    for (int i = 0; i < request.fetch_size(); ++i) {
+      tf::NamedTensorProto& fetch = *response.add_tensor();
+      fetch.set_name(request.fetch(i));
+      EncodeTensor(result.fetches[i], fetch.mutable_tensor());
+    }
+    if (step.trace) AddStepStats(engine_, result.trace, *response.mutable_metadata());
+    return CheckReplySize(response);
+  }
+
+  absl::Status Make(const tf::MakeCallableRequest& request, tf::MakeCallableResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const Visit visit,
+                           Enter(request.session_handle(), request.request_id()));
+    Callable callable = CallableFrom(request.options());
+    BERTH_RETURN_IF_ERROR(visit.session->Validate(callable.signature));
+    BERTH_ASSIGN_OR_RETURN(const int64_t handle,
+                           sessions_.Of(visit.session)->AddCallable(std::move(callable)));
+    response.set_handle(handle);
+    return absl::OkStatus();
+  }
+
+  absl::Status Call(const Context& context, const tf::RunCallableRequest& request,
+                    tf::RunCallableResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const Visit visit,
+                           Enter(request.session_handle(), request.request_id()));
+    BERTH_ASSIGN_OR_RETURN(const auto callable,
+                           sessions_.Of(visit.session)->FindCallable(request.handle()));
+    const size_t feed_count = callable->signature.feeds.size() - callable->connected.size();
+    if (std::cmp_not_equal(request.feed_size(), feed_count)) {
+      return InvalidArgument("Expected ", feed_count, " feed tensors, but got ",
+                             request.feed_size());
+    }
+    StepRequest step = {.signature = callable->signature,
+                        .feeds = {},
+                        .cancellation = CancellationFor(context, visit, callable->timeout_ms),
+                        .trace = callable->trace,
+                        .check_feed_shapes = false};
+    for (const tf::TensorProto& feed : request.feed()) {
+      const std::string& name = step.signature.feeds[step.feeds.size()];
+      BERTH_ASSIGN_OR_RETURN(step.feeds.emplace_back(), DecodeFeed(name, feed));
+    }
+    BERTH_RETURN_IF_ERROR(FeedConnectedTensors(*visit.session, callable->connected, step));
+    BERTH_ASSIGN_OR_RETURN(const StepResult result, visit.session->Run(step));
+    for (const HostTensor& fetch : result.fetches) EncodeTensor(fetch, response.add_fetch());
+    if (step.trace) AddStepStats(engine_, result.trace, *response.mutable_metadata());
+    return CheckReplySize(response);
+  }
+
+  // Computes `connected` from the feeds that `step` has so far, and makes them its other feeds.
+  static absl::Status FeedConnectedTensors(Session& session,
+                                           const std::vector<std::string>& connected,
+                                           StepRequest& step) {
+    if (connected.empty()) return absl::OkStatus();
+    StepRequest before = step;
+    before.signature.feeds.resize(step.feeds.size());
+    before.signature.fetches = connected;
+    before.signature.targets.clear();
+    BERTH_ASSIGN_OR_RETURN(const StepResult result, session.Run(before));
+    step.feeds.insert(step.feeds.end(), result.fetches.begin(), result.fetches.end());
+    return absl::OkStatus();
+  }
+
+  Backend& backend_;
+  Engine& engine_;
+  Gate& gate_;
+  RequestIds request_ids_;
+  TfSessions sessions_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeMasterService(Backend& backend) {
+  return std::make_unique<MasterService>(backend);
+}
+
+}  // namespace berth

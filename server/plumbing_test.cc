@@ -1,0 +1,53 @@
+// The small parts of the server. tests/server has the whole, with real clients.
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "server/address.h"
+#include "server/gate.h"
+#include "server/log.h"
+#include "server/request_ids.h"
+
+namespace berth {
+namespace {
+
+TEST(HostAndPort, ParsesWhatPeopleType) {
+  EXPECT_EQ(HostAndPort::Parse("grpc://localhost:22/")->ToString(), "localhost:22");
+  EXPECT_EQ(HostAndPort::Parse("[::1]:0")->host, "[::1]");
+  for (const char* text : {"", "2222", ":2222", "host:", "host:65536", "host:-1", "::1:22"}) {
+    EXPECT_FALSE(HostAndPort::Parse(text).ok()) << text;
+  }
+}
+
+TEST(RequestIds, RefuseARepeatWithinTheirWindow) {
+  RequestIds ids;
+  EXPECT_TRUE(ids.Claim("a", -7).ok());
+  EXPECT_TRUE(absl::IsAborted(ids.Claim("a", -7)));
+  EXPECT_TRUE(ids.Claim("b", -7).ok());
+  EXPECT_TRUE(ids.Claim("a", 0).ok() && ids.Claim("a", 0).ok());
+  for (size_t id = 1; id < RequestIds::kRemembered; ++id) ASSERT_TRUE(ids.Claim("a", id).ok());
+  EXPECT_FALSE(ids.Claim("b", -7).ok());
+  EXPECT_TRUE(ids.Claim("a", -7).ok());
+}
+
+TEST(Gate, LimitsCallsAndClosesForGood) {
+  Gate gate;
+  std::vector<Gate::Pass> passes;
+  for (int i = 0; i < Gate::kMaxCalls; ++i) passes.push_back(*gate.Enter());
+  EXPECT_TRUE(absl::IsResourceExhausted(gate.Enter().status()));
+  passes.pop_back();
+  EXPECT_TRUE(gate.Enter().ok());
+  gate.Drain({});
+  passes.clear();
+  EXPECT_TRUE(absl::IsUnavailable(gate.Enter().status()));
+}
+
+TEST(FormatLogLine, KeepsAnEventOnOneLine) {
+  EXPECT_EQ(FormatLogLine({}, "a \"b\"\n\33[2J", false),
+            "1970-01-01T00:00:00.000Z a \"b\"\\n\\x1b[2J\n");
+  EXPECT_EQ(FormatLogLine({}, "a \"b\"\n", true),
+            R"({"time":"1970-01-01T00:00:00.000Z","event":"a \"b\"\n"})"
+            "\n");
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <string_view>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+
+namespace berth {
+
+// Recognizes a request that a client has sent again after its connection broke. Thread-safe.
+class RequestIds {
+ public:
+  static constexpr size_t kRemembered = 100000;
+
+  // Aborted if one of the last kRemembered requests had this session and id. An id of 0 is none.
+  absl::Status Claim(std::string_view session, int64_t id);
+
+ private:
+  std::mutex mutex_;
+  absl::flat_hash_set<uint64_t> seen_;
+  std::deque<uint64_t> oldest_first_;
+};
+
+}  // namespace berth

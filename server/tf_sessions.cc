@@ -1,0 +1,64 @@
+#include "server/tf_sessions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "proto/tensorflow/graph.pb.h"
+
+namespace berth {
+
+void TfSession::NoteContainers(const tensorflow::GraphDef& graph) {
+  const std::lock_guard lock(mutex_);
+  for (const tensorflow::NodeDef& node : graph.node()) {
+    const auto container = node.attr().find("container");
+    if (container != node.attr().end()) containers_.insert(container->second.s());
+  }
+}
+
+bool TfSession::IsResetBy(std::string_view peer, const std::vector<std::string>& containers) const {
+  const std::lock_guard lock(mutex_);
+  return peer == peer_ && std::ranges::any_of(containers, [&](const std::string& container) {
+           return containers_.contains(container);
+         });
+}
+
+absl::StatusOr<int64_t> TfSession::AddCallable(Callable callable) {
+  const std::lock_guard lock(mutex_);
+  if (callables_.size() == kMaxCallables) {
+    return ResourceExhausted("the session has ", kMaxCallables, " callables, which is its limit");
+  }
+  callables_[next_callable_] = std::make_shared<const Callable>(std::move(callable));
+  return next_callable_++;
+}
+
+absl::StatusOr<std::shared_ptr<const Callable>> TfSession::FindCallable(int64_t handle) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = callables_.find(handle);
+  if (found == callables_.end()) return InvalidArgument("No such callable handle: ", handle);
+  return found->second;
+}
+
+void TfSession::ReleaseCallable(int64_t handle) {
+  const std::lock_guard lock(mutex_);
+  callables_.erase(handle);
+}
+
+std::shared_ptr<TfSession> TfSessions::Add(const std::shared_ptr<Session>& session,
+                                           std::string peer, int64_t timeout_ms) {
+  const std::lock_guard lock(mutex_);
+  absl::erase_if(entries_, [](const auto& entry) { return entry.second.session.expired(); });
+  const Entry entry = {session, std::make_shared<TfSession>(std::move(peer), timeout_ms)};
+  return entries_.try_emplace(session->handle(), entry).first->second.state;
+}
+
+std::shared_ptr<TfSession> TfSessions::Of(const std::shared_ptr<Session>& session) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(session->handle());
+    if (found != entries_.end()) return found->second.state;
+  }
+  return Add(session, /*peer=*/"", /*timeout_ms=*/0);
+}
+
+}  // namespace berth

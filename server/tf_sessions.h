@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "core/runtime/session.h"
+
+namespace berth {
+
+// A step that a client names once and then runs by handle.
+struct Callable {
+  StepSignature signature;
+
+  // Tensors that a step before this one fetches, to be the last feeds of `signature`.
+  std::vector<std::string> connected;
+
+  int64_t timeout_ms = 0;
+  bool trace = false;
+};
+
+// What MasterService alone knows of a session. Thread-safe.
+class TfSession {
+ public:
+  static constexpr int kMaxCallables = 10000;
+
+  TfSession(std::string peer, int64_t timeout_ms)
+      : peer_(std::move(peer)), timeout_ms_(timeout_ms) {}
+
+  // A step's own timeout, or else that of the session's config. 0 is none.
+  int64_t TimeoutMs(int64_t step_timeout_ms) const {
+    return step_timeout_ms > 0 ? step_timeout_ms : timeout_ms_;
+  }
+
+  void NoteContainers(const tensorflow::GraphDef& graph);
+
+  // Whether this session was created over the connection `peer`, and its graph has state in one of
+  // `containers`.
+  bool IsResetBy(std::string_view peer, const std::vector<std::string>& containers) const;
+
+  absl::StatusOr<int64_t> AddCallable(Callable callable);
+  absl::StatusOr<std::shared_ptr<const Callable>> FindCallable(int64_t handle) const;
+  void ReleaseCallable(int64_t handle);
+
+ private:
+  const std::string peer_;
+  const int64_t timeout_ms_;
+
+  mutable std::mutex mutex_;
+  absl::flat_hash_set<std::string> containers_;
+  absl::flat_hash_map<int64_t, std::shared_ptr<const Callable>> callables_;
+  int64_t next_callable_ = 0;
+};
+
+// The TfSession of each session, forgotten some time after the session has gone. Thread-safe.
+class TfSessions {
+ public:
+  std::shared_ptr<TfSession> Add(const std::shared_ptr<Session>& session, std::string peer,
+                                 int64_t timeout_ms);
+
+  // Also has an answer for a session that the Berth service created.
+  std::shared_ptr<TfSession> Of(const std::shared_ptr<Session>& session);
+
+ private:
+  struct Entry {
+    std::weak_ptr<Session> session;
+    std::shared_ptr<TfSession> state;
+  };
+
+  std::mutex mutex_;
+  absl::flat_hash_map<std::string, Entry> entries_;
+};
+
+}  // namespace berth

@@ -1,0 +1,100 @@
+#include "server/tf_translation.h"
+
+#include <chrono>
+#include <limits>
+
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/base/units.h"
+#include "core/memory/heap.h"
+#include "core/tensor/tensor_proto.h"
+
+namespace berth {
+namespace {
+
+std::string DeviceName(std::string_view type) {
+  return absl::StrCat("/job:localhost/replica:0/task:0/device:", type, ":0");
+}
+
+int64_t Microseconds(std::chrono::nanoseconds duration) {
+  return std::chrono::ceil<std::chrono::microseconds>(duration).count();
+}
+
+}  // namespace
+
+absl::StatusOr<SessionOptions> SessionOptionsFrom(const tensorflow::ConfigProto& config) {
+  SessionOptions options;
+  // Above 1, TensorFlow overflows into host memory, which eviction does here in any case.
+  const double fraction = config.gpu_options().per_process_gpu_memory_fraction();
+  if (fraction > 0 && fraction < 1) options.memory_fraction = fraction;
+  for (const auto& [key, value] : config.device_count()) {
+    if (key == "berth.ignore_bad_indices") {
+      options.ignore_bad_indices = value != 0;
+    } else if (key == "berth.optimize") {
+      options.optimize = value != 0;
+    } else if (key.starts_with("berth.")) {
+      return InvalidArgument("device_count has the unknown option \"", key,
+                             "\". Berth's are berth.ignore_bad_indices and berth.optimize.");
+    }
+  }
+  return options;
+}
+
+Callable CallableFrom(const tensorflow::CallableOptions& options) {
+  Callable callable = {.signature = {{options.feed().begin(), options.feed().end()},
+                                     {options.fetch().begin(), options.fetch().end()},
+                                     {options.target().begin(), options.target().end()}},
+                       .connected = {},
+                       .timeout_ms = options.run_options().timeout_in_ms(),
+                       .trace = options.run_options().trace_level() > 0};
+  for (const auto& connection : options.tensor_connection()) {
+    callable.connected.push_back(connection.from_tensor());
+    callable.signature.feeds.push_back(connection.to_tensor());
+  }
+  return callable;
+}
+
+absl::StatusOr<HostTensor> DecodeFeed(std::string_view name, const tensorflow::TensorProto& proto) {
+  absl::StatusOr<HostTensor> tensor = DecodeTensor(proto);
+  if (tensor.ok()) return tensor;
+  return MakeError(tensor.status().code(), "The value fed to \"", name,
+                   "\" cannot be read: ", tensor.status().message());
+}
+
+absl::Status CheckReplySize(const google::protobuf::MessageLite& reply) {
+  const size_t bytes = reply.ByteSizeLong();
+  if (bytes <= std::numeric_limits<int32_t>::max()) return absl::OkStatus();
+  return ResourceExhausted("The step ran, but its fetches take ",
+                           FormatBytes(static_cast<int64_t>(bytes)),
+                           " and a TensorFlow client can receive less than 2 GiB. Fetch less at a "
+                           "time, or use Berth's own API, which sends tensors in chunks.");
+}
+
+void ListDevices(const Engine& engine, tensorflow::ListDevicesResponse& response) {
+  const auto add = [&](const DeviceDescription& device) {
+    tensorflow::DeviceAttributes& attributes = *response.add_local_device();
+    attributes.set_name(DeviceName(device.type));
+    attributes.set_device_type(device.type);
+    attributes.set_physical_device_desc(device.name);
+    attributes.set_memory_limit(engine.heap().stats().limit_bytes);
+  };
+  if (engine.device().type != "CPU") add({.type = "CPU", .name = "host"});
+  add(engine.device());
+}
+
+void AddStepStats(const Engine& engine, const std::vector<TraceEvent>& trace,
+                  tensorflow::RunMetadata& metadata) {
+  tensorflow::DeviceStepStats& device = *metadata.mutable_step_stats()->add_dev_stats();
+  device.set_device(DeviceName(engine.device().type));
+  for (const TraceEvent& event : trace) {
+    tensorflow::NodeExecStats& stats = *device.add_node_stats();
+    stats.set_node_name(event.node);
+    stats.set_all_start_micros(Microseconds(event.start.time_since_epoch()));
+    stats.set_op_end_rel_micros(Microseconds(event.duration));
+    stats.set_all_end_rel_micros(Microseconds(event.duration));
+    stats.set_timeline_label(
+        absl::StrCat(event.node, " = ", event.op, "(", absl::StrJoin(event.inputs, ", "), ")"));
+  }
+}
+
+}  // namespace berth
