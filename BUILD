@@ -1,1 +1,8 @@
-# Berth builds with tools/bazel, which provides the pinned toolchain.
+# What tools/berth builds and runs.
+filegroup(
+    name = "programs",
+    srcs = [
+        "//client/cli:berth",
+        "//core/device/cuda:libberth_cuda.so",
+    ],
+)

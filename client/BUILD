@@ -1,0 +1,19 @@
+cc_library(
+    name = "client",
+    srcs = [
+        "client.cc",
+        "connection.h",
+        "remote_session.cc",
+    ],
+    hdrs = ["client.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//core/base:status",
+        "//core/tensor:named_tensor",
+        "//core/tensor:tensor_proto",
+        "//proto/berth/v1:api",
+        "//proto/berth/v1:service",
+        "//server:address",
+        "//server:tensor_chunks",
+    ],
+)

@@ -1,0 +1,101 @@
+package(default_visibility = ["//client:__subpackages__"])
+
+cc_library(
+    name = "output",
+    srcs = ["output.cc"],
+    hdrs = ["output.h"],
+    deps = [
+        "//core/base:utf8",
+        "@conda//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "command",
+    srcs = ["command_line.cc"],
+    hdrs = [
+        "command.h",
+        "flags.h",
+    ],
+    copts = ["-O0"],  # CLI11 runs once, and is slow to optimize.
+    deps = [
+        ":output",
+        "//core/base:units",
+        "//server:version",
+        "@conda//:cli11",
+    ],
+)
+
+cc_library(
+    name = "progress",
+    srcs = ["progress.cc"],
+    hdrs = ["progress.h"],
+    deps = [":output"],
+)
+
+cc_library(
+    name = "interrupt",
+    srcs = ["interrupt.cc"],
+    hdrs = ["interrupt.h"],
+)
+
+cc_library(
+    name = "engine_flags",
+    srcs = ["engine_flags.cc"],
+    hdrs = ["engine_flags.h"],
+    deps = [
+        ":command",
+        "//core/runtime",
+        "//server:open_device",
+    ],
+)
+
+cc_library(
+    name = "step_flags",
+    srcs = ["step_flags.cc"],
+    hdrs = ["step_flags.h"],
+    deps = [
+        ":engine_flags",
+        ":interrupt",
+        "//client",
+        "//client/files:model",
+        "//core/checkpoint:storage",
+        "//server",
+    ],
+)
+
+cc_library(
+    name = "fetch_output",
+    srcs = ["fetch_output.cc"],
+    hdrs = ["fetch_output.h"],
+    deps = [
+        "//client",
+        "//client/files:arrays",
+        "//core/base:utf8",
+    ],
+)
+
+cc_library(
+    name = "commands",
+    srcs = [
+        "check_command.cc",
+        "ops_command.cc",
+        "run_command.cc",
+        "serve_command.cc",
+    ],
+    hdrs = ["commands.h"],
+    deps = [
+        ":fetch_output",
+        ":progress",
+        ":step_flags",
+        "//core/memory:heap",
+        "//core/ops:standard_ops",
+    ],
+)
+
+cc_binary(
+    name = "berth",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [":commands"],
+)

@@ -1,0 +1,24 @@
+#include <array>
+
+#include "client/cli/command.h"
+#include "client/cli/commands.h"
+
+namespace berth {
+namespace {
+
+constexpr auto kCommands = std::to_array<CommandRow>({
+    {"serve", "Serve a GPU or the CPU to TensorFlow and Berth clients",
+     "berth serve --listen 127.0.0.1:2222 --memory-limit 6GiB", MakeServeCommand},
+    {"run", "Run a step of a saved graph, once or many times",
+     "berth run model.meta --init --feed x=x.npy --fetch loss --target train --steps 100",
+     MakeRunCommand},
+    {"check", "Tell whether a step would run and fit, without running it",
+     "berth check model.meta --fetch loss --shape x=32,100,88 --memory-limit 6GB",
+     MakeCheckCommand},
+    {"ops", "List the TensorFlow ops that Berth runs", "berth ops | grep Conv", MakeOpsCommand},
+});
+
+}  // namespace
+}  // namespace berth
+
+int main(int argc, char** argv) { return berth::RunCommandLine(berth::kCommands, argc, argv); }
