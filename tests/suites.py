@@ -1,39 +1,57 @@
 """Every suite that tools/test runs, in order. To add one, add a row."""
 
+from dataclasses import replace
+from typing import List, Sequence
+
+from tests.harness.server import SIMULATOR_ENV, SIMULATOR_TARGET
 from tests.harness.suite import Suite
 
 CLIENTS = ["tf-1.1", "tf-1.14", "tf-2.19"]
+NEWEST = CLIENTS[-1]
 CPU = "--device cpu"
 CARD_BYTES = 5484118016  # What TensorFlow may use of a 6 GB card.
 
 BAZEL_TEST = "tools/bazel test --keep_going --build_tests_only --test_summary=testcase"
 ACCEPTANCE = "tests/acceptance/run.py --target {target}"
 OPS = "tests/ops/run.py --target {target}"
-OP_RECORD = "--record out/op-coverage"
+
+
+def from_each(clients: Sequence[str], suite: Suite) -> List[Suite]:
+    return [replace(suite, name=f"{suite.name}/{client}", python=client) for client in clients]
+
+
+def on_simulator(suite: Suite) -> Suite:
+    return replace(suite, serve="--device cuda", needs=[SIMULATOR_TARGET], env=SIMULATOR_ENV)
+
 
 SUITES = [
     Suite("unit", f"{BAZEL_TEST} //..."),
-    *(Suite(f"acceptance/cpu/{tf}", ACCEPTANCE, tf, serve=CPU) for tf in CLIENTS),
-    *(Suite(f"ops/cpu/{tf}", f"{OPS} {OP_RECORD}", tf, serve=CPU) for tf in CLIENTS),
-    Suite("ops/coverage", f"tests/ops/coverage.py --berth {{berth}} {OP_RECORD}", "tf-2.19"),
-    *(
-        Suite(f"example/{tf}", "examples/lstm.py --target {target}", tf, serve=CPU)
-        for tf in CLIENTS
+    *from_each(CLIENTS, Suite("acceptance/cpu", ACCEPTANCE, serve=CPU)),
+    *from_each(CLIENTS, on_simulator(Suite("acceptance/cuda", f"{ACCEPTANCE} --timeout 600"))),
+    *from_each(CLIENTS, Suite("ops/cpu", f"{OPS} --record {{scratch}}", serve=CPU)),
+    Suite("ops/coverage", "tests/ops/coverage.py --berth {berth} --record {scratch}", NEWEST),
+    *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),
+    Suite("serve", "tests/server/serve.py", NEWEST),
+    Suite("commands", "tests/server/commands.py", NEWEST),
+    *from_each(CLIENTS, Suite("examples/lstm", "examples/lstm.py --target {target}", serve=CPU)),
+    Suite(
+        "examples/client",
+        "bazel-bin/examples/client {target} examples/xor.pbtxt",
+        serve=CPU,
+        needs=["//examples:client"],
     ),
-    *(
-        Suite(f"mistakes/{tf}", "tests/acceptance/mistakes.py --target {target}", tf, serve=CPU)
-        for tf in CLIENTS[1:]
+    *from_each(
+        CLIENTS[1:], Suite("mistakes", "tests/acceptance/mistakes.py --target {target}", serve=CPU)
     ),
-    Suite("faults", "tests/acceptance/faults.py --berth {berth}", "tf-2.19"),
-    *(
+    Suite("faults", "tests/acceptance/faults.py --berth {berth}", NEWEST),
+    *from_each(
+        CLIENTS[:2],
         Suite(
-            f"big_lstm/{tf}",
+            "big_lstm",
             "tests/acceptance/big_lstm.py --target {target}",
-            tf,
             serve=f"{CPU} --memory-limit {CARD_BYTES} --host-memory-limit 0",
             resident_limit=CARD_BYTES,
-        )
-        for tf in CLIENTS[:2]
+        ),
     ),
     Suite(
         "asan", f"{BAZEL_TEST} --config=asan -- //core/... -//core/device/cuda/...", sanitized=True

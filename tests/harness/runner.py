@@ -8,13 +8,13 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from typing import List, NamedTuple, Optional, Sequence
 
-from tests.suites import SUITES
-
 from tests.harness.server import BERTH, ROOT, Server
 from tests.harness.suite import Suite
+from tests.suites import SUITES
 
 PLAIN_COUNT = re.compile(r"(\d+) passed, (\d+) failed")
 BAZEL_COUNT = re.compile(r"Test cases: finished with (\d+) passing.* and (\d+) failing")
@@ -25,9 +25,12 @@ class Count(NamedTuple):
     failed: int
 
 
-def command_of(suite: Suite, server: Optional[Server]) -> List[str]:
+def command_of(suite: Suite, server: Optional[Server], scratch: str) -> List[str]:
     target = server.target if server else ""
-    words = [word.format(target=target, berth=BERTH) for word in shlex.split(suite.command)]
+    words = [
+        word.format(target=target, berth=BERTH, scratch=scratch)
+        for word in shlex.split(suite.command)
+    ]
     if not suite.python:
         return words
     env = subprocess.check_output(["tools/env-path", suite.python], text=True).strip()
@@ -63,25 +66,25 @@ def fault_of(server: Server, suite: Suite) -> Optional[str]:
     return None
 
 
-def run_suite(suite: Suite) -> Count:
+def run_suite(suite: Suite, scratch: str) -> Count:
     if suite.needs:
         subprocess.run(["tools/bazel", "build", *suite.needs], check=True, capture_output=True)
     with contextlib.ExitStack() as stack:
         server = None
         if suite.serve is not None:
             server = stack.enter_context(Server(*shlex.split(suite.serve), env=suite.env))
-        count = run_and_count(command_of(suite, server), suite)
+        count = run_and_count(command_of(suite, server, scratch), suite)
         fault = server and fault_of(server, suite)
     if fault:
         print("  FAIL", fault)
     return Count(count.passed, count.failed + bool(fault))
 
 
-def run_reporting(suite: Suite) -> Count:
+def run_reporting(suite: Suite, scratch: str) -> Count:
     print("==", suite.name, flush=True)
     start = time.monotonic()
     try:
-        count = run_suite(suite)
+        count = run_suite(suite, scratch)
     except (OSError, RuntimeError, subprocess.CalledProcessError) as error:
         print("  FAIL could not start:", error, (getattr(error, "stderr", None) or b"").decode())
         count = Count(0, 1)
@@ -112,7 +115,8 @@ def main() -> int:
 
     # Builds the command now, so that no suite's clock runs during a build.
     subprocess.run([BERTH, "--version"], check=False)
-    counts = {suite.name: run_reporting(suite) for suite in chosen}
+    with tempfile.TemporaryDirectory() as scratch:
+        counts = {suite.name: run_reporting(suite, scratch) for suite in chosen}
     failures = [name for name, count in counts.items() if count.failed]
     if failures:
         print("Suites that failed:", " ".join(failures))

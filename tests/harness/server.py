@@ -14,6 +14,12 @@ from typing import Dict, Optional
 ROOT = Path(__file__).resolve().parents[2]
 BERTH = os.environ.get("BERTH_COMMAND", str(ROOT / "tools" / "berth"))
 
+# With this built and these variables set, `--device cuda` runs on the CUDA simulator.
+SIMULATOR_TARGET = "//core/device/cuda/simulator:libberth_cuda_simulator.so"
+SIMULATOR_ENV = {
+    "BERTH_CUDA_PLUGIN": str(ROOT / "bazel-bin" / SIMULATOR_TARGET[2:].replace(":", "/"))
+}
+
 
 class Server:
     """A `berth serve` process on a free loopback port, killed when the `with` block ends."""

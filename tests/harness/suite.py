@@ -9,7 +9,8 @@ class Suite:
     """A command, run from the root of the checkout, that exits with 0 if its tests pass.
 
     It counts as one test unless it prints "N passed, N failed" or Bazel's count of test cases.
-    In the command, {target} stands for the suite's server and {berth} for the berth command.
+    In the command, {target} stands for the suite's server, {berth} for the berth command, and
+    {scratch} for a directory that the suites of one run share.
     """
 
     name: str
