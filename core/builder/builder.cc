@@ -166,7 +166,9 @@ void Builder::Define(std::vector<Instruction> launches) {
   std::erase_if(launches, [](const Instruction& launch) {
     return !launch.outputs.empty() && launch.outputs[0].layout.elements() == 0;
   });
-  const Derivation derivation = Derive(launches);
+  Derivation derivation = Derive(launches);
+  derivation.first = static_cast<int32_t>(program_.instructions.size());
+  derivation.count = static_cast<int32_t>(launches.size());
   if (derivation.cost >= 0 && ReadsOnlyConstants(launches)) {
     for (Instruction& launch : launches) UseKernelTypes(launch);
     Fold(launches);
@@ -178,6 +180,13 @@ void Builder::Define(std::vector<Instruction> launches) {
   }
 }
 
+absl::Span<const Instruction> Builder::DefinitionOf(BufferId buffer) const {
+  const BufferFacts& facts = facts_[buffer];
+  if (facts.is_mutable) return {};
+  return absl::MakeConstSpan(program_.instructions)
+      .subspan(facts.derivation.first, facts.derivation.count);
+}
+
 bool Builder::ReadsOnlyConstants(absl::Span<const Instruction> launches) const {
   return std::ranges::all_of(launches, [&](const Instruction& launch) {
     return std::ranges::all_of(launch.inputs, [&](const View& input) {
@@ -187,9 +196,7 @@ bool Builder::ReadsOnlyConstants(absl::Span<const Instruction> launches) const {
 }
 
 Derivation Builder::Derive(absl::Span<const Instruction> launches) const {
-  Derivation derivation{.cost = HostCost(launches),
-                        .first = static_cast<int32_t>(program_.instructions.size()),
-                        .count = static_cast<int32_t>(launches.size())};
+  Derivation derivation{.cost = HostCost(launches)};
   for (const Instruction& launch : launches) {
     for (const View& input : launch.inputs) {
       const BufferSpec& buffer = program_.buffers[input.buffer];

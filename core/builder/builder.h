@@ -96,6 +96,10 @@ class Builder {
   // A launch that copies `source` to a region of the same shape.
   static Instruction CopyInto(const View& region, const Value& source);
 
+  // The launches with which Define filled a temporary, until the next is emitted. None for any
+  // other buffer.
+  absl::Span<const Instruction> DefinitionOf(BufferId buffer) const;
+
   // The rest is for the compiler.
 
   Program& program() { return program_; }
@@ -143,8 +147,8 @@ class Builder {
  private:
   struct BufferFacts {
     bool is_mutable = false;
-    BufferId box = -1;  // A slot that holds the same tensor.
-    Derivation derivation;
+    BufferId box = -1;      // A slot that holds the same tensor.
+    Derivation derivation;  // Has the place of a Define's launches, whatever their cost.
   };
 
   bool ReadsOnlyConstants(absl::Span<const Instruction> launches) const;

@@ -19,6 +19,8 @@ cc_library(
     srcs = [
         "array_ops.cc",
         "blocks.cc",
+        "constant_sum.cc",
+        "constant_sum.h",
         "diagonal.cc",
         "fake_quantization.cc",
         "families.h",

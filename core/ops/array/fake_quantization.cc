@@ -25,10 +25,10 @@ absl::StatusOr<Grid> GridOf(OpContext& op, int i) {
       is_fixed ? op.builder().Scalar(DType::kFloat32, op.Float("min", -6)) : op.input(i);
   const Value max =
       is_fixed ? op.builder().Scalar(DType::kFloat32, op.Float("max", 6)) : op.input(i + 1);
-  BERTH_REQUIRE(min.shape() == max.shape() &&
-                    (min.rank() == 0 || min.shape() == Shape{op.input(0).dim(-1)}),
-                "min and max must be scalars or have one value for each channel, but are ",
-                min.Describe(), " and ", max.Describe());
+  BERTH_REQUIRE(
+      min.shape() == max.shape() && (min.rank() == 0 || min.shape() == Shape{op.input(0).dim(-1)}),
+      "min and max must be scalars or have one value for each channel, but are ", min.Describe(),
+      " and ", max.Describe());
   if (is_fixed) RequireAll(min < max, "min has to be smaller than max");
   const int64_t bits = op.Int("num_bits", 8);
   BERTH_REQUIRE(bits >= 2 && bits <= 16, "num_bits must be between 2 and 16, inclusive");

@@ -5,13 +5,45 @@
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
 #include "core/ops/array/arguments.h"
+#include "core/ops/array/constant_sum.h"
 #include "core/ops/array/families.h"
+#include "core/ops/array/region.h"
 
 namespace berth {
 namespace {
 
+// The padded shape, if the margins vary but their sums do not. That is how TensorFlow writes the
+// gradient of a Slice that moves.
+std::optional<Shape> ShapeAroundMovingBox(const Value& x, const Value& margins) {
+  if (margins.shape() != Shape{x.rank(), 2} || x.builder().ConstantOf(margins)) return std::nullopt;
+  Shape shape = x.shape();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Value pair = Pick(margins, 0, axis);
+    const std::optional<int64_t> both = ConstantSum({Pick(pair, 0, 0), Pick(pair, 0, 1)});
+    if (!both || *both < 0 || *both > kMaxElements) return std::nullopt;
+    shape[axis] += *both;
+  }
+  return shape;
+}
+
+Value PlaceMovingBox(const Value& x, const Value& margins, const Value& background) {
+  Region region;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t room = background.dim(axis) - x.dim(axis);
+    const Value before = Cast(Pick(Pick(margins, 0, axis), 0, 0), DType::kInt64);
+    RequireInRange(before, 0, room + 1, [axis](int64_t, int64_t) {
+      return InvalidArgument("Paddings must be non-negative, but one of axis ", axis, " is not");
+    });
+    region.AddAxis({0, x.dim(axis)}, room == 0 ? std::nullopt : std::optional(before));
+  }
+  return region.Replace(background, x);
+}
+
 absl::Status ReturnPadded(OpContext& op, const Value& fill) {
   const Value x = op.input(0);
+  if (const std::optional<Shape> shape = ShapeAroundMovingBox(x, op.input(1))) {
+    return op.Return(PlaceMovingBox(x, op.input(1), BroadcastTo(fill, *shape)));
+  }
   BERTH_ASSIGN_OR_RETURN(const Margins margins, MarginsInput(op, 1, x.rank()));
   return op.Return(Pad(x, margins.before, margins.after, fill));
 }

@@ -83,8 +83,8 @@ absl::StatusOr<Level> LevelOf(const Value& lengths) {
 
 absl::Status LowerRaggedRange(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const DType splits_type, IndexTypeAttribute(op, "Tsplits", kIndex));
-  const Value steps =
-      Flatten(Cast(op.input(1) - op.input(0), DType::kFloat64) / Cast(op.input(2), DType::kFloat64));
+  const Value steps = Flatten(Cast(op.input(1) - op.input(0), DType::kFloat64) /
+                              Cast(op.input(2), DType::kFloat64));
   const Value starts = BroadcastTo(op.input(0), steps.shape());
   const Value deltas = BroadcastTo(op.input(2), steps.shape());
   const Value lengths = Cast(Unary(ScalarOp::kCeil, Min(steps, kMaxElements)), kIndex);
@@ -148,7 +148,8 @@ absl::Status LowerRaggedTensorToSparse(OpContext& op) {
   }
   coordinates.push_back(position);
   sizes.push_back(builder.Integer(kIndex, items));
-  return op.Return({Reverse(Stack(coordinates, 1), 1), Flatten(values), Reverse(Stack(sizes, 0), 0)});
+  return op.Return(
+      {Reverse(Stack(coordinates, 1), 1), Flatten(values), Reverse(Stack(sizes, 0), 0)});
 }
 
 // The splits of each level of RaggedTensorToTensor, whose inputs may also give each item's row.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/builder/elementwise.h"
+#include "core/ops/array/constant_sum.h"
 
 namespace berth {
 
@@ -57,11 +58,7 @@ Rows Region::RowsIn(const Value& x) const {
 }
 
 Coordinate::Coordinate(const Value& vector, int64_t position)
-    : element_(Pick(vector, 0, position)) {
-  if (const std::optional<HostTensor> contents = vector.builder().ConstantOf(element_)) {
-    constant_ = contents->IntegerAt(0);
-  }
-}
+    : element_(Pick(vector, 0, position)), constant_(ConstantSum({element_})) {}
 
 Value Coordinate::value() const { return Cast(element_, DType::kInt64); }
 
