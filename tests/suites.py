@@ -30,6 +30,7 @@ SUITES = [
     *from_each(CLIENTS, on_simulator(Suite("acceptance/cuda", f"{ACCEPTANCE} --timeout 600"))),
     *from_each(CLIENTS, Suite("ops/cpu", f"{OPS} --record {{scratch}}", serve=CPU)),
     Suite("ops/coverage", "tests/ops/coverage.py --berth {berth} --record {scratch}", NEWEST),
+    Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST),
     *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),
     Suite("serve", "tests/server/serve.py", NEWEST),
     Suite("commands", "tests/server/commands.py", NEWEST),
