@@ -79,16 +79,22 @@ cc_library(
     name = "commands",
     srcs = [
         "check_command.cc",
+        "explain_command.cc",
+        "memory_command.cc",
         "ops_command.cc",
         "run_command.cc",
         "serve_command.cc",
+        "top_command.cc",
     ],
     hdrs = ["commands.h"],
     deps = [
         ":fetch_output",
         ":progress",
         ":step_flags",
+        "//client/files:text",
+        "//client/memory_view",
         "//core/memory:heap",
+        "//core/memory/log",
         "//core/ops:standard_ops",
     ],
 )

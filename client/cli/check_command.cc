@@ -6,6 +6,7 @@
 #include "client/cli/progress.h"
 #include "client/cli/step_flags.h"
 #include "client/files/feeds.h"
+#include "client/memory_view/report_output.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 
@@ -32,6 +33,7 @@ class CheckCommand : public Command {
     flags_.Declare(flags);
     flags.Add("--shape", "NAME=D,D", shapes_, "Stands for a feed of this shape");
     flags.AddSwitch("--plan", plan_, "Print the compiled program");
+    output_.Declare(flags);
   }
 
   absl::StatusOr<ExitCode> Run(bool json) override {
@@ -44,6 +46,11 @@ class CheckCommand : public Command {
     }
     return flags_.WithSession(model, [&](const RemoteSession& session) -> absl::StatusOr<ExitCode> {
       BERTH_ASSIGN_OR_RETURN(const v1::CheckResponse response, session.Check(checked));
+      if (response.failure().has_memory()) {
+        BERTH_RETURN_IF_ERROR(output_.WritePage(response.failure().memory()));
+      } else if (!response.has_failure()) {
+        BERTH_RETURN_IF_ERROR(output_.WritePage(response.memory()));
+      }
       return Report(response, json);
     });
   }
@@ -64,6 +71,7 @@ class CheckCommand : public Command {
   StepFlags flags_;
   std::vector<std::string> shapes_;
   bool plan_ = false;
+  ReportOutput output_;
 };
 
 }  // namespace

@@ -7,9 +7,15 @@
 
 namespace berth {
 
+// Where a server listens, and where commands look for one, unless told otherwise.
+inline constexpr char kDefaultAddress[] = "127.0.0.1:2222";
+
 std::unique_ptr<Command> MakeCheckCommand();
+std::unique_ptr<Command> MakeExplainCommand();
+std::unique_ptr<Command> MakeMemoryCommand();
 std::unique_ptr<Command> MakeOpsCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeServeCommand();
+std::unique_ptr<Command> MakeTopCommand();
 
 }  // namespace berth

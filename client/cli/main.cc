@@ -15,6 +15,12 @@ constexpr auto kCommands = std::to_array<CommandRow>({
     {"check", "Tell whether a step would run and fit, without running it",
      "berth check model.meta --fetch loss --shape x=32,100,88 --memory-limit 6GB",
      MakeCheckCommand},
+    {"memory", "Show where every byte of a server's memory is", "berth memory --html memory.html",
+     MakeMemoryCommand},
+    {"top", "Watch a server's sessions, memory and step rates", "berth top --interval 2s",
+     MakeTopCommand},
+    {"explain", "Tell why TensorFlow ran out of memory, from its log",
+     "python train.py 2>&1 | berth explain", MakeExplainCommand},
     {"ops", "List the TensorFlow ops that Berth runs", "berth ops | grep Conv", MakeOpsCommand},
 });
 

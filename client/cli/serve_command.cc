@@ -106,7 +106,7 @@ class ServeCommand : public Command {
                         directories.empty() ? "none" : absl::StrJoin(directories, ", "));
   }
 
-  std::string listen_ = "127.0.0.1:2222";
+  std::string listen_ = kDefaultAddress;
   EngineFlags engine_;
   std::vector<std::string> storage_;
   std::chrono::milliseconds drain_timeout_ = std::chrono::seconds(10);

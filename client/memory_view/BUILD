@@ -1,0 +1,21 @@
+cc_library(
+    name = "memory_view",
+    srcs = [
+        "report_output.cc",
+        "report_text.cc",
+        "table.cc",
+    ],
+    hdrs = [
+        "report_output.h",
+        "report_text.h",
+        "table.h",
+    ],
+    visibility = ["//client:__subpackages__"],
+    deps = [
+        "//client/cli:command",
+        "//client/cli:output",
+        "//client/files:file",
+        "//core/memory:report_tables",
+        "//core/memory/page",
+    ],
+)
