@@ -3,16 +3,25 @@
 python tidy.py BUILD_ENV CACHE_DIR SOURCE...      # from the root of the checkout
 """
 
-import concurrent.futures
 import functools
 import hashlib
 import os
 import re
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 INCLUDE = re.compile(rb'^\s*#\s*(?:include|define HWY_TARGET_INCLUDE)\s+"([^"]+)"', re.MULTILINE)
+
+# Parsing these is most of the work for most sources, so it is done once.
+COMMON_HEADERS = """
+    algorithm chrono cmath condition_variable deque functional map mutex numeric set span variant
+    absl/container/flat_hash_map.h absl/container/flat_hash_set.h absl/container/inlined_vector.h
+    absl/status/statusor.h absl/strings/str_format.h absl/strings/str_join.h
+    absl/strings/str_split.h google/protobuf/map_field.h google/protobuf/message.h
+"""
 
 
 def compiler_flags(env: Path) -> list[str]:
@@ -45,11 +54,17 @@ def fingerprint(source: str) -> str:
     return digest.hexdigest()
 
 
-def passes(env: Path, cache: Path, source: str) -> bool:
-    mark = cache / fingerprint(source)
-    if mark.exists():
-        return True
-    command = [str(env / "bin/clang-tidy"), "--quiet", source, "--", *compiler_flags(env)]
+def precompile(env: Path, directory: Path) -> Path:
+    header, compiled = directory / "common.h", directory / "common.pch"
+    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
+    flags = [*compiler_flags(env), "-xc++-header", "-fpch-instantiate-templates"]
+    subprocess.run([env / "bin/clang-22", *flags, header, "-o", compiled], check=True)
+    return compiled
+
+
+def passes(env: Path, precompiled: Path, source: str, mark: Path) -> bool:
+    flags = [*compiler_flags(env), "-include-pch", str(precompiled)]
+    command = [str(env / "bin/clang-tidy"), "--quiet", source, "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         print(result.stdout or result.stderr, flush=True)
@@ -61,8 +76,14 @@ def passes(env: Path, cache: Path, source: str) -> bool:
 def main() -> int:
     env, cache, sources = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]
     cache.mkdir(parents=True, exist_ok=True)
-    with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(functools.partial(passes, env, cache), sources))
+    marks = {source: cache / fingerprint(source) for source in sources}
+    pending = {source: mark for source, mark in marks.items() if not mark.exists()}
+    if not pending:
+        return 0
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
+        check = functools.partial(passes, env, precompile(env, Path(scratch)))
+        results = list(pool.map(check, pending, pending.values()))
     return 0 if all(results) else 1
 
 
