@@ -37,7 +37,13 @@ cc_toolchain_config(
     ],
     compiler = "gcc",
     cpu = "k8",
-    cxx_builtin_include_directories = [ENV],
+    # Not ENV itself: Bazel works below it, and would take our own headers for the system's.
+    cxx_builtin_include_directories = [
+        ENV + "/include",
+        ENV + "/lib/gcc",
+        ENV + "/targets",
+        ENV + "/x86_64-conda-linux-gnu",
+    ],
     cxx_flags = ["-std=c++20"],
     dbg_compile_flags = ["-g"],
     host_system_name = "conda",
