@@ -16,6 +16,7 @@ constexpr int64_t kNearBytes = 24 << 10;
 constexpr int64_t kBlockBytes = 256 << 10;
 
 constexpr int64_t kBlockDepth = 256;
+constexpr int64_t kDotBytes = 32 << 10;  // Of a, for dot products.
 
 // Rows of a column-major a are packed this many at a time, which is whole cache lines and tiles.
 constexpr int64_t kPackedRows = 48;
@@ -54,26 +55,38 @@ GemmTile<T> TileOf(const Product<T>& product) {
 template <typename T>
 void Gemm<T>::Multiply(const Product<T>& product, void* scratch) const {
   const auto& [a, b, c, m, k, n, accumulate] = product;
+  T* const packed = static_cast<T*>(scratch);
   const bool contiguous_depth = a.column_stride == 1 && b.row_stride == 1 && k >= tiles_.lanes;
   if (contiguous_depth && (m <= kFewRows || n <= GemmTiles<T>::kDotColumns)) {
-    const int64_t depth = std::max<int64_t>(kBlockDepth, 8192 / std::min(m, kFewRows));
-    for (int64_t first = 0; first < k; first += depth) ByDots(DepthPart(product, first, depth));
-  } else if (m <= kFewRows) {
-    const bool streamed = m <= kRowMultiple && b.column_stride == 1 && k * n > 2 * kBlockBytes;
-    const int64_t depth =
-        EvenPart(k, streamed ? kStreamedRows
-                             : kNearBytes / (tiles_.panel_columns * int64_t{sizeof(T)}) *
-                                   (m <= kRowMultiple ? 4 : 1));
+    const int64_t depth = kDotBytes / sizeof(T) / std::bit_ceil<uint64_t>(std::min(m, kFewRows));
     for (int64_t first = 0; first < k; first += depth) {
-      ByPanels(DepthPart(product, first, depth), static_cast<T*>(scratch));
+      ByDots(DepthPart(product, first, depth), packed);
+    }
+  } else if (m <= kFewRows) {
+    const int64_t depth = EvenPart(k, PanelDepth(product));
+    for (int64_t first = 0; first < k; first += depth) {
+      ByPanels(DepthPart(product, first, depth), packed);
     }
   } else {
-    ByBlocks(product, static_cast<T*>(scratch));
+    ByBlocks(product, packed);
   }
 }
 
 template <typename T>
-void Gemm<T>::ByDots(const Product<T>& product) const {
+int64_t Gemm<T>::PanelDepth(const Product<T>& product) const {
+  const bool read_once = product.m <= kRowMultiple && product.b.column_stride == 1;
+  if (!read_once) return kNearBytes / sizeof(T) / tiles_.panel_columns;
+  return product.k * product.n > 2 * kBlockBytes ? kStreamedRows : kBlockDepth;
+}
+
+template <typename T>
+void Gemm<T>::ByDots(Product<T> product, T* scratch) const {
+  if (product.m <= kFewRows && product.n >= kFewRows && product.a.row_stride > kBlockDepth) {
+    // Rows that lie far apart may share few cache sets, and may straddle cache lines.
+    const int64_t stride = RoundUp(product.k, 2 * tiles_.lanes) + tiles_.lanes;
+    Pack(product.a, product.m, product.k, scratch, stride);
+    product.a = {scratch, stride};
+  }
   GemmTile<T> tile = TileOf(product);
   tile.b_stride = product.b.column_stride;
   for (int64_t column = 0; column < product.n; column += GemmTiles<T>::kDotColumns) {
@@ -82,6 +95,7 @@ void Gemm<T>::ByDots(const Product<T>& product) const {
     for (int64_t row = 0; row < product.m; row += tiles_.dot_rows) {
       tile.a = product.a.At(row, 0);
       tile.c = product.c.At(row, column);
+      tile.next_b = product.b.At(0, column + GemmTiles<T>::kDotColumns + (row == 0 ? 0 : 2));
       tiles_.dots[std::min<int64_t>(tiles_.dot_rows, product.m - row) - 1](tile);
     }
   }

@@ -48,7 +48,8 @@ class Gemm {
   void Multiply(const Product<T>& product, void* scratch) const;
 
  private:
-  void ByDots(const Product<T>& product) const;
+  void ByDots(Product<T> product, T* scratch) const;
+  int64_t PanelDepth(const Product<T>& product) const;
   void ByPanels(const Product<T>& product, T* scratch) const;
   void ByBlocks(const Product<T>& product, T* scratch) const;
   void MultiplyBlock(const Product<T>& block, T* scratch) const;

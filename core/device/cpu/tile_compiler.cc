@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "core/device/cpu/context.h"
 
@@ -14,6 +15,10 @@ namespace {
 constexpr int64_t kTileBytes = 24 << 10;
 constexpr int64_t kLongestTile = 1024;
 constexpr int64_t kShortestTile = 16;
+
+// Prefetching pays for operands this large, if there are this many steps to spread it over.
+constexpr int64_t kStreamedElements = 1 << 18;
+constexpr size_t kStreamingSteps = 4;
 
 constexpr int64_t kTranscendentalWork = 12;
 constexpr int64_t kScalarWork = 200;
@@ -92,6 +97,7 @@ class Compiler {
     } else {
       SetResult();
     }
+    if (program_.steps.size() < kStreamingSteps) program_.streams.clear();
     return std::move(program_);
   }
 
@@ -130,6 +136,9 @@ class Compiler {
     program_.work += SizeOf(term.dtype) * kByteWork;
     // Another output may overwrite an input before it is stored as a result.
     const bool at_risk = last_use_[position] == kMaxMapTerms && expression_.results.size() > 1;
+    if (grid_.IsFlat(layout) && layout.elements() >= kStreamedElements) {
+      program_.streams.push_back({operand.base, static_cast<uint8_t>(SizeOf(term.dtype))});
+    }
     if (grid_.IsFlat(layout) && !at_risk) return operand;
     return AddLoad(FindBlockCopy(SizeOf(term.dtype)), term.immediate);
   }
@@ -181,11 +190,30 @@ class Compiler {
       places_[position] = AddUniform(uniform, term.dtype);
       return;
     }
-    ChooseFunction(term, argument, step);
+    if (!TakeOverLastStep(position, step)) ChooseFunction(term, argument, step);
     places_[position] = step.result = ResultPlace(position);
     program_.steps.push_back(step);
     for (const int32_t read : Arguments(term)) ReleaseIfDead(read, position);
     ReleaseIfDead(position, position);
+  }
+
+  // Makes one step of this term and the last, if nothing else reads that, which saves a store and
+  // a load of each element. The result may reuse the register of an argument: all have one size.
+  bool TakeOverLastStep(int32_t position, Step& step) {
+    const Term& term = expression_.terms[position];
+    const int32_t inner = std::exchange(last_single_step_, position);
+    if (Arity(term.op) != 2 || (term.arguments[0] == inner) == (term.arguments[1] == inner) ||
+        last_use_[inner] != position) {
+      return false;
+    }
+    const bool is_second = term.arguments[1] == inner;
+    step.function = FindPairStep(expression_.terms[inner].op, term.op, is_second, term.dtype);
+    if (step.function == nullptr) return false;
+    const std::array<Place, 3> first = program_.steps.back().arguments;
+    step.arguments = {first[0], first[1], step.arguments[is_second ? 0 : 1]};
+    program_.steps.pop_back();
+    last_single_step_ = -1;
+    return true;
   }
 
   void ChooseFunction(const Term& term, DType argument, Step& step) {
@@ -226,6 +254,7 @@ class Compiler {
   TileProgram program_;
   std::array<Place, kMaxMapTerms> places_;
   int64_t registers_ = 0;
+  int32_t last_single_step_ = -1;  // The term of the last step, unless that is a pair.
   absl::InlinedVector<Place, 16> free_registers_;
 };
 

@@ -22,6 +22,15 @@ Block FlatBlock(Place place, const uintptr_t* bases, int64_t columns) {
   return {bases[place.base] + place.offset, columns * stride, stride};
 }
 
+void PrefetchNextTile(TileProgram::Stream stream, const uintptr_t* bases, int64_t count) {
+  constexpr int64_t kCacheLine = 64;
+  const int64_t bytes = count * stream.element_bytes;
+  for (int64_t offset = bytes; offset < 2 * bytes; offset += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(bases[stream.base] + offset), 0, 2);
+    asm volatile("");  // GCC drops a loop that only prefetches.
+  }
+}
+
 }  // namespace
 
 void TileProgram::Begin(void* const* operands, int count, Frame& frame) const {
@@ -57,7 +66,12 @@ void TileProgram::RunTile(int64_t rows, int64_t columns, Frame& frame) const {
     }
     *loaded++ = source.address;
   }
-  for (const Step& step : steps) step.function(step, frame.bases, rows * columns);
+  const int64_t count = rows * columns;
+  auto stream = streams.begin();
+  for (const Step& step : steps) {
+    if (stream != streams.end()) PrefetchNextTile(*stream++, frame.bases, count);
+    step.function(step, frame.bases, count);
+  }
   for (const Transfer& store : stores) {
     store.copy(OperandBlock(store, frame.bases), FlatBlock(store.flat, frame.bases, columns), rows,
                columns);

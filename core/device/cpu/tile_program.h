@@ -58,6 +58,14 @@ struct TileProgram {
   std::vector<Step> steps;
   std::vector<Transfer> stores;
 
+  // Flat operands that are too large for the caches. Reading them one at a time, in bursts, would
+  // leave memory idle during the other steps, so their next tiles are asked for between steps.
+  struct Stream {
+    uint8_t base;
+    uint8_t element_bytes;
+  };
+  std::vector<Stream> streams;
+
   // Of a Reduce: where its values are after a tile has run.
   Place result;
 

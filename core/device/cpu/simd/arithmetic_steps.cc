@@ -54,24 +54,52 @@ void Unary(const Step& step, const uintptr_t* bases, int64_t count) {
   });
 }
 
+template <ScalarOp kOp, typename V>
+HWY_INLINE auto Apply(V x, V y) {
+  if constexpr (kOp == kAdd) return hn::Add(x, y);
+  if constexpr (kOp == kSub) return hn::Sub(x, y);
+  if constexpr (kOp == kMul) return hn::Mul(x, y);
+  if constexpr (kOp == kDiv) return hn::Div(x, y);
+  if constexpr (kOp == kMin) return Least(x, y);
+  if constexpr (kOp == kMax) return Greatest(x, y);
+  if constexpr (kOp == kAnd) return hn::And(x, y);
+  if constexpr (kOp == kOr) return hn::Or(x, y);
+  if constexpr (kOp == kXor) return hn::Xor(x, y);
+  if constexpr (kOp == kEqual) return ToBools(hn::DFromV<V>(), hn::Eq(x, y));
+  if constexpr (kOp == kNotEqual) return ToBools(hn::DFromV<V>(), hn::Not(hn::Eq(x, y)));
+  if constexpr (kOp == kLess) return ToBools(hn::DFromV<V>(), hn::Lt(x, y));
+  if constexpr (kOp == kLessEqual) return ToBools(hn::DFromV<V>(), hn::Le(x, y));
+}
+
 template <ScalarOp kOp, typename T>
 void Binary(const Step& step, const uintptr_t* bases, int64_t count) {
   using Result = std::conditional_t<IsComparison(kOp), uint8_t, T>;
-  ApplyStep<Result, T, T>(step, bases, count, []<typename V>(V x, V y) BERTH_INLINE_LAMBDA {
-    if constexpr (kOp == kAdd) return hn::Add(x, y);
-    if constexpr (kOp == kSub) return hn::Sub(x, y);
-    if constexpr (kOp == kMul) return hn::Mul(x, y);
-    if constexpr (kOp == kDiv) return hn::Div(x, y);
-    if constexpr (kOp == kMin) return Least(x, y);
-    if constexpr (kOp == kMax) return Greatest(x, y);
-    if constexpr (kOp == kAnd) return hn::And(x, y);
-    if constexpr (kOp == kOr) return hn::Or(x, y);
-    if constexpr (kOp == kXor) return hn::Xor(x, y);
-    if constexpr (kOp == kEqual) return ToBools(hn::DFromV<V>(), hn::Eq(x, y));
-    if constexpr (kOp == kNotEqual) return ToBools(hn::DFromV<V>(), hn::Not(hn::Eq(x, y)));
-    if constexpr (kOp == kLess) return ToBools(hn::DFromV<V>(), hn::Lt(x, y));
-    if constexpr (kOp == kLessEqual) return ToBools(hn::DFromV<V>(), hn::Le(x, y));
-  });
+  ApplyStep<Result, T, T>(step, bases, count,
+                          [](auto x, auto y) BERTH_INLINE_LAMBDA { return Apply<kOp>(x, y); });
+}
+
+template <ScalarOp kInner, ScalarOp kOuter, bool kInnerIsSecond = false>
+void Pair(const Step& step, const uintptr_t* bases, int64_t count) {
+  ApplyStep<float, float, float, float>(
+      step, bases, count, [](auto x, auto y, auto z) BERTH_INLINE_LAMBDA {
+        const auto inner = Apply<kInner>(x, y);
+        return kInnerIsSecond ? Apply<kOuter>(z, inner) : Apply<kOuter>(inner, z);
+      });
+}
+
+template <ScalarOp kInner>
+Step::Function FindPairAround(ScalarOp outer, bool inner_is_second) {
+  if (outer == kAdd) return Pair<kInner, kAdd>;
+  if (outer == kMul) return Pair<kInner, kMul>;
+  if (outer == kSub) return inner_is_second ? Pair<kInner, kSub, true> : Pair<kInner, kSub>;
+  if (outer == kDiv) return inner_is_second ? Pair<kInner, kDiv, true> : Pair<kInner, kDiv>;
+  return nullptr;
+}
+
+Step::Function FindPair(ScalarOp inner, ScalarOp outer, bool inner_is_second) {
+  if (inner == kAdd) return FindPairAround<kAdd>(outer, inner_is_second);
+  if (inner == kSub) return FindPairAround<kSub>(outer, inner_is_second);
+  return inner == kMul ? FindPairAround<kMul>(outer, inner_is_second) : nullptr;
 }
 
 template <typename T>
@@ -204,9 +232,15 @@ HWY_AFTER_NAMESPACE();
 namespace berth::cpu {
 
 HWY_EXPORT(Find);
+HWY_EXPORT(FindPair);
 
 Step::Function FindArithmeticStep(ScalarOp op, DType argument, DType result) {
   return HWY_DYNAMIC_DISPATCH(Find)(op, argument, result);
+}
+
+Step::Function FindPairStep(ScalarOp inner, ScalarOp outer, bool inner_is_second, DType dtype) {
+  if (dtype != DType::kFloat32) return nullptr;
+  return HWY_DYNAMIC_DISPATCH(FindPair)(inner, outer, inner_is_second);
 }
 
 }  // namespace berth::cpu

@@ -20,6 +20,9 @@ namespace {
 constexpr int kPanelVectors = HWY_MAX_BYTES >= 64 ? 4 : 2;
 constexpr int kDotRows = HWY_MAX_BYTES >= 64 ? 6 : 3;
 
+// How many rows of b ahead a panel asks for.
+constexpr int kAhead = 8;
+
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define BERTH_UNROLLED _Pragma("GCC unroll 8")
 
@@ -48,6 +51,8 @@ void Panel(const GemmTile<T>& arguments) {
     hn::Vec<decltype(d)> row[kVectors];
     BERTH_UNROLLED for (int j = 0; j < kVectors; ++j) {
       row[j] = hn::LoadU(d, b + j * kLanes);
+      if (kRows > 4 && j * kLanes % kLine == 0)
+        hwy::Prefetch(b + kAhead * tile.b_stride + j * kLanes);
       if constexpr (kPack) {
         hn::Store(row[j], d, tile.packed_b + (k * kVectors + j) * kLanes);
         // The next panel, into the second-level cache.
@@ -123,6 +128,8 @@ void Dots(const GemmTile<T>& arguments) {
     BERTH_UNROLLED for (int i = 0; i < kRows; ++i) {
       rows[i] = access.Load(d, tile.a + i * tile.a_row_stride + k);
     }
+    hwy::Prefetch(tile.next_b + k);
+    hwy::Prefetch(tile.next_b + tile.b_stride + k);
     BERTH_UNROLLED for (int j = 0; j < kColumns; ++j) {
       const auto column = access.Load(d, columns[j] + k);
       BERTH_UNROLLED for (int i = 0; i < kRows; ++i) {

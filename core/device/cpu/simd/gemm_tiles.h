@@ -19,6 +19,7 @@ struct GemmTile {
   int64_t columns;
   bool accumulate;
   T* packed_b;
+  const T* next_b;  // Two columns for `dots` to prefetch.
 };
 
 // The innermost loops of a matrix product, for the best instruction set that the processor has.

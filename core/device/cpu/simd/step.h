@@ -45,4 +45,8 @@ struct Step {
 Step::Function FindArithmeticStep(ScalarOp op, DType argument, DType result);
 Step::Function FindTranscendentalStep(ScalarOp op, DType argument);
 
+// Vector code for outer(inner(x, y), z), or for outer(z, inner(x, y)) if `inner_is_second`, or
+// null. Each op rounds as it does by itself.
+Step::Function FindPairStep(ScalarOp inner, ScalarOp outer, bool inner_is_second, DType dtype);
+
 }  // namespace berth::cpu
