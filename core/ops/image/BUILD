@@ -12,5 +12,6 @@ cc_library(
     deps = [
         "//core/ops:lowering",
         "//core/ops/nn:operands",
+        "//core/ops/random:streams",
     ],
 )

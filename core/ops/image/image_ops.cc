@@ -8,7 +8,10 @@ void AddImageOps(OpTable& ops) {
   AddColorOps(ops);
   AddCropOps(ops);
   AddDetectionOps(ops);
+  AddDrawingOps(ops);
+  AddGlimpseOps(ops);
   AddProjectiveOps(ops);
+  AddRandomBoxOps(ops);
   AddResizeOps(ops);
 }
 

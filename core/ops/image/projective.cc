@@ -10,8 +10,6 @@
 namespace berth {
 namespace {
 
-Value Truncate(const Value& x) { return Sign(x) * Floor(Abs(x)); }
-
 // Brings a position outside of [0, size) back in, as `mode` says.
 absl::StatusOr<Value> Extend(const Value& position, int64_t size, std::string_view mode) {
   if (mode == "CONSTANT") return position;

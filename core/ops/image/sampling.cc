@@ -24,6 +24,8 @@ Value Round(const Value& x) { return Sign(x) * Floor(Abs(x) + 0.5); }
 
 }  // namespace
 
+Value Truncate(const Value& x) { return Sign(x) * Floor(Abs(x)); }
+
 std::vector<Neighbor> NeighborsOf(const Points& points, const Shape& images, bool nearest) {
   const auto& [image, y, x] = points;
   if (nearest) {

@@ -8,6 +8,9 @@
 
 namespace berth {
 
+// The whole part of each float.
+Value Truncate(const Value& x);
+
 // Points in a batch of images. The three tensors broadcast to one shape.
 struct Points {
   Value image;  // int64
@@ -27,7 +30,7 @@ std::vector<Neighbor> NeighborsOf(const Points& points, const Shape& images, boo
 // The channels of a neighbor, in float32. Zeros outside of the images.
 Value PixelsAt(const Value& images, const Neighbor& neighbor);
 
-// The weighted sum of the neighbors' channels, in float32. Outside pixels have the scalar `fill`.
+// The weighted sum of the neighbors' channels, in float32. Outside pixels have `fill`.
 Value Interpolate(const Value& images, absl::Span<const Neighbor> neighbors, const Value& fill);
 
 // The gradient of Interpolate with respect to images of that shape.

@@ -23,6 +23,7 @@ cc_library(
     deps = [
         ":operands",
         "//core/ops:lowering",
+        "//core/ops/math:formulas",
         "//core/ops/random:streams",
     ],
 )

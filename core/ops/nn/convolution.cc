@@ -192,7 +192,7 @@ void AddConvolutionOps(OpTable& ops) {
   AddGradients(ops, "Conv2D", "", kPlanar, Given::kSizes);
   AddGradients(ops, "Conv2D", "V2", kPlanar, Given::kTensor);
   AddForward(ops, "Conv3D", kVolumetric);
-  AddGradients(ops, "Conv3D", "", kVolumetric, Given::kTensor);
+
   AddGradients(ops, "Conv3D", "V2", kVolumetric, Given::kSizes);
   AddForward(ops, "DepthwiseConv2dNative", kDepthwise);
   AddGradients(ops, "DepthwiseConv2dNative", "", kDepthwise, Given::kSizes);

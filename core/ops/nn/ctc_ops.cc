@@ -81,7 +81,7 @@ absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<con
   for (int64_t i = 0; i < shape[1]; ++i) {
     if (options.collapse_repeated) CollapseRepeats(labels[i]);
     const bool fits = std::ssize(labels[i]) <= sequences[i].length;
-    if (sequences[i].length == 0 || (!fits && options.ignore_longer_labels)) continue;
+    if (fits ? sequences[i].length == 0 : options.ignore_longer_labels) continue;
     BERTH_REQUIRE(fits,
                   "Not enough time for target transition sequence (required: ", labels[i].size(),
                   ", available: ", sequences[i].length, ") in sequence ", i,

@@ -18,5 +18,7 @@ void AddLossOps(OpTable& ops);
 void AddLstmOps(OpTable& ops);
 void AddNormalizationOps(OpTable& ops);
 void AddPoolingOps(OpTable& ops);
+void AddRecurrentNetworkOps(OpTable& ops);
+void AddRecurrentParameterOps(OpTable& ops);
 
 }  // namespace berth

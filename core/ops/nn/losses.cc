@@ -1,10 +1,11 @@
-// Softmax and the losses.
+// Softmax, the losses and the metrics over classes.
 
 #include <limits>
 
 #include "core/builder/algebra.h"
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
+#include "core/ops/math/formulas.h"
 #include "core/ops/nn/families.h"
 #include "core/ops/nn/operands.h"
 #include "core/ops/nn/softmax.h"
@@ -74,6 +75,18 @@ absl::Status SparseCrossEntropy(OpContext& op) {
   return op.Return({Cast(Squeeze(loss, 1), logits.dtype()), Cast(gradient, logits.dtype())});
 }
 
+// A row with a score that is not finite, or with a target out of range, counts as a miss.
+absl::Status InTopK(OpContext& op, const Value& k) {
+  const Value scores = FloatInput(op, 0, 2);
+  const Value targets = IndexInput(op, 1, 1);
+  BERTH_REQUIRE(scores.dim(0) == targets.dim(0), "First dimension of predictions ", scores.dim(0),
+                " must match length of targets ", targets.dim(0));
+  const Value better = Sum(Cast(scores > ScoresOf(scores, targets), DType::kInt64), {1});
+  const Value finite = ReduceOver(Combiner::kMin, IsFinite(scores), {1});
+  return op.Return((better < Cast(k, DType::kInt64)) & finite &
+                   Squeeze(IsClassOf(scores, targets), 1));
+}
+
 }  // namespace
 
 void AddLossOps(OpTable& ops) {
@@ -91,6 +104,10 @@ void AddLossOps(OpTable& ops) {
     const Value x = FloatInput(op, 0);
     return op.Return(Cast(Sum(Square(Widen(x)), AxisRange(0, x.rank())) * 0.5, x.dtype()));
   });
+  ops.Add("InTopK", 2, [](OpContext& op) {
+    return InTopK(op, op.builder().Integer(DType::kInt64, op.Int("k")));
+  });
+  ops.Add("InTopKV2", 3, [](OpContext& op) { return InTopK(op, IndexInput(op, 2, 0)); });
 }
 
 }  // namespace berth

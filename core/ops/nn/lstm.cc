@@ -8,12 +8,10 @@
 #include "core/builder/movement.h"
 #include "core/ops/nn/families.h"
 #include "core/ops/nn/operands.h"
+#include "core/ops/nn/recurrent_layer.h"
 
 namespace berth {
 namespace {
-
-// A sequence is unrolled, so its length bounds the size of the program.
-constexpr int64_t kMaxUnrolledSteps = 4096;
 
 // What one step computes, in the order of the ops' outputs: the input gate, the cell state, the
 // forget and output gates, the cell's input and output, and the hidden state.
@@ -151,19 +149,10 @@ absl::StatusOr<Value> LiveSteps(OpContext& op, const Cell& cell) {
   return Iota(op.builder(), DType::kInt64, {steps, 1, 1}) < length;
 }
 
-// [time, batch, n] as [time * batch, n].
-Value Rows(const Value& x) { return Reshape(x, {x.dim(0) * x.dim(1), x.dim(2)}); }
-
-// A sequence times a matrix, as one product.
-Value Project(const Value& sequence, const Value& matrix) {
-  return Reshape(MatrixProduct(Rows(sequence), matrix),
-                 {sequence.dim(0), sequence.dim(1), matrix.dim(1)});
-}
-
 absl::Status SequenceForward(OpContext& op, Version version) {
   const Cell cell = ReadCell(op, 1, 3, version);
   BERTH_ASSIGN_OR_RETURN(const Value live, LiveSteps(op, cell));
-  const Value from_inputs = Project(cell.x, cell.InputWeights());
+  const Value from_inputs = ProjectSequence(cell.x, cell.InputWeights());
   std::array<std::vector<Value>, kActivationCount> history;
   Activations last;
   last[kCs] = cell.cs_prev;
@@ -209,8 +198,9 @@ absl::Status SequenceGradient(OpContext& op, Version version) {
   }
   const Value gates = Stack(d_gates, 0);
   const Value inputs = Concat({cell.x, Delayed(cell.h_prev, all[kH])}, 2);
-  std::vector<Value> outputs = {Project(gates, TransposeMatrices(cell.InputWeights())), d_cs, d_h,
-                                MatrixProduct(TransposeMatrices(Rows(inputs)), Rows(gates))};
+  std::vector<Value> outputs = {
+      ProjectSequence(gates, TransposeMatrices(cell.InputWeights())), d_cs, d_h,
+      MatrixProduct(TransposeMatrices(SequenceRows(inputs)), SequenceRows(gates))};
   AppendPeepholeGradients(cell, gates, cs_prevs, all[kCs], outputs);
   outputs.push_back(Sum(gates, {0, 1}));
   return op.Return(std::move(outputs));

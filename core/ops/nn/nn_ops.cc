@@ -17,6 +17,8 @@ void AddNnOps(OpTable& ops) {
   AddLstmOps(ops);
   AddNormalizationOps(ops);
   AddPoolingOps(ops);
+  AddRecurrentNetworkOps(ops);
+  AddRecurrentParameterOps(ops);
 }
 
 }  // namespace berth

@@ -43,7 +43,7 @@ Value CumulativeWeights(const Value& logits) {
 absl::Status Multinomial(OpContext& op, bool stateless) {
   const Value logits = FloatInput(op, 0, 2);
   BERTH_ASSIGN_OR_RETURN(const int64_t samples, op.KnownInteger(1));
-  BERTH_REQUIRE(samples >= 0, "num_samples should be nonnegative, got ", samples);
+  BERTH_REQUIRE(samples >= 0, "num_samples should be non-negative, got ", samples);
   const Shape shape = {logits.dim(0), samples};
   BERTH_RETURN_IF_ERROR(ValidateShape(shape));
   const DType dtype = op.TypeAttribute("output_dtype", DType::kInt64);
@@ -55,7 +55,7 @@ absl::Status Multinomial(OpContext& op, bool stateless) {
   const Value stream =
       stateless ? SeededStream(op, 2) : NodeStream(op, reserved * kBlocksPerElement);
   const Value uniform =
-      Reshape(op.builder().Apply(Random{}, {stream}, DType::kFloat64, {NumElements(shape)}), shape);
+      RandomTensor(stream, Random::Distribution::kUniform, DType::kFloat64, shape);
   const Value cumulative = CumulativeWeights(logits);
   const Value total = Narrow(cumulative, 1, logits.dim(1) - 1, 1);
   return op.Return(Cast(SearchSorted(cumulative, uniform * total, Side::kAfterEqual), dtype));

@@ -103,6 +103,12 @@ Value GeneratorStream(const Value& state) {
   });
 }
 
+Value RandomTensor(const Value& stream, Random::Distribution distribution, DType dtype,
+                   const Shape& shape) {
+  return Reshape(
+      stream.builder().Apply(Random{distribution}, {stream}, dtype, {NumElements(shape)}), shape);
+}
+
 philox::Stream StreamIn(const HostTensor& tensor) {
   return {WordAt(tensor, 0), WordAt(tensor, 1), WordAt(tensor, 2)};
 }

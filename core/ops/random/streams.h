@@ -36,6 +36,10 @@ Value AdvanceGenerator(OpContext& op, const Value& algorithm, const Value& eleme
 // The stream of such a state.
 Value GeneratorStream(const Value& state);
 
+// The start of `stream`, as numbers of a distribution. REQUIRES: the shape is valid.
+Value RandomTensor(const Value& stream, Random::Distribution distribution, DType dtype,
+                   const Shape& shape);
+
 // The number by which clients name Philox.
 inline constexpr int kPhiloxAlgorithm = 1;
 
