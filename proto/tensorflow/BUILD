@@ -44,7 +44,6 @@ cc_proto(
 cc_proto(
     name = "summary",
     src = "summary.proto",
-    deps = [":tensor"],
 )
 
 cc_proto(

@@ -11,50 +11,62 @@ cc_library(
 )
 
 cc_library(
-    name = "summaries",
-    srcs = [
-        "families.h",
-        "media.cc",
-        "media.h",
-        "summary_ops.cc",
-    ],
-    visibility = ["//visibility:private"],
+    name = "fields",
+    srcs = ["fields.cc"],
+    hdrs = ["fields.h"],
     deps = [
         ":host_op",
-        "//core/tensor:tensor_proto",
-        "//proto/tensorflow:summary",
-        "@conda//:zlib",
+        "//core/resources/host",
     ],
 )
 
 cc_library(
-    name = "strings",
-    srcs = [
-        "families.h",
-        "logging_ops.cc",
-        "regex_ops.cc",
-        "string_join_ops.cc",
-        "string_map.cc",
-        "string_map.h",
-        "tensor_text.cc",
-        "tensor_text.h",
-    ],
-    visibility = ["//visibility:private"],
+    name = "tensor_bytes",
+    srcs = ["tensor_bytes.cc"],
+    hdrs = ["tensor_bytes.h"],
     deps = [
         ":host_op",
-        "@conda//:re2",
+        "//core/tensor:tensor_proto",
+    ],
+)
+
+cc_library(
+    name = "example_parser",
+    srcs = [
+        "example_parser.cc",
+        "example_schema.cc",
+    ],
+    hdrs = ["example_parser.h"],
+    deps = [
+        ":host_op",
+        "//core/resources/host",
+        "//proto/tensorflow:example",
     ],
 )
 
 cc_library(
     name = "host",
-    srcs = [
+    srcs = glob(["*_ops.cc"]) + [
         "families.h",
-        "host_ops.cc",
+        "media.cc",
+        "media.h",
+        "string_hashes.cc",
+        "string_hashes.h",
+        "string_map.cc",
+        "string_map.h",
+        "tensor_text.cc",
+        "tensor_text.h",
     ],
     hdrs = ["host_ops.h"],
     deps = [
-        ":strings",
-        ":summaries",
+        ":example_parser",
+        ":fields",
+        ":tensor_bytes",
+        "//core/resources/queues",
+        "//core/resources/records",
+        "//core/resources/tables",
+        "//proto/tensorflow:summary",
+        "@conda//:re2",
+        "@conda//:zlib",
     ],
 )

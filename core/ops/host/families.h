@@ -6,9 +6,16 @@
 
 namespace berth {
 
+void AddBucketOps(OpTable& ops);
+void AddConversionOps(OpTable& ops);
+void AddExampleOps(OpTable& ops);
 void AddLoggingOps(OpTable& ops);
+void AddQueueOps(OpTable& ops);
+void AddReaderOps(OpTable& ops);
 void AddRegexOps(OpTable& ops);
 void AddStringJoinOps(OpTable& ops);
 void AddSummaryOps(OpTable& ops);
+void AddTableOps(OpTable& ops);
+void AddTextOps(OpTable& ops);
 
 }  // namespace berth

@@ -36,6 +36,14 @@ absl::Status ReturnCalled(OpContext& op, absl::Span<const Value> arguments,
       op.builder().Call(std::string(op.op()), arguments, results, std::move(function)));
 }
 
+absl::Status ReturnReading(OpContext& op, DType dtype, std::function<int64_t()> read) {
+  return ReturnCalled(op, {}, {Type::Tensor(dtype, {})},
+                      [dtype, read = std::move(read)](HostCall& call) {
+                        call.results[0] = HostTensor::FromIntegers(dtype, {}, {read()});
+                        return absl::OkStatus();
+                      });
+}
+
 std::vector<Type> SparseTypes(DType dtype, int64_t rank) {
   return {Type::OpenTensor(DType::kInt64), Type::OpenTensor(dtype),
           Type::Tensor(DType::kInt64, {rank})};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ absl::Status ReturnComputed(OpContext& op, absl::Span<const Value> arguments,
                             absl::Span<const Type> results, Builder::PureFunction function);
 absl::Status ReturnCalled(OpContext& op, absl::Span<const Value> arguments,
                           absl::Span<const Type> results, HostFunction function);
+
+// Makes the node a reading of some state, as a scalar of an integer type or bool.
+absl::Status ReturnReading(OpContext& op, DType dtype, std::function<int64_t()> read);
 
 // The indices, values and shape of a sparse tensor of that rank.
 std::vector<Type> SparseTypes(DType dtype, int64_t rank);

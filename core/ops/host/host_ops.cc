@@ -5,10 +5,17 @@
 namespace berth {
 
 void AddHostOps(OpTable& ops) {
+  AddBucketOps(ops);
+  AddConversionOps(ops);
+  AddExampleOps(ops);
   AddLoggingOps(ops);
+  AddQueueOps(ops);
+  AddReaderOps(ops);
   AddRegexOps(ops);
   AddStringJoinOps(ops);
   AddSummaryOps(ops);
+  AddTableOps(ops);
+  AddTextOps(ops);
 }
 
 }  // namespace berth

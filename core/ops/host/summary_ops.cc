@@ -9,7 +9,7 @@
 #include "core/ops/host/families.h"
 #include "core/ops/host/host_op.h"
 #include "core/ops/host/media.h"
-#include "core/tensor/tensor_proto.h"
+#include "core/ops/host/tensor_bytes.h"
 #include "proto/tensorflow/summary.pb.h"
 
 namespace berth {
@@ -120,21 +120,12 @@ absl::Status MergeSummary(OpContext& op) {
   return ReturnSummary(op, parts, FillMerged);
 }
 
-// NumPy cannot read strings from `tensor_content`.
-void SetTensor(const HostTensor& tensor, Summary::Value& value) {
-  tensorflow::TensorProto& proto = *value.mutable_tensor();
-  if (tensor.dtype() != DType::kString) return EncodeTensor(tensor, &proto);
-  proto.set_dtype(tensorflow::DT_STRING);
-  *proto.mutable_tensor_shape() = ShapeToProto(tensor.shape());
-  for (const std::string& text : tensor.values<std::string>()) proto.add_string_val(text);
-}
-
 absl::Status TensorSummary(OpContext& op) {
   return ReturnSummary(op, {op.input(0)},
                        [node = std::string(op.name())](TensorSpan in, Summary& summary) {
                          Summary::Value& value = *summary.add_value();
                          value.set_node_name(node);
-                         SetTensor(in[0], value);
+                         BERTH_ASSIGN_OR_RETURN(*value.mutable_tensor(), SerializeTensor(in[0]));
                          return absl::OkStatus();
                        });
 }
@@ -146,7 +137,7 @@ absl::Status TensorSummaryV2(OpContext& op) {
         Summary::Value& value = *summary.add_value();
         value.set_tag(TextOf(in[0]));
         value.set_metadata(TextOf(in[2]));
-        SetTensor(in[1], value);
+        BERTH_ASSIGN_OR_RETURN(*value.mutable_tensor(), SerializeTensor(in[1]));
         return absl::OkStatus();
       });
 }

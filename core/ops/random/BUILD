@@ -1,21 +1,11 @@
 package(default_visibility = ["//core/ops:__subpackages__"])
 
 cc_library(
-    name = "words",
-    srcs = ["words.cc"],
-    hdrs = ["words.h"],
-    deps = [
-        "//core/program/kernel_math",
-        "@conda//:absl",
-    ],
-)
-
-cc_library(
     name = "streams",
     srcs = ["streams.cc"],
     hdrs = ["streams.h"],
     deps = [
-        ":words",
+        "//core/resources/host:random_words",
         "//core/ops:lowering",
         "//core/ops/nn:operands",
     ],
@@ -31,7 +21,6 @@ cc_library(
         exclude = [
             "random_ops.h",
             "streams.*",
-            "words.*",
         ],
     ),
     hdrs = ["random_ops.h"],

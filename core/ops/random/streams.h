@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/ops/op_context.h"
-#include "core/ops/random/words.h"
+#include "core/resources/host/random_words.h"
 
 // Where a random op's numbers come from. A stream is a uint64 [3] on the host, as the Random
 // primitive takes it. Errors go to the builder.

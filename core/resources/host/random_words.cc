@@ -1,4 +1,4 @@
-#include "core/ops/random/words.h"
+#include "core/resources/host/random_words.h"
 
 #include <bit>
 #include <random>

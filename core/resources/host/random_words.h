@@ -36,6 +36,7 @@ class RandomWords {
   static constexpr uint32_t max() { return std::numeric_limits<uint32_t>::max(); }
 
   explicit RandomWords(philox::Stream stream) : stream_(stream) {}
+  RandomWords(int64_t seed, int64_t seed2) : stream_(StreamCounter(seed, seed2).Reserve(0)) {}
 
   uint32_t operator()();
 

@@ -1,0 +1,216 @@
+// Datasets made of other datasets. A parallel stage gives the elements of the plain one, in order.
+
+#include <algorithm>
+#include <thread>
+
+#include "core/ops/data/dataset_op.h"
+#include "core/ops/data/families.h"
+#include "core/resources/datasets/grouping.h"
+#include "core/resources/datasets/mapping.h"
+#include "core/resources/datasets/sequencing.h"
+#include "core/resources/datasets/shuffling.h"
+
+namespace berth {
+namespace {
+
+constexpr int64_t kAutotune = -1;
+
+// TensorFlow 1 fuses a shuffle with a repeat after it, which changes the order of the elements. Its
+// nodes lack an attribute that those of TensorFlow 2 have.
+bool FusesShuffleAndRepeat(OpContext& op) { return !op.Has("metadata"); }
+
+Recipe RepeatedOrFused(const DatasetPtr& input, int64_t count, bool fuses) {
+  const auto& fused = input->recipe().fused_repeat;
+  return fuses && fused ? fused(count) : Repeated(input, count);
+}
+
+absl::Status RepeatDataset(OpContext& op) {
+  return ReturnDataset(op, [fuses = FusesShuffleAndRepeat(op)](DatasetInputs& in) {
+    return RepeatedOrFused(in.dataset(0), in.integer(1), fuses);
+  });
+}
+
+MakeRecipe ShuffleOf(OpContext& op) {
+  return [reshuffles = op.Bool("reshuffle_each_iteration", true)](DatasetInputs& in) {
+    return Shuffled(in.dataset(0), {in.integer(1), in.integer(2), in.integer(3), reshuffles});
+  };
+}
+
+absl::Status ShuffleDataset(OpContext& op) { return ReturnDataset(op, ShuffleOf(op)); }
+
+absl::Status ShuffleAndRepeatDataset(OpContext& op) {
+  return ReturnDataset(op,
+                       [shuffle = ShuffleOf(op), fuses = FusesShuffleAndRepeat(op)](
+                           DatasetInputs& in) -> absl::StatusOr<Recipe> {
+                         BERTH_ASSIGN_OR_RETURN(const DatasetPtr shuffled, Inner(shuffle(in)));
+                         return RepeatedOrFused(shuffled, in.integer(4), fuses);
+                       });
+}
+
+MakeRecipe MapOf(OpContext& op) {
+  return [f = ClosureAt(op, 1), keeps = op.Bool("preserve_cardinality", false)](DatasetInputs& in) {
+    return Mapped(in.dataset(0), in.closure(f), keeps);
+  };
+}
+
+absl::Status MapDataset(OpContext& op) { return ReturnDataset(op, MapOf(op)); }
+
+absl::Status MapAndBatchDataset(OpContext& op) {
+  return ReturnDataset(
+      op,
+      [map = MapOf(op), at = ClosureAt(op, 1).end](DatasetInputs& in) -> absl::StatusOr<Recipe> {
+        BERTH_ASSIGN_OR_RETURN(const DatasetPtr mapped, Inner(map(in)));
+        return Batched(mapped, in.integer(at), in.flag(at + 2));
+      });
+}
+
+Lowering WithPredicate(Recipe (*stage)(const DatasetPtr&, const Closure&)) {
+  return [stage](OpContext& op) {
+    return ReturnDataset(op, [stage, f = ClosureAt(op, 1, "predicate")](DatasetInputs& in) {
+      return stage(in.dataset(0), in.closure(f));
+    });
+  };
+}
+
+absl::Status ScanDataset(OpContext& op) {
+  return ReturnDataset(op, [f = ClosureAt(op, 1 + op.Types("Tstate").size())](DatasetInputs& in) {
+    return Scanned(in.dataset(0), in.closure(f), in.range(1, f.first));
+  });
+}
+
+absl::Status FlatMapDataset(OpContext& op) {
+  return ReturnDataset(op, [f = ClosureAt(op, 1)](DatasetInputs& in) {
+    return Interleaved(in.dataset(0), in.closure(f), 1, 1);
+  });
+}
+
+absl::Status InterleaveDataset(OpContext& op) {
+  return ReturnDataset(op, [f = ClosureAt(op, 1)](DatasetInputs& in) {
+    int64_t cycle = in.integer(f.end);
+    if (cycle == kAutotune) cycle = std::max(std::thread::hardware_concurrency(), 1U);
+    return Interleaved(in.dataset(0), in.closure(f), cycle, in.integer(f.end + 1));
+  });
+}
+
+absl::Status GroupByWindowDataset(OpContext& op) {
+  const ClosureInputs key = ClosureAt(op, 1, "key_func", "Tkey_func_other_arguments");
+  const ClosureInputs reduce =
+      ClosureAt(op, key.end, "reduce_func", "Treduce_func_other_arguments");
+  const ClosureInputs size =
+      ClosureAt(op, reduce.end, "window_size_func", "Twindow_size_func_other_arguments");
+  return ReturnDataset(op, [=](DatasetInputs& in) {
+    return GroupedByWindow(in.dataset(0), in.closure(key), in.closure(reduce), in.closure(size));
+  });
+}
+
+absl::Status PaddedBatchDataset(OpContext& op) {
+  const size_t count = op.Types("Toutput_types").size();
+  return ReturnDataset(op, [count](DatasetInputs& in) -> absl::StatusOr<Recipe> {
+    std::vector<Padding> paddings;
+    for (size_t i = 0; i < count; ++i) {
+      const Padding& padding = paddings.emplace_back(in.integers(2 + i), in.tensor(2 + count + i));
+      BERTH_REQUIRE(padding.fill.rank() == 0, "All padding values must be scalars, but one is ",
+                    padding.fill.Describe());
+    }
+    const size_t last = 2 + 2 * count;
+    return PaddedBatched(in.dataset(0), in.integer(1), last < in.size() && in.flag(last),
+                         std::move(paddings));
+  });
+}
+
+absl::Status DirectedInterleaveDataset(OpContext& op) {
+  return ReturnDataset(op, [stops = op.Bool("stop_on_empty_dataset", false)](DatasetInputs& in) {
+    return Directed(in.dataset(0), in.datasets(1), stops);
+  });
+}
+
+// Stands for state that Berth keeps in the dataset itself.
+absl::Status DummyResource(OpContext& op) {
+  BERTH_ASSIGN_OR_RETURN(auto resource, op.PrivateResource([&] {
+    return std::make_shared<Resource>(std::string(op.name()));
+  }));
+  return op.Return(op.builder().Handle(std::move(resource)));
+}
+
+void AddSequencingOps(OpTable& ops) {
+  const auto add = [&](const char* name, int inputs, MakeRecipe make) {
+    ops.Add(name, inputs, DatasetOp(std::move(make)));
+  };
+  for (const char* name : {"CacheDataset", "CacheDatasetV2"}) {
+    add(name, kVariadic, [](DatasetInputs& in) { return Cached(in.dataset(0)); });
+  }
+  add("ConcatenateDataset", 2,
+      [](DatasetInputs& in) { return Concatenated(in.dataset(0), in.dataset(1)); });
+  add("ShardDataset", 3,
+      [](DatasetInputs& in) { return Sharded(in.dataset(0), in.integer(1), in.integer(2)); });
+  add("SkipDataset", 2, [](DatasetInputs& in) { return Skipped(in.dataset(0), in.integer(1)); });
+  add("TakeDataset", 2, [](DatasetInputs& in) { return Taken(in.dataset(0), in.integer(1)); });
+  add("ZipDataset", kVariadic, [](DatasetInputs& in) { return Zipped(in.datasets(0)); });
+  ops.Add("RepeatDataset", 2, RepeatDataset);
+  ops.Add("ShuffleAndRepeatDataset", 5, ShuffleAndRepeatDataset);
+  ops.Add("ShuffleDataset", 4, ShuffleDataset);
+  ops.Add("ShuffleDatasetV3", 5, ShuffleDataset);
+  ops.Add("DummyMemoryCache", 0, DummyResource);
+  ops.Add("DummySeedGenerator", 0, DummyResource);
+  AddOnceExperimental(ops, "DirectedInterleaveDataset", kVariadic, DirectedInterleaveDataset);
+  AddOnceExperimental(ops, "IgnoreErrorsDataset", 1,
+                      DatasetOp([](DatasetInputs& in) { return IgnoringErrors(in.dataset(0)); }));
+}
+
+void AddMappingOps(OpTable& ops) {
+  for (const char* name : {"MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2"}) {
+    ops.Add(name, kVariadic, MapDataset);
+  }
+  for (const char* name : {"InterleaveDataset", "ExperimentalParallelInterleaveDataset",
+                           "LegacyParallelInterleaveDatasetV2", "ParallelInterleaveDatasetV2",
+                           "ParallelInterleaveDatasetV3", "ParallelInterleaveDatasetV4"}) {
+    ops.Add(name, kVariadic, InterleaveDataset);
+  }
+  ops.Add("FilterDataset", kVariadic, WithPredicate(Filtered));
+  ops.Add("FlatMapDataset", kVariadic, FlatMapDataset);
+  AddOnceExperimental(ops, "MapAndBatchDataset", kVariadic, MapAndBatchDataset);
+  AddOnceExperimental(ops, "ScanDataset", kVariadic, ScanDataset);
+  AddOnceExperimental(ops, "TakeWhileDataset", kVariadic, WithPredicate(TakenWhile));
+  AddOnceExperimental(ops, "UniqueDataset", 1,
+                      DatasetOp([](DatasetInputs& in) { return Distinct(in.dataset(0)); }));
+}
+
+void AddGroupingOps(OpTable& ops) {
+  const Lowering batch = DatasetOp([](DatasetInputs& in) {
+    return Batched(in.dataset(0), in.integer(1), in.size() > 2 && in.flag(in.size() - 1));
+  });
+  ops.Add("BatchDataset", 2, batch);
+  ops.Add("BatchDatasetV2", 3, batch);
+  ops.Add("ParallelBatchDataset", 4, batch);
+  ops.Add("PaddedBatchDataset", kVariadic, PaddedBatchDataset);
+  ops.Add("PaddedBatchDatasetV2", kVariadic, PaddedBatchDataset);
+  ops.Add("WindowDataset", 5, DatasetOp([](DatasetInputs& in) {
+            return Windowed(in.dataset(0),
+                            {in.integer(1), in.integer(2), in.integer(3), in.flag(4)});
+          }));
+  AddOnceExperimental(ops, "GroupByWindowDataset", kVariadic, GroupByWindowDataset);
+  AddOnceExperimental(ops, "UnbatchDataset", 1,
+                      DatasetOp([](DatasetInputs& in) { return Unbatched(in.dataset(0)); }));
+}
+
+// These tune how TensorFlow runs a pipeline, and change none of its elements.
+void AddTuningOps(OpTable& ops) {
+  const Lowering forward = [](OpContext& op) { return op.Return(op.any_input(0)); };
+  for (const char* name : {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset",
+                           "PrefetchDataset"}) {
+    ops.Add(name, kVariadic, forward);
+  }
+  AddOnceExperimental(ops, "MaxIntraOpParallelismDataset", 2, forward);
+  AddOnceExperimental(ops, "PrivateThreadPoolDataset", 2, forward);
+}
+
+}  // namespace
+
+void AddStageOps(OpTable& ops) {
+  AddSequencingOps(ops);
+  AddMappingOps(ops);
+  AddGroupingOps(ops);
+  AddTuningOps(ops);
+}
+
+}  // namespace berth

@@ -1,0 +1,152 @@
+// Ops that turn categorical features into bucket numbers.
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/ops/host/families.h"
+#include "core/ops/host/string_hashes.h"
+#include "core/ops/host/string_map.h"
+
+namespace berth {
+namespace {
+
+absl::Status ReturnBuckets(OpContext& op, std::function<uint64_t(std::string_view)> hash) {
+  const int64_t buckets = op.Int("num_buckets");
+  BERTH_REQUIRE(buckets >= 1, "num_buckets must be at least 1, but is ", buckets);
+  return ReturnMapped(op, DType::kInt64,
+                      [buckets, hash = std::move(hash)](const std::string& text) {
+                        return static_cast<int64_t>(hash(text) % buckets);
+                      });
+}
+
+absl::Status StringToHashBucket(OpContext& op) {
+  constexpr uint64_t kSeed = 0xdecafcaffe;
+  return ReturnBuckets(op, [](std::string_view text) { return MurmurHash(text, kSeed); });
+}
+
+absl::Status StringToHashBucketStrong(OpContext& op) {
+  const Dims key = op.Ints("key");
+  BERTH_REQUIRE(key.size() == 2, "Key must have 2 elements, but has ", key.size());
+  return ReturnBuckets(op, [key](std::string_view text) { return SipHash(text, key[0], key[1]); });
+}
+
+// A feature's values, and where those of each example start.
+struct CrossedColumn {
+  HostTensor values;
+  std::vector<int64_t> starts;
+
+  int64_t Count(int64_t row) const { return starts[row + 1] - starts[row]; }
+  bool is_text() const { return values.dtype() == DType::kString; }
+  std::string Text(int64_t i) const {
+    return is_text() ? values.values<std::string>()[i] : absl::StrCat(values.IntegerAt(i));
+  }
+  uint64_t Hash(int64_t i) const {
+    return is_text() ? FarmFingerprint(values.values<std::string>()[i]) : values.IntegerAt(i);
+  }
+};
+
+// `in` is the indices, the values and the shapes of the sparse features, then the dense ones.
+absl::StatusOr<std::vector<CrossedColumn>> CrossedColumns(TensorSpan in, size_t sparse) {
+  const int64_t rows = sparse > 0 ? in[2 * sparse].IntegerAt(0) : in[0].shape()[0];
+  BERTH_REQUIRE(rows >= 0, "the batch size is negative");
+  BERTH_RETURN_IF_ERROR(StringMeter().Add(std::min(rows, kMaxStringBytes) * in.size() * 8));
+  std::vector<CrossedColumn> columns;
+  for (size_t k = 0; k < sparse; ++k) {
+    CrossedColumn& column = columns.emplace_back(in[sparse + k], std::vector<int64_t>(rows + 1));
+    BERTH_REQUIRE(in[2 * sparse + k].IntegerAt(0) == rows, "the features differ in batch size");
+    for (int64_t i = 0; i < column.values.elements(); ++i) {
+      const int64_t row = in[k].IntegerAt(2 * i);
+      BERTH_REQUIRE(row >= 0 && row < rows, "row ", row, " is not in [0, ", rows, ")");
+      ++column.starts[row + 1];
+    }
+    std::partial_sum(column.starts.begin(), column.starts.end(), column.starts.begin());
+  }
+  for (const HostTensor& dense : in.subspan(3 * sparse)) {
+    BERTH_REQUIRE(dense.shape()[0] == rows, "the features differ in batch size");
+    CrossedColumn& column = columns.emplace_back(dense);
+    for (int64_t row = 0; row <= rows; ++row) column.starts.push_back(row * dense.shape()[1]);
+  }
+  return columns;
+}
+
+struct Crossing {
+  bool hashed;
+  uint64_t buckets;
+  uint64_t key;
+
+  absl::StatusOr<HostTensors> Apply(const std::vector<CrossedColumn>& columns) const {
+    const int64_t rows = std::ssize(columns[0].starts) - 1;
+    std::vector<int64_t> indices;
+    std::vector<int64_t> numbers;
+    std::vector<std::string> names;
+    int64_t width = 0;
+    StringMeter meter;
+    for (int64_t row = 0; row < rows; ++row) {
+      int64_t count = 1;
+      for (const CrossedColumn& column : columns) {
+        count = std::min(count * std::min(column.Count(row), kMaxStringBytes), kMaxStringBytes);
+      }
+      BERTH_RETURN_IF_ERROR(meter.Add(count * sizeof(std::string)));
+      width = std::max(width, count);
+      for (int64_t i = 0; i < count; ++i) {
+        indices.insert(indices.end(), {row, i});
+        uint64_t hash = key;
+        std::string name;
+        int64_t stride = count;  // The last feature varies fastest.
+        for (const CrossedColumn& column : columns) {
+          stride /= column.Count(row);
+          const int64_t at = column.starts[row] + i / stride % column.Count(row);
+          if (hashed) {
+            hash = JoinFingerprints(hash, column.Hash(at));
+          } else {
+            absl::StrAppend(&name, &column == columns.data() ? "" : "_X_", column.Text(at));
+          }
+        }
+        BERTH_RETURN_IF_ERROR(meter.Add(name.size()));
+        numbers.push_back(static_cast<int64_t>(hash % buckets));
+        if (!hashed) names.push_back(std::move(name));
+      }
+    }
+    return HostTensors{Int64Vector(indices).Reshaped({std::ssize(numbers), 2}),
+                       hashed ? Int64Vector(numbers) : StringVector(std::move(names)),
+                       Int64Vector({rows, width})};
+  }
+};
+
+absl::Status SparseCross(OpContext& op) {
+  const auto sparse = static_cast<int>(op.Types("sparse_types").size());
+  BERTH_REQUIRE(op.input_count() >= std::max(3 * sparse, 1), "there are too few inputs");
+  for (int k = 0; k < sparse; ++k) {
+    const Value values = op.input(sparse + k);
+    BERTH_REQUIRE(values.rank() == 1 &&
+                      TypedInput(op, k, DType::kInt64).shape() == (Shape{values.dim(0), 2}) &&
+                      TypedInput(op, 2 * sparse + k, DType::kInt64).shape() == Shape{2},
+                  "feature ", k, " is not a sparse matrix");
+  }
+  for (const Value& dense : op.inputs(3 * sparse)) {
+    BERTH_REQUIRE(dense.rank() == 2, "Dense inputs should be a matrix, not ", dense.Describe());
+  }
+  const int64_t buckets = op.Int("num_buckets");
+  const Crossing crossing = {op.Bool("hashed_output"),
+                             static_cast<uint64_t>(buckets > 0 ? buckets : INT64_MAX),
+                             static_cast<uint64_t>(op.Int("hash_key"))};
+  return ReturnComputed(op, op.inputs(),
+                        SparseTypes(crossing.hashed ? DType::kInt64 : DType::kString, 2),
+                        [crossing, sparse](TensorSpan in) -> absl::StatusOr<HostTensors> {
+                          BERTH_ASSIGN_OR_RETURN(const auto columns, CrossedColumns(in, sparse));
+                          return crossing.Apply(columns);
+                        });
+}
+
+}  // namespace
+
+void AddBucketOps(OpTable& ops) {
+  ops.Add("SparseCross", kVariadic, SparseCross)
+      .Outputs("output_indices output_values output_shape");
+  ops.Add("StringToHashBucket", 1, StringToHashBucket);
+  ops.Add("StringToHashBucketFast", 1,
+          [](OpContext& op) { return ReturnBuckets(op, FarmFingerprint); });
+  ops.Add("StringToHashBucketStrong", 1, StringToHashBucketStrong);
+}
+
+}  // namespace berth

@@ -1,0 +1,167 @@
+#include <memory>
+
+#include "absl/strings/str_split.h"
+#include "core/ops/host/families.h"
+#include "core/ops/host/fields.h"
+#include "core/resources/records/record_file.h"
+#include "core/resources/tables/lookup_table.h"
+
+namespace berth {
+namespace {
+
+using TablePtr = std::shared_ptr<LookupTable>;
+
+absl::Status DeclareTable(OpContext& op, bool is_mutable) {
+  const PartialShape value_shape =
+      op.Has("value_shape") ? op.ShapeAttribute("value_shape") : PartialShape{Shape{}};
+  BERTH_REQUIRE(value_shape.IsComplete(), "the shape of a table's values must be known, but is ",
+                value_shape.ToString());
+  const TableSpec spec = {op.TypeAttribute("key_dtype"), op.TypeAttribute("value_dtype"),
+                          *value_shape.dims, is_mutable};
+  BERTH_RETURN_IF_ERROR(spec.Validate());
+  BERTH_ASSIGN_OR_RETURN(auto table, op.SharedResource([&] {
+    return std::make_shared<LookupTable>(op.ResourceName(), spec);
+  }));
+  return op.Return(op.builder().Handle(std::move(table)));
+}
+
+// An op on the table of input 0.
+Lowering OnTable(std::function<absl::Status(OpContext&, const TablePtr&)> lower) {
+  return [lower = std::move(lower)](OpContext& op) {
+    const TablePtr table = op.resource<LookupTable>(0, "a lookup table");
+    return table == nullptr ? op.builder().status() : lower(op, table);
+  };
+}
+
+Lowering Storing(absl::Status (LookupTable::*store)(const HostTensor&, const HostTensor&)) {
+  return OnTable([store](OpContext& op, const TablePtr& table) {
+    return ReturnCalled(op, op.inputs(1), {}, [store, table](HostCall& call) {
+      return (*table.*store)(call.tensor(0), call.tensor(1));
+    });
+  });
+}
+
+absl::Status Remove(OpContext& op, const TablePtr& table) {
+  return ReturnCalled(op, {op.input(1)}, {},
+                      [table](HostCall& call) { return table->Remove(call.tensor(0)); });
+}
+
+absl::Status Find(OpContext& op, const TablePtr& table) {
+  const Value keys = op.input(1);
+  return ReturnCalled(op, {keys, op.input(2)},
+                      {Type::Tensor(table->spec().value_type, table->ValuesShape(keys.shape()))},
+                      [table](HostCall& call) -> absl::Status {
+                        BERTH_ASSIGN_OR_RETURN(call.results[0],
+                                               table->Find(call.tensor(0), call.tensor(1)));
+                        return absl::OkStatus();
+                      });
+}
+
+absl::Status Export(OpContext& op, const TablePtr& table) {
+  return ReturnCalled(
+      op, {},
+      {Type::OpenTensor(table->spec().key_type), Type::OpenTensor(table->spec().value_type)},
+      [table](HostCall& call) {
+        std::tie(call.results[0], call.results[1]) = table->Export();
+        return absl::OkStatus();
+      });
+}
+
+absl::Status Size(OpContext& op, const TablePtr& table) {
+  return ReturnReading(op, DType::kInt64, [table] { return table->size(); });
+}
+
+// A file with one entry on each line.
+struct Vocabulary {
+  static constexpr int64_t kWholeLine = -2;
+  static constexpr int64_t kLineNumber = -1;
+
+  int64_t size = -1;  // -1 for all lines.
+  std::string delimiter;
+  int64_t first_number = 0;
+
+  absl::StatusOr<std::vector<std::string>> ReadLines(StepServices& step,
+                                                     const std::string& path) const {
+    BERTH_ASSIGN_OR_RETURN(RecordFile file,
+                           RecordFile::Open(step, path, {RecordFormat::Kind::kLines}));
+    std::vector<std::string> lines;
+    HostCharge charge(absl::StrCat("the vocabulary ", Quoted(path)), "Give a vocab_size.");
+    while (std::ssize(lines) != size) {
+      BERTH_ASSIGN_OR_RETURN(std::optional<Record> line, file.Next(step));
+      if (!line) break;
+      BERTH_REQUIRE(!line->value.empty(), "Invalid content in ", Quoted(path), ": line ",
+                    line->place, " is empty");
+      BERTH_RETURN_IF_ERROR(charge.Add(sizeof(Record) + line->value.size()));
+      lines.push_back(std::move(line->value));
+    }
+    BERTH_REQUIRE(size < 0 || std::ssize(lines) == size, "Invalid vocab_size in ", Quoted(path),
+                  ": expected ", size, " but got ", lines.size());
+    return lines;
+  }
+
+  absl::StatusOr<HostTensor> Column(const std::vector<std::string>& lines, int64_t index,
+                                    DType dtype) const {
+    HostTensor column(dtype, {std::ssize(lines)});
+    for (int64_t i = 0; i < std::ssize(lines); ++i) {
+      std::string field = index == kLineNumber ? absl::StrCat(first_number + i) : lines[i];
+      if (index >= 0) {
+        const std::vector<std::string_view> fields = absl::StrSplit(lines[i], delimiter);
+        BERTH_REQUIRE(index < std::ssize(fields), "Invalid number of columns in line ", i + 1,
+                      ": expected at least ", index + 1, " in ", Quoted(lines[i]));
+        field = fields[index];
+      }
+      BERTH_REQUIRE(StoreField(field, column, i), "Field ", Quoted(field), " in line ", i + 1,
+                    " is not a valid ", dtype);
+    }
+    return column;
+  }
+};
+
+absl::Status InitializeFromTextFile(OpContext& op, const TablePtr& table) {
+  const Vocabulary vocabulary = {op.Int("vocab_size", -1), op.String("delimiter", "\t"),
+                                 op.Int("offset", 0)};
+  const int64_t key = op.Int("key_index");
+  const int64_t value = op.Int("value_index");
+  BERTH_REQUIRE(vocabulary.delimiter.size() == 1, "delimiter should be only 1 char");
+  for (const int64_t index : {key, value}) {
+    BERTH_REQUIRE(index >= Vocabulary::kWholeLine && index < kMaxRecordBytes,
+                  "a column must be -2, -1 or an index, but is ", index);
+  }
+  BERTH_REQUIRE(vocabulary.first_number < kMaxElements, "the offset is too large");
+  return ReturnCalled(
+      op, {ScalarInput(op, 1, DType::kString)}, {}, [=](HostCall& call) -> absl::Status {
+        BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> lines,
+                               vocabulary.ReadLines(call.step, TextOf(call.tensor(0))));
+        return call.step.Suspend([&]() -> absl::Status {
+          BERTH_ASSIGN_OR_RETURN(const HostTensor keys,
+                                 vocabulary.Column(lines, key, table->spec().key_type));
+          BERTH_ASSIGN_OR_RETURN(const HostTensor values,
+                                 vocabulary.Column(lines, value, table->spec().value_type));
+          return table->Initialize(keys, values);
+        });
+      });
+}
+
+}  // namespace
+
+void AddTableOps(OpTable& ops) {
+  for (const std::string version : {"", "V2"}) {
+    ops.Add("HashTable" + version, 0, [](OpContext& op) { return DeclareTable(op, false); });
+    for (const char* name : {"MutableHashTable", "MutableHashTableOfTensors"}) {
+      ops.Add(name + version, 0, [](OpContext& op) { return DeclareTable(op, true); });
+    }
+    const auto add = [&](const char* name, int inputs, Lowering lower) -> OpDefinition& {
+      return ops.Add(name + version, inputs, std::move(lower)).Stateful();
+    };
+    add("InitializeTable", 3, Storing(&LookupTable::Initialize)).NoOutputs();
+    add("InitializeTableFromTextFile", 2, OnTable(InitializeFromTextFile)).NoOutputs();
+    add("LookupTableExport", 1, OnTable(Export)).Outputs("keys values");
+    add("LookupTableFind", 3, OnTable(Find));
+    add("LookupTableImport", 3, Storing(&LookupTable::Import)).NoOutputs();
+    add("LookupTableInsert", 3, Storing(&LookupTable::Insert)).NoOutputs();
+    add("LookupTableSize", 1, OnTable(Size));
+  }
+  ops.Add("LookupTableRemoveV2", 2, OnTable(Remove)).NoOutputs().Stateful();
+}
+
+}  // namespace berth

@@ -1,0 +1,46 @@
+load("//bazel:cc.bzl", "berth_test")
+
+package(default_visibility = ["//core/ops:__subpackages__"])
+
+cc_library(
+    name = "element",
+    srcs = ["element.cc"],
+    hdrs = ["element.h"],
+    deps = ["//core/resources/host"],
+)
+
+cc_library(
+    name = "datasets",
+    srcs = [
+        "dataset.cc",
+        "grouping.cc",
+        "iterator.cc",
+        "mapping.cc",
+        "sequencing.cc",
+        "shuffling.cc",
+        "sources.cc",
+    ],
+    hdrs = [
+        "dataset.h",
+        "grouping.h",
+        "iterator.h",
+        "mapping.h",
+        "sequencing.h",
+        "shuffling.h",
+        "sources.h",
+    ],
+    deps = [
+        ":element",
+        "//core/resources/records",
+    ],
+)
+
+berth_test(
+    name = "dataset_test",
+    srcs = ["dataset_test.cc"],
+    deps = [
+        ":datasets",
+        "//core/checkpoint:scratch_storage",
+        "//core/resources/host:fake_step",
+    ],
+)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/resources/datasets/dataset.h"
+#include "core/resources/host/waiting.h"
+#include "core/resources/resource.h"
+
+namespace berth {
+
+// A pass over a dataset that steps share. Thread-safe: they take their elements one after another.
+class Iterator : public Resource {
+ public:
+  // With a `factory` it is a one-shot iterator, which starts on that function's dataset by itself.
+  explicit Iterator(std::string name, std::optional<FunctionRef> factory = std::nullopt);
+
+  // A name that no other iterator has.
+  const std::string& handle() const { return handle_; }
+
+  // Starts anew.
+  absl::Status Initialize(StepServices& step, const Dataset& dataset);
+
+  Pulled Next(StepServices& step);
+
+ private:
+  const std::string handle_;
+  const std::optional<FunctionRef> factory_;
+
+  OneAtATime turn_;
+  std::optional<Cursor> cursor_;
+};
+
+}  // namespace berth

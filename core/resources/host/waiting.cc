@@ -1,0 +1,46 @@
+#include "core/resources/host/waiting.h"
+
+#include <chrono>
+
+#include "core/base/status.h"
+
+namespace berth {
+
+absl::Status Await(StepServices& step, std::unique_lock<std::mutex>& lock,
+                   std::condition_variable& changed, absl::FunctionRef<bool()> ready) {
+  constexpr std::chrono::milliseconds kPollInterval(50);
+  const auto ready_soon = [&] {
+    std::unique_lock waiting(*lock.mutex());
+    return changed.wait_for(waiting, kPollInterval, ready);
+  };
+  while (!ready()) {
+    lock.unlock();
+    absl::Status status = step.Suspend([&] {
+      while (!ready_soon()) BERTH_RETURN_IF_ERROR(step.CheckCancelled());
+      return absl::OkStatus();
+    });
+    // A client that gave up since the last poll must not be handed what it waited for.
+    if (status.ok()) status = step.CheckCancelled();
+    lock.lock();
+    BERTH_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OneAtATime::Run(StepServices& step, std::string_view what,
+                             absl::FunctionRef<absl::Status()> work) {
+  std::unique_lock lock(mutex_);
+  if (holder_ == std::this_thread::get_id()) {
+    return FailedPrecondition(what, " is used by one of its own functions, which cannot end");
+  }
+  BERTH_RETURN_IF_ERROR(Await(step, lock, released_, [&] { return holder_ == std::thread::id(); }));
+  holder_ = std::this_thread::get_id();
+  lock.unlock();
+  absl::Status status = work();
+  lock.lock();
+  holder_ = {};
+  released_.notify_all();
+  return status;
+}
+
+}  // namespace berth

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/program/host_call.h"
+#include "core/resources/host/host_budget.h"
+#include "core/resources/host/random_words.h"
+#include "core/resources/resource.h"
+
+namespace berth {
+
+struct QueueSpec {
+  enum class Kind : uint8_t { kFifo, kPaddingFifo, kRandomShuffle, kPriority };
+
+  Kind kind = Kind::kFifo;
+  std::vector<DType> types = {};          // A priority queue's first is int64: least comes first.
+  std::vector<PartialShape> shapes = {};  // One for each type, or none.
+  int64_t capacity = -1;                  // Negative for no limit but that on host memory.
+  int64_t min_after_dequeue = 0;
+  int64_t seed = 0;
+  int64_t seed2 = 0;
+
+  absl::Status Validate() const;
+};
+
+// A queue of tuples of tensors. Steps that have to wait are suspended and served in the order in
+// which they came. A dequeue takes all that it asks for at once, so one that fails or is cancelled
+// takes nothing. Thread-safe.
+class Queue : public Resource {
+ public:
+  using Tuple = std::vector<HostTensor>;
+
+  // REQUIRES: the spec is valid.
+  Queue(std::string name, QueueSpec spec, HostBudget& budget = HostBudget::OfServer());
+
+  const QueueSpec& spec() const { return spec_; }
+
+  absl::Status Enqueue(StepServices& step, Tuple tuple);
+
+  // Enqueues each row of the tensors as room appears. Those that went in before a failure stay.
+  absl::Status EnqueueMany(StepServices& step, const Tuple& batch);
+
+  // OutOfRange once the queue is closed and has too few. With `or_fewer` it gives what is left.
+  absl::StatusOr<Tuple> Dequeue(StepServices& step);
+  absl::StatusOr<Tuple> DequeueMany(StepServices& step, int64_t count, bool or_fewer);
+
+  // Later enqueues fail. Those that wait go on, unless `cancel_pending`.
+  absl::Status Close(bool cancel_pending);
+
+  bool closed() const;
+  int64_t size() const;
+
+ private:
+  // The steps that wait on one side, each with the number of tuples that it wants.
+  using Line = std::list<int64_t>;
+  class Place;
+
+  std::string Title() const;
+  absl::Status CheckTuple(const Tuple& tuple) const;
+  absl::Status Put(StepServices& step, int64_t count, absl::FunctionRef<Tuple(int64_t)> tuple_at);
+  absl::StatusOr<Tuple> Take(StepServices& step, int64_t count, int64_t least, bool as_batch);
+  absl::StatusOr<Tuple> Batch(const std::vector<Tuple>& tuples) const;
+
+  // These need the mutex.
+  int64_t Unclaimed() const;
+  void Push(Tuple tuple);
+  Tuple Pop();
+
+  const QueueSpec spec_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Tuple> tuples_;
+  Line enqueuers_;
+  Line dequeuers_;
+  HostCharge charge_;
+  RandomWords random_;
+  bool closed_ = false;
+  bool enqueues_cancelled_ = false;
+};
+
+}  // namespace berth
