@@ -163,6 +163,8 @@ cc_library(name = "cuda_headers")
         "leveldb": "leveldb",
         "nvrtc": "nvrtc",
         "onednn": "dnnl",
+        "png": "png16",
+        "turbojpeg": "turbojpeg",
         "zlib": "z",
     }.items()
 ]

@@ -36,6 +36,7 @@ cc_library(
     ],
     deps = [
         ":lowering",
+        "//core/ops/data",
         "//core/ops/array",
         "//core/ops/files",
         "//core/ops/host",

@@ -1,6 +1,7 @@
 #include "core/ops/standard_ops.h"
 
 #include "absl/base/no_destructor.h"
+#include "core/ops/data/data_ops.h"
 #include "core/ops/array/array_ops.h"
 #include "core/ops/files/file_ops.h"
 #include "core/ops/host/host_ops.h"
@@ -18,6 +19,7 @@ const OpTable& StandardOps() {
   static const absl::NoDestructor<OpTable> table([] {
     OpTable ops;
     AddArrayOps(ops);
+    AddDataOps(ops);
     AddFileOps(ops);
     AddHostOps(ops);
     AddImageOps(ops);

@@ -121,14 +121,16 @@ class Trial(object):
 
     def error(self, fetches, feed=None, match=""):
         """Runs a step that must fail alike on both sides. The target's message holds `match`."""
+        self._compare_errors(fetches, *self._both(fetches, feed), match=match)
+
+    def step(self, fetches, feed=None):
+        """Runs a step that must give the same results or fail alike. Returns what TF gave."""
         expected, actual = self._both(fetches, feed)
-        self.comparisons += 1
-        alike = isinstance(expected, Exception) and type(actual) is type(expected)
-        if not alike or match not in actual.message:
-            self._report(
-                fetches,
-                "TensorFlow gives %s, the target %s" % (describe(expected), describe(actual)),
-            )
+        if isinstance(expected, Exception):
+            self._compare_errors(fetches, expected, actual, "")
+        else:
+            self._compare(fetches, expected, actual, None)
+        return expected
 
     def on_target(self, fetches, feed=None):
         """Runs a step on the target alone, for results that a case judges by itself."""
@@ -191,6 +193,15 @@ class Trial(object):
             problem = difference(left, right, tolerance)
             if problem:
                 self._report(fetches, "result %d: %s" % (i, problem))
+
+    def _compare_errors(self, fetches, expected, actual, match):
+        self.comparisons += 1
+        alike = isinstance(expected, Exception) and type(actual) is type(expected)
+        if not alike or match not in actual.message:
+            self._report(
+                fetches,
+                "TensorFlow gives %s, the target %s" % (describe(expected), describe(actual)),
+            )
 
     def _label(self, fetches):
         node = next(_operations(fetches))

@@ -17,6 +17,8 @@ dependencies:
   - leveldb=1.23
   - libcrc32c=1.1.2
   - zlib=1.3.2
+  - libpng=1.6.59
+  - libjpeg-turbo=3.2.0
   - cuda-version=13.0
   - cuda-nvcc=13.0.88
   - cuda-cudart-dev=13.0.96

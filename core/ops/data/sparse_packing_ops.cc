@@ -17,7 +17,8 @@ namespace {
 absl::StatusOr<std::vector<HostTensors>> PartsOf(const HostCall& call, bool many) {
   HostTensors sparse = TensorArguments(call);
   BERTH_RETURN_IF_ERROR(CheckSparse(sparse));
-  return many ? SplitSparse(sparse) : std::vector{std::move(sparse)};
+  if (many) return SplitSparse(sparse);
+  return std::vector<HostTensors>{std::move(sparse)};
 }
 
 Datum AsObjects(const std::vector<HostTensors>& parts, bool many) {

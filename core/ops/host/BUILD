@@ -48,6 +48,8 @@ cc_library(
     name = "host",
     srcs = glob(["*_ops.cc"]) + [
         "families.h",
+        "image_files.cc",
+        "image_files.h",
         "media.cc",
         "media.h",
         "string_hashes.cc",
@@ -66,7 +68,9 @@ cc_library(
         "//core/resources/records",
         "//core/resources/tables",
         "//proto/tensorflow:summary",
+        "@conda//:png",
         "@conda//:re2",
+        "@conda//:turbojpeg",
         "@conda//:zlib",
     ],
 )

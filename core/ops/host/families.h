@@ -9,6 +9,7 @@ namespace berth {
 void AddBucketOps(OpTable& ops);
 void AddConversionOps(OpTable& ops);
 void AddExampleOps(OpTable& ops);
+void AddImageFileOps(OpTable& ops);
 void AddLoggingOps(OpTable& ops);
 void AddQueueOps(OpTable& ops);
 void AddReaderOps(OpTable& ops);

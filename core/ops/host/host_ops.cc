@@ -8,6 +8,7 @@ void AddHostOps(OpTable& ops) {
   AddBucketOps(ops);
   AddConversionOps(ops);
   AddExampleOps(ops);
+  AddImageFileOps(ops);
   AddLoggingOps(ops);
   AddQueueOps(ops);
   AddReaderOps(ops);
