@@ -39,6 +39,7 @@ cc_library(
     srcs = ["diagnosis.cc"],
     hdrs = ["diagnosis.h"],
     deps = [
+        ":utf8",
         "//proto/berth/v1:diagnosis",
         "@conda//:absl",
     ],
@@ -55,4 +56,10 @@ berth_test(
     name = "thread_pool_test",
     srcs = ["thread_pool_test.cc"],
     deps = [":thread_pool"],
+)
+
+cc_library(
+    name = "lru_cache",
+    hdrs = ["lru_cache.h"],
+    deps = ["@conda//:absl"],
 )

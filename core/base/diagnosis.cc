@@ -4,6 +4,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/utf8.h"
 #include "proto/berth/v1/diagnosis.pb.h"
 
 namespace berth {
@@ -22,33 +23,6 @@ Diagnosis FromProto(const v1::Diagnosis& proto) {
   return diagnosis;
 }
 
-// The length of the valid UTF-8 character that `text` begins with, or 0.
-size_t CharacterLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
-  const int first = byte(0);
-  if (first < 0x80) return 1;
-  if (first < 0xc2 || first > 0xf4) return 0;
-  const int low = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-  const int high = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-  if (byte(1) < low || byte(1) > high) return 0;
-  const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  for (size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
-
-// Messages quote users' bytes, and a proto string must be UTF-8.
-std::string AsUtf8(std::string_view text) {
-  std::string valid;
-  while (!text.empty()) {
-    const size_t length = CharacterLength(text);
-    valid += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return valid;
-}
-
 }  // namespace
 
 std::string Diagnosis::ToString() const {
@@ -58,17 +32,17 @@ std::string Diagnosis::ToString() const {
 void Diagnosis::ToProto(v1::Diagnosis& proto) const {
   proto.set_kind(static_cast<v1::Diagnosis::Kind>(kind));
   proto.set_code(static_cast<int>(code));
-  proto.set_message(AsUtf8(message));
-  proto.set_fix(AsUtf8(fix));
+  proto.set_message(ToValidUtf8(message));
+  proto.set_fix(ToValidUtf8(fix));
   for (const Node& node : nodes) {
     auto& added = *proto.add_nodes();
-    added.set_name(AsUtf8(node.name));
-    added.set_op(AsUtf8(node.op));
+    added.set_name(ToValidUtf8(node.name));
+    added.set_op(ToValidUtf8(node.op));
   }
   for (const auto& [key, value] : facts) {
     auto& added = *proto.add_facts();
     added.set_key(key);
-    added.set_value(AsUtf8(value));
+    added.set_value(ToValidUtf8(value));
   }
 }
 
@@ -82,7 +56,7 @@ absl::Status Refusal(const std::vector<Diagnosis>& diagnoses) {
   if (diagnoses.size() > kMostShown) {
     absl::StrAppend(&text, "\n\nAnd ", diagnoses.size() - kMostShown, " more.");
   }
-  absl::Status status(diagnoses.front().code, AsUtf8(text));
+  absl::Status status(diagnoses.front().code, ToValidUtf8(text));
   status.SetPayload(kPayloadType, payload.SerializeAsCord());
   return status;
 }

@@ -269,7 +269,9 @@ Value Builder::Parameter(const Type& type, const Datum& example) {
   program_.parameters.push_back(slot);
   examples_.push_back(example);
   Value value = Unboxed(slot, type);
-  if (value.is_tensor() && std::holds_alternative<HostTensor>(example) &&
+  // A forecast is not given the contents of large feeds.
+  const auto* contents = std::get_if<HostTensor>(&example);
+  if (value.is_tensor() && contents != nullptr && contents->data() != nullptr &&
       program_.buffers[value.view().buffer].kind == Kind::kUnboxed) {
     facts_[value.view().buffer].derivation = {
         .cost = 0, .parameter = static_cast<int32_t>(examples_.size()) - 1};

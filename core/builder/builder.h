@@ -103,6 +103,7 @@ class Builder {
   // The rest is for the compiler.
 
   Program& program() { return program_; }
+  int32_t origin() const { return origin_; }
   void set_origin(int32_t origin) { origin_ = origin; }
 
   // Appends an instruction as it is.

@@ -39,6 +39,7 @@ cc_library(
         "//core/ops/data",
         "//core/ops/array",
         "//core/ops/files",
+        "//core/ops/flow",
         "//core/ops/host",
         "//core/ops/image",
         "//core/ops/linalg",

@@ -88,6 +88,7 @@ class OpContext {
 
   // Attributes. One without a fallback must be present.
 
+  const Attributes& attributes() const { return attributes_; }
   bool Has(std::string_view attribute) const { return attributes_.Find(attribute) != nullptr; }
   int64_t Int(std::string_view attribute, std::optional<int64_t> fallback = std::nullopt);
   float Float(std::string_view attribute, std::optional<float> fallback = std::nullopt);

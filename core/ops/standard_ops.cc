@@ -4,6 +4,7 @@
 #include "core/ops/data/data_ops.h"
 #include "core/ops/array/array_ops.h"
 #include "core/ops/files/file_ops.h"
+#include "core/ops/flow/flow_ops.h"
 #include "core/ops/host/host_ops.h"
 #include "core/ops/image/image_ops.h"
 #include "core/ops/linalg/linalg_ops.h"
@@ -21,6 +22,7 @@ const OpTable& StandardOps() {
     AddArrayOps(ops);
     AddDataOps(ops);
     AddFileOps(ops);
+    AddFlowOps(ops);
     AddHostOps(ops);
     AddImageOps(ops);
     AddLinalgOps(ops);

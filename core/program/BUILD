@@ -38,3 +38,10 @@ cc_library(
         ":primitive",
     ],
 )
+
+cc_library(
+    name = "lifetimes",
+    srcs = ["lifetimes.cc"],
+    hdrs = ["lifetimes.h"],
+    deps = [":program"],
+)

@@ -23,7 +23,7 @@ class StepServices {
   virtual absl::Status CheckCancelled() = 0;
 
   // Runs `work` while other steps have the device. For waits and for slow I/O. Do not hold a lock
-  // across this call. Inside `work`, only the next four functions and CheckCancelled may be used.
+  // across this call. Inside `work`, only the next three functions and CheckCancelled may be used.
   virtual absl::Status Suspend(absl::FunctionRef<absl::Status()> work) = 0;
 
   // Runs a function of the graph's library. Arguments and results are host tensors and objects.
@@ -43,6 +43,9 @@ class StepServices {
   // Fails unless the others are tensors of that type and shape.
   virtual absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum> rows, DType dtype,
                                              const Shape& row_shape) = 0;
+
+  // The sum, on the device, of two numeric tensors of one type and shape.
+  virtual absl::StatusOr<DeviceTensor> Add(const Datum& a, const Datum& b) = 0;
 };
 
 // One execution of a host instruction.

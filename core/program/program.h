@@ -34,7 +34,7 @@ struct BufferSpec {
   bool on_host = false;  // A host register instead of device memory.
   DType dtype = DType::kInvalid;
   Shape shape = {};
-  int32_t origin = -1;  // The statement that made it.
+  int32_t origin = -1;  // The node of the step that made it.
 
   Datum constant = {};                           // Of a kConstant, or of a slot that never changes.
   std::shared_ptr<Variable> variable = nullptr;  // Of a kVariable.
@@ -77,7 +77,8 @@ struct BindVariable {};
 struct HostInstruction {
   std::string name;
   HostFunction function;
-  bool pure = false;  // It may be dropped if its results are not used.
+  bool pure = false;      // It may be dropped if its results are not used.
+  bool consumes = false;  // It empties its arguments' slots.
 };
 
 // Regions nest. The input of an If or a BreakUnless is a bool.
@@ -97,7 +98,7 @@ struct Instruction {
   Op op;
   Views inputs = {};
   Views outputs = {};
-  int32_t origin = -1;  // The statement that it comes from.
+  int32_t origin = -1;  // The node of the step that it comes from.
 
   template <typename T>
   bool Is() const {
@@ -146,6 +147,10 @@ struct Program {
   bool IsWhole(const View& view) const {
     return view.offset == 0 && view.layout.IsDense() &&
            view.layout.elements() * SizeOf(view.layout.dtype) == buffers[view.buffer].bytes();
+  }
+
+  bool RunsOnHost(const Instruction& launch) const {
+    return buffers[(launch.outputs.empty() ? launch.inputs : launch.outputs)[0].buffer].on_host;
   }
 
   // One instruction a line. `name_of` names an origin.

@@ -18,6 +18,7 @@ cc_library(
 
 cc_library(
     name = "variable",
+    srcs = ["variable.cc"],
     hdrs = ["variable.h"],
     deps = [":resource"],
 )

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/graph/attribute.h"
 #include "core/resources/resource.h"
 
 namespace berth {
@@ -60,5 +61,10 @@ class Variable : public Resource {
   std::shared_ptr<VariableStorage> storage_;
   HostTensor strings_;
 };
+
+// The variable that a node with these attributes declares, created if it is new.
+absl::StatusOr<std::shared_ptr<Variable>> DeclareVariable(ResourceStore& resources,
+                                                          std::string_view node,
+                                                          const Attributes& attributes);
 
 }  // namespace berth

@@ -7,6 +7,18 @@ package(default_visibility = [
 
 cc_library(
     name = "runtime",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "engine.h",
+            "session.h",
+            "step.h",
+        ],
+    ),
     hdrs = [
         "engine.h",
         "session.h",
@@ -15,7 +27,19 @@ cc_library(
     deps = [
         "//core/base:cancellation",
         "//core/base:diagnosis",
+        "//core/base:lru_cache",
+        "//core/base:units",
+        "//core/check",
+        "//core/compile",
         "//core/device",
+        "//core/graph",
         "//core/graph:signatures",
+        "//core/memory:heap",
+        "//core/memory:planner",
+        "//core/memory:report",
+        "//core/ops:standard_ops",
+        "//core/program:lifetimes",
+        "//core/program/reference",
+        "//core/resources:variable",
     ],
 )

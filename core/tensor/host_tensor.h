@@ -41,7 +41,7 @@ class HostTensor {
 
   template <typename T>
   static HostTensor Scalar(T value) {
-    return Of<T>({}, {&value, 1});
+    return Of<T>({}, absl::Span<const T>(&value, 1));
   }
 
   // `values` converted to the numeric or bool `dtype`.

@@ -45,5 +45,6 @@ cc_library(
         ":arguments",
         ":rows",
         "//core/ops:lowering",
+        "//core/ops/flow:objects",
     ],
 )

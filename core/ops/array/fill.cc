@@ -4,6 +4,7 @@
 #include "core/builder/movement.h"
 #include "core/ops/array/arguments.h"
 #include "core/ops/array/families.h"
+#include "core/ops/flow/objects.h"
 
 namespace berth {
 namespace {
@@ -15,7 +16,8 @@ absl::Status LowerFill(OpContext& op) {
 }
 
 absl::Status LowerZerosLike(OpContext& op) {
-  const Value x = op.input(0);
+  const Value x = op.any_input(0);
+  if (x.valid() && !x.is_tensor()) return op.Return(ZerosLikeObject(x));
   return op.Return(op.builder().Zeros(x.dtype(), x.shape()));
 }
 

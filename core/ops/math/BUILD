@@ -27,6 +27,7 @@ cc_library(
         ":formulas",
         ":operands",
         "//core/ops:lowering",
+        "//core/ops/flow:objects",
         "//core/program/kernel_math",
     ],
 )

@@ -5,6 +5,7 @@
 
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
+#include "core/ops/flow/objects.h"
 #include "core/ops/math/groups.h"
 #include "core/ops/math/operands.h"
 
@@ -129,6 +130,11 @@ constexpr std::pair<const char*, Formula> kWideFormulas[] = {
 };
 
 absl::Status AddN(OpContext& op) {
+  if (op.raw_input(0).Is(Type::Kind::kList) || op.raw_input(0).Is(Type::Kind::kOptional)) {
+    std::vector<Value> objects(op.input_count());
+    for (int i = 0; i < op.input_count(); ++i) objects[i] = op.raw_input(i);
+    return op.Return(AddObjects(objects));
+  }
   const Value first = op.input(0);
   BERTH_RETURN_IF_ERROR(RequireNumeric(first, "input 0"));
   Value sum = Widen(first);

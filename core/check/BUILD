@@ -1,0 +1,20 @@
+package(default_visibility = [
+    "//core/compile:__pkg__",
+    "//core/runtime:__pkg__",
+])
+
+cc_library(
+    name = "check",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//core/base:diagnosis",
+        "//core/graph",
+        "//core/graph:schedule",
+        "//core/resources:resource",
+        "//core/resources:variable",
+    ],
+)

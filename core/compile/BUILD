@@ -1,0 +1,26 @@
+package(default_visibility = ["//core/runtime:__pkg__"])
+
+cc_library(
+    name = "compile",
+    srcs = [
+        "compile.cc",
+        "guards.cc",
+        "loops.cc",
+        "segment.cc",
+        "specializer.cc",
+        "specializer.h",
+    ],
+    hdrs = [
+        "compile.h",
+        "segment.h",
+    ],
+    deps = [
+        "//core/base:cancellation",
+        "//core/builder",
+        "//core/check",
+        "//core/compile/passes",
+        "//core/graph:schedule",
+        "//core/ops:lowering",
+        "//core/resources:variable",
+    ],
+)

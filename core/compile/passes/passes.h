@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/program/program.h"
+
+// Rewrites of a program, each in a file of its name. All take near-linear time.
+
+namespace berth {
+
+// Removes the instructions, outputs and regions on which no result or effect depends.
+void RemoveDeadCode(Program& program);
+
+// Uses the source of a copy in its place, if neither changes meanwhile. That is how most reads of
+// variables come to cost nothing.
+void ForwardCopies(Program& program);
+
+// Puts counters, predicates and shapes in host registers, if all that they depend on is there.
+void PlaceOnHost(Program& program);
+
+// Joins maps to the maps and reductions that consume them. REQUIRES: PlaceOnHost has run.
+void FuseMaps(Program& program);
+
+// Turns "product, then add it to a buffer" into a product that accumulates.
+void AccumulateProducts(Program& program);
+
+// Lets a map write its output over an input that dies there.
+void ReuseInputs(Program& program);
+
+// Copies each value to where its consumer needs it. REQUIRES: PlaceOnHost has run.
+void InsertTransfers(Program& program);
+
+// Forgets the buffers that nothing refers to.
+void RenumberBuffers(Program& program);
+
+}  // namespace berth

@@ -1,0 +1,32 @@
+package(default_visibility = ["//core/ops:__subpackages__"])
+
+cc_library(
+    name = "objects",
+    srcs = [
+        "objects.cc",
+        "sequence.cc",
+    ],
+    hdrs = [
+        "objects.h",
+        "sequence.h",
+    ],
+    deps = ["//core/builder"],
+)
+
+cc_library(
+    name = "flow",
+    srcs = [
+        "families.h",
+        "flow_ops.cc",
+        "optional_ops.cc",
+        "tensor_array_ops.cc",
+        "tensor_list_ops.cc",
+        "variable_ops.cc",
+    ],
+    hdrs = ["flow_ops.h"],
+    deps = [
+        ":objects",
+        "//core/ops:lowering",
+        "//core/resources:variable",
+    ],
+)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/compile/segment.h"
+#include "core/memory/report.h"
+#include "core/runtime/machine.h"
+#include "core/runtime/wiring.h"
+
+namespace berth {
+
+// A segment with its kernels made and its memory planned. Immutable, so steps share it.
+class Executable {
+ public:
+  // `values` are parameters for which the segment was compiled.
+  static absl::StatusOr<std::shared_ptr<const Executable>> Link(
+      Segment segment, std::shared_ptr<const Schedule> schedule, absl::Span<const Datum> values,
+      Machine& machine, std::shared_ptr<MemoryOwner> owner);
+
+  const Segment& segment() const { return segment_; }
+  const Program& program() const { return segment_.program; }
+  const Footprint& footprint() const { return footprint_; }
+  const Schedule& schedule() const { return *schedule_; }
+
+  // The node that an instruction or a buffer comes from.
+  Diagnosis::Node NodeOf(int32_t origin) const;
+
+  // The wiring to run if all fits on the device at once, or else the one that allows spilling.
+  // REQUIRES: the caller holds the device turn, as for the next two.
+  const Wiring& wiring(bool spills) const;
+
+  const SharedTag& TagOf(BufferId buffer) const;
+  DeviceConstant& ConstantOf(BufferId buffer) const { return *constants_[buffer]; }
+  const SharedTag& block_tag() const { return block_tag_; }
+
+  // What its constants would take that are not on the device yet.
+  int64_t MissingConstantBytes() const;
+
+  // For reports.
+  std::vector<PlannedTensor> Timeline() const;
+  RefusedRequest RequestFor(BufferId buffer) const;
+
+ private:
+  Executable(Segment segment, std::shared_ptr<const Schedule> schedule,
+             std::shared_ptr<MemoryOwner> owner);
+
+  absl::Status PrepareLaunches(Machine& machine);
+  BufferKind KindOf(BufferId buffer) const;
+
+  Segment segment_;
+  const std::shared_ptr<const Schedule> schedule_;
+  const std::shared_ptr<MemoryOwner> owner_;
+  std::vector<Routine> routines_;  // By instruction.
+  Footprint footprint_;
+  Wiring planned_;
+  std::vector<std::shared_ptr<DeviceConstant>> constants_;  // By BufferId.
+  SharedTag block_tag_;
+
+  // Made on first use.
+  mutable std::optional<Wiring> unplanned_;
+  mutable std::vector<SharedTag> tags_;
+};
+
+}  // namespace berth

@@ -1,0 +1,257 @@
+#include "core/runtime/executor.h"
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "core/program/reference/reference.h"
+#include "core/runtime/admission.h"
+#include "core/runtime/frame.h"
+
+namespace berth {
+namespace {
+
+using Code = Wiring::Operation::Code;
+using Operation = Wiring::Operation;
+
+// About 100 microseconds.
+constexpr int64_t kWorkBetweenPolls = 8192;
+constexpr size_t kMostTraceEvents = 100'000;
+
+class Executor {
+ public:
+  Executor(const Executable& executable, StepContext& context, bool spills,
+           std::vector<TraceEvent>* trace)
+      : executable_(executable),
+        program_(executable.program()),
+        wiring_(executable.wiring(spills)),
+        context_(context),
+        device_(context.machine().device()),
+        frame_(executable, wiring_, context, spills),
+        trace_(trace) {}
+
+  absl::StatusOr<bool> Run(std::vector<Datum>& values) {
+    if (!frame_.BindVariables()) return false;
+    BERTH_RETURN_IF_ERROR(frame_.Open());
+    for (size_t i = 0; i < values.size(); ++i)
+      SlotOf(program_.parameters[i]) = std::move(values[i]);
+    values.clear();
+
+    const absl::Status status = Interpret();
+    // A fault on the device came first, and may be the cause of whatever followed.
+    if (context_.has_turn()) BERTH_RETURN_IF_ERROR(Synchronize());
+    BERTH_RETURN_IF_ERROR(status);
+    for (const BufferId result : program_.results) values.push_back(SlotOf(result));
+    return true;
+  }
+
+ private:
+  Datum& SlotOf(BufferId slot) { return frame_.slot(wiring_.places[slot]); }
+
+  const Wiring::Operand& OperandOf(const Operation& operation, int i) const {
+    return wiring_.operands[operation.first_operand + i];
+  }
+
+  void* const* Addresses(const Operation& operation) {
+    for (int i = 0; i < operation.operand_count; ++i)
+      addresses_[i] = frame_.AddressOf(OperandOf(operation, i));
+    return addresses_.data();
+  }
+
+  absl::Status Interpret() {
+    const std::vector<Operation>& operations = wiring_.operations;
+    int64_t work = 0;
+    for (size_t at = 0; at < operations.size();) {
+      const Operation& operation = operations[at++];
+      if ((work += operation.work) > kWorkBetweenPolls) {
+        work = 0;
+        BERTH_RETURN_IF_ERROR(Poll());
+      }
+      switch (operation.code) {
+        case Code::kScalar:
+          operation.routine->scalar->Run(Addresses(operation));
+          continue;
+        case Code::kJumpIfFalse:
+        case Code::kJumpIfTrue: {
+          const bool value =
+              *static_cast<const uint8_t*>(frame_.AddressOf(OperandOf(operation, 0))) != 0;
+          if (value == (operation.code == Code::kJumpIfTrue)) at = operation.target;
+          continue;
+        }
+        case Code::kJump:
+          at = operation.target;
+          continue;
+        case Code::kNothing:
+          break;
+        default:
+          if (absl::Status status = trace_ != nullptr ? Trace(operation) : Perform(operation);
+              !status.ok()) {
+            return Attribute(operation.instruction, std::move(status));
+          }
+      }
+      for (const BufferId buffer : operation.releases) frame_.Release(buffer);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Perform(const Operation& operation) {
+    if (operation.code == Code::kKernel) return LaunchKernel(operation);
+    const Instruction& instruction = program_.instructions[operation.instruction];
+    if (operation.code == Code::kReference) {
+      const auto violation = RunReference(*operation.routine->reference, Addresses(operation));
+      if (!violation) return absl::OkStatus();
+      return std::get<Launch>(instruction.op).explain(violation->position, violation->value);
+    }
+    if (const auto* host = std::get_if<HostInstruction>(&instruction.op))
+      return Call(operation, *host);
+    if (instruction.Is<Transfer>()) return CopyAcross(operation, instruction);
+    if (instruction.Is<Box>()) return PutInSlot(operation, instruction);
+    return TakeFromSlot(operation, instruction);
+  }
+
+  absl::Status LaunchKernel(const Operation& operation) {
+    BERTH_RETURN_IF_ERROR(frame_.Prepare(operation));
+    Kernel& kernel = *operation.routine->kernel;
+    void* const* operands = Addresses(operation);
+    may_have_fault_ |= operation.checks;
+    // A kernel that has a workspace finds it in the last operand.
+    return kernel.Launch({operands, operands[operation.operand_count - 1], operation.instruction});
+  }
+
+  absl::Status Call(const Operation& operation, const HostInstruction& host) {
+    if (!host.pure) BERTH_RETURN_IF_ERROR(SettleFaults());
+    const Instruction& instruction = program_.instructions[operation.instruction];
+    const int argument_count = static_cast<int>(instruction.inputs.size());
+    data_.resize(operation.operand_count);
+    for (int i = 0; i < argument_count; ++i) data_[i] = frame_.slot(OperandOf(operation, i).place);
+    for (int i = 0; i < argument_count; ++i) {
+      const Wiring::Operand& operand = OperandOf(operation, i);
+      if (host.consumes || operand.next_use == 0) frame_.slot(operand.place) = {};
+    }
+    const auto data = absl::MakeSpan(data_);
+    HostCall call{data.first(argument_count), data.subspan(argument_count), context_};
+    absl::Status status = host.function(call);
+    for (int i = argument_count; i < operation.operand_count; ++i) {
+      frame_.slot(OperandOf(operation, i).place) = std::move(data_[i]);
+    }
+    data_.clear();
+    return status;
+  }
+
+  absl::Status CopyAcross(const Operation& operation, const Instruction& instruction) {
+    BERTH_RETURN_IF_ERROR(frame_.Prepare(operation));
+    void* const* ends = Addresses(operation);
+    const BufferSpec& target = program_.buffers[instruction.outputs[0].buffer];
+    if (!target.on_host) return device_.memory().CopyToDevice(ends[1], ends[0], target.bytes());
+    BERTH_RETURN_IF_ERROR(SettleFaults());
+    return device_.memory().CopyToHost(ends[1], ends[0], target.bytes());
+  }
+
+  absl::Status PutInSlot(const Operation& operation, const Instruction& instruction) {
+    const View& view = instruction.inputs[0];
+    const Wiring::Operand& source = OperandOf(operation, 0);
+    Datum& slot = frame_.slot(OperandOf(operation, 1).place);
+    if (program_.buffers[view.buffer].on_host) {
+      const DType dtype = view.layout.dtype;
+      const HostTensor encoded(dtype == DType::kString ? DType::kInt64 : dtype, view.layout.shape);
+      std::memcpy(encoded.data(), frame_.AddressOf(source), encoded.bytes());
+      BERTH_ASSIGN_OR_RETURN(slot, context_.Decode(encoded, dtype));
+    } else if (std::get<Box>(instruction.op).to_host) {
+      BERTH_ASSIGN_OR_RETURN(slot, context_.ToHost(frame_.Share(view, source)));
+    } else {
+      slot = frame_.Share(view, source);
+    }
+    return absl::OkStatus();
+  }
+
+  // An Unbox or a BindVariable.
+  absl::Status TakeFromSlot(const Operation& operation, const Instruction& instruction) {
+    const Datum& datum = frame_.slot(OperandOf(operation, 0).place);
+    const BufferId buffer = instruction.outputs[0].buffer;
+    const BufferSpec& target = program_.buffers[buffer];
+    const Shape* shape = ShapeIn(datum);
+    if (shape == nullptr || *shape != target.shape || DTypeIn(datum) != target.dtype) {
+      return InvalidArgument(
+          "expected ", DescribeTensor(target.dtype, target.shape), ", but got ",
+          shape == nullptr ? "no tensor" : DescribeTensor(DTypeIn(datum), *shape));
+    }
+    if (target.on_host) {
+      if (std::holds_alternative<DeviceTensor>(datum)) BERTH_RETURN_IF_ERROR(SettleFaults());
+      return context_.CopyToHost(datum, frame_.AddressOf(OperandOf(operation, 1)));
+    }
+    if (instruction.Is<Unbox>()) return frame_.Unbox(datum, buffer);
+    BERTH_RETURN_IF_ERROR(SettleFaults());
+    return frame_.BindVariable(datum, buffer);
+  }
+
+  absl::Status Poll() {
+    BERTH_RETURN_IF_ERROR(context_.CheckCancelled());
+    if (!context_.ShouldYield()) return absl::OkStatus();
+    BERTH_RETURN_IF_ERROR(SettleFaults());
+    context_.ReleaseTurn();
+    return context_.AcquireTurn();
+  }
+
+  // Before anything acts on results, or anyone else uses the device.
+  absl::Status SettleFaults() { return may_have_fault_ ? Synchronize() : absl::OkStatus(); }
+
+  absl::Status Synchronize() {
+    may_have_fault_ = false;
+    const absl::StatusOr<std::optional<Fault>> outcome = device_.Synchronize();
+    if (absl::IsUnavailable(outcome.status())) context_.machine().MarkLost(outcome.status());
+    BERTH_ASSIGN_OR_RETURN(const std::optional<Fault> fault, outcome);
+    if (!fault) return absl::OkStatus();
+    const auto& check = std::get<Launch>(program_.instructions[fault->tag].op);
+    return Attribute(static_cast<int>(fault->tag), check.explain(fault->position, fault->value));
+  }
+
+  // Names the instruction's node in an error that is its fault.
+  absl::Status Attribute(int instruction, absl::Status status) const {
+    const bool is_explained =
+        status.message().starts_with("OOM when") || !AttachedDiagnoses(status).empty();
+    if (is_explained || absl::IsUnavailable(status)) return status;
+    return Refusal(Blame(executable_.NodeOf(program_.instructions[instruction].origin), status));
+  }
+
+  absl::Status Trace(const Operation& operation) {
+    const Instruction& instruction = program_.instructions[operation.instruction];
+    if (trace_->size() >= kMostTraceEvents || instruction.origin < 0) return Perform(operation);
+    const StepGraph& graph = executable_.schedule().graph;
+    const StepNode& node = graph.nodes[instruction.origin];
+    TraceEvent event{node.name, node.op};
+    for (const Edge& input : node.inputs) event.inputs.push_back(graph.nodes[input.node].name);
+    for (const View& output : instruction.outputs) {
+      if (instruction.Is<Launch>())
+        event.output_bytes += output.layout.elements() * SizeOf(output.layout.dtype);
+    }
+    event.start = std::chrono::system_clock::now();
+    BERTH_RETURN_IF_ERROR(Perform(operation));
+    BERTH_RETURN_IF_ERROR(Synchronize());
+    event.duration = std::chrono::system_clock::now() - event.start;
+    trace_->push_back(std::move(event));
+    return absl::OkStatus();
+  }
+
+  const Executable& executable_;
+  const Program& program_;
+  const Wiring& wiring_;
+  StepContext& context_;
+  Device& device_;
+  Frame frame_;
+  std::vector<TraceEvent>* trace_;
+
+  std::array<void*, kMaxMapOperands + 1> addresses_{};
+  std::vector<Datum> data_;  // Of the host instruction at hand.
+  bool may_have_fault_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<bool> Execute(const Executable& executable, StepContext& context,
+                             std::vector<Datum>& values, std::vector<TraceEvent>* trace) {
+  BERTH_ASSIGN_OR_RETURN(const bool spills,
+                         Admit(executable, context.machine().heap(), context.owner()));
+  return Executor(executable, context, spills, trace).Run(values);
+}
+
+}  // namespace berth

@@ -1,0 +1,189 @@
+#include "core/runtime/frame.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace berth {
+
+using Kind = BufferSpec::Kind;
+
+Frame::Frame(const Executable& executable, const Wiring& wiring, StepContext& context, bool spills)
+    : executable_(executable),
+      wiring_(wiring),
+      context_(context),
+      heap_(context.machine().heap()),
+      registers_(wiring.register_bytes / 8),
+      slots_(wiring.slot_count),
+      bases_(Wiring::kFirstBuffer + wiring.base_buffers.size()),
+      addresses_(bases_.size()),
+      under_pressure_(spills) {
+  addresses_[Wiring::kRegisters] = reinterpret_cast<uintptr_t>(registers_.data());
+  for (const BufferId id : wiring.constant_slots) {
+    slots_[wiring.places[id]] = executable.program().buffers[id].constant;
+  }
+}
+
+bool Frame::BindVariables() {
+  for (const VariableAssumption& assumption : executable_.segment().variables) {
+    if (assumption.variable->shape() != assumption.shape) return false;
+  }
+  for (const BufferId id : wiring_.base_buffers) {
+    const BufferSpec& buffer = executable_.program().buffers[id];
+    if (buffer.kind != Kind::kVariable) continue;
+    // One of another shape is bound by the program before it is used.
+    std::shared_ptr<VariableStorage> storage = buffer.variable->storage();
+    if (storage != nullptr && storage->shape == buffer.shape) {
+      bases_[wiring_.places[id]].storage = std::move(storage);
+    }
+  }
+  return true;
+}
+
+absl::Status Frame::Open() {
+  for (size_t place = 0; place < bases_.size(); ++place) {
+    if (const auto& buffer = bases_[place].buffer())
+      buffer->set_next_use(wiring_.first_uses[place]);
+  }
+  for (const BufferId id : wiring_.base_buffers) {
+    if (executable_.program().buffers[id].kind != Kind::kConstant) continue;
+    DeviceConstant& constant = executable_.ConstantOf(id);
+    if (constant.buffer == nullptr) {
+      BERTH_ASSIGN_OR_RETURN(constant.buffer, Allocate(id, constant.contents));
+    }
+    bases_[wiring_.places[id]].own = constant.buffer;
+  }
+  if (wiring_.block_bytes == 0) return absl::OkStatus();
+  absl::StatusOr<std::shared_ptr<Buffer>> block =
+      heap_.Allocate(wiring_.block_bytes, executable_.block_tag());
+  if (!block.ok()) return OutOfMemory(block.status(), executable_.footprint().largest_at_peak);
+  bases_[Wiring::kBlock].own = *std::move(block);
+  return absl::OkStatus();
+}
+
+absl::Status Frame::PrepareSlowly(const Wiring::Operation& operation) {
+  const Instruction& instruction = executable_.program().instructions[operation.instruction];
+  const auto operands = absl::MakeConstSpan(wiring_.operands)
+                            .subspan(operation.first_operand, operation.operand_count);
+  if (operation.writes_shared) {
+    // Allocating an output should evict anything rather than an input.
+    for (const Operand& operand : operands) {
+      if (under_pressure_ && bases_[operand.place].buffer())
+        bases_[operand.place].buffer()->set_next_use(-1);
+    }
+    for (const Operand& output : operands.subspan(instruction.inputs.size())) {
+      if (output.place >= Wiring::kFirstBuffer) BERTH_RETURN_IF_ERROR(MakeWritable(output.place));
+    }
+  }
+  if (!under_pressure_ && IsStale()) {
+    generation_ = heap_.generation();
+    turns_ = context_.turns();
+    for (int32_t place = Wiring::kBlock; place < std::ssize(bases_); ++place) Locate(place);
+  }
+  if (!under_pressure_) return absl::OkStatus();
+  absl::Status resident = MakeResident(operands);
+  if (resident.ok()) return resident;
+  const View& subject =
+      instruction.outputs.empty() ? instruction.inputs[0] : instruction.outputs[0];
+  return OutOfMemory(std::move(resident), subject.buffer);
+}
+
+absl::Status Frame::MakeWritable(int32_t place) {
+  std::shared_ptr<Buffer>& buffer = bases_[place].buffer();
+  if (buffer.use_count() == 1) return absl::OkStatus();
+  const BufferId id = wiring_.base_buffers[place - Wiring::kFirstBuffer];
+  const BufferSpec& spec = executable_.program().buffers[id];
+  const Datum contents = buffer == nullptr ? Datum() : DeviceTensor{spec.dtype, spec.shape, buffer};
+  BERTH_ASSIGN_OR_RETURN(buffer, Allocate(id, contents));
+  Locate(place);
+  return absl::OkStatus();
+}
+
+absl::Status Frame::MakeResident(absl::Span<const Operand> operands) {
+  absl::InlinedVector<Hold, 8> holds;
+  for (const Operand& operand : operands) holds.emplace_back(bases_[operand.place].buffer());
+  for (const Operand& operand : operands) {
+    const std::shared_ptr<Buffer>& buffer = bases_[operand.place].buffer();
+    if (buffer == nullptr) continue;
+    BERTH_RETURN_IF_ERROR(heap_.MakeResident(*buffer));
+    buffer->set_next_use(operand.next_use);
+  }
+  for (const Operand& operand : operands) Locate(operand.place);
+  return absl::OkStatus();
+}
+
+void Frame::Locate(int32_t place) {
+  Base& base = bases_[place];
+  const Buffer* buffer = base.buffer().get();
+  if (buffer == nullptr) return;
+  addresses_[place] = reinterpret_cast<uintptr_t>(buffer->address()) + base.offset;
+  under_pressure_ |= !buffer->resident();
+}
+
+DeviceTensor Frame::Share(const View& view, const Operand& operand) {
+  Base& base = bases_[operand.place];
+  return {view.layout.dtype, view.layout.shape, base.buffer(),
+          base.offset + static_cast<int64_t>(operand.offset)};
+}
+
+absl::Status Frame::Unbox(const Datum& datum, BufferId buffer) {
+  const int32_t place = wiring_.places[buffer];
+  if (const auto* tensor = std::get_if<DeviceTensor>(&datum)) {
+    bases_[place] = {tensor->buffer, nullptr, tensor->offset_bytes};
+  } else {
+    bases_[place] = {};
+    BERTH_ASSIGN_OR_RETURN(bases_[place].own, Allocate(buffer, datum));
+  }
+  Locate(place);
+  return absl::OkStatus();
+}
+
+absl::Status Frame::BindVariable(const Datum& datum, BufferId buffer) {
+  const BufferSpec& spec = executable_.program().buffers[buffer];
+  const auto* tensor = std::get_if<DeviceTensor>(&datum);
+  const auto is_transient = [](BufferKind kind) {
+    return kind == BufferKind::kTemporary || kind == BufferKind::kSavedActivation ||
+           kind == BufferKind::kFeed;
+  };
+  std::shared_ptr<Buffer> contents;
+  if (tensor != nullptr && tensor->buffer->bytes() == spec.bytes() &&
+      is_transient(tensor->buffer->tag().kind)) {
+    contents = tensor->buffer;
+    heap_.Retag(*contents, executable_.TagOf(buffer));
+  } else {
+    BERTH_ASSIGN_OR_RETURN(contents, Allocate(buffer, datum));
+  }
+  const int32_t place = wiring_.places[buffer];
+  bases_[place].storage =
+      std::make_shared<VariableStorage>(VariableStorage{spec.shape, std::move(contents)});
+  spec.variable->Set(bases_[place].storage);
+  Locate(place);
+  return absl::OkStatus();
+}
+
+void Frame::Release(BufferId buffer) {
+  const int32_t place = wiring_.places[buffer];
+  if (executable_.program().buffers[buffer].kind == Kind::kSlot) {
+    slots_[place] = {};
+  } else {
+    bases_[place].own = nullptr;
+  }
+}
+
+absl::StatusOr<std::shared_ptr<Buffer>> Frame::Allocate(BufferId buffer, const Datum& datum) {
+  absl::StatusOr<std::shared_ptr<Buffer>> allocated =
+      heap_.Allocate(executable_.program().buffers[buffer].bytes(), executable_.TagOf(buffer));
+  absl::Status status = allocated.status();
+  if (status.ok() && !std::holds_alternative<std::monostate>(datum)) {
+    status = context_.CopyToDevice(datum, *allocated, 0);
+  }
+  if (!status.ok()) return OutOfMemory(std::move(status), buffer);
+  return allocated;
+}
+
+absl::Status Frame::OutOfMemory(absl::Status status, BufferId buffer) const {
+  if (!absl::IsResourceExhausted(status)) return status;
+  return OutOfMemoryError(heap_, executable_.RequestFor(buffer), executable_.Timeline(),
+                          /*lower_bound=*/true);
+}
+
+}  // namespace berth

@@ -1,0 +1,219 @@
+#include "core/runtime/step_context.h"
+
+#include <cstring>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/memory/report.h"
+
+namespace berth {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeSlice(2);
+
+int64_t BytesOf(const DeviceTensor& tensor) {
+  return NumElements(tensor.shape) * SizeOf(tensor.dtype);
+}
+
+absl::Status NoTensor() {
+  return InvalidArgument("expected a tensor, but got another kind of value");
+}
+
+// Whether the rows lie one after another in one buffer, as they do after an unstack.
+bool AreAdjacent(absl::Span<const Datum> rows, int64_t row_bytes) {
+  const auto* first = std::get_if<DeviceTensor>(&rows.front());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto* row = std::get_if<DeviceTensor>(&rows[i]);
+    if (row == nullptr || row->buffer != first->buffer ||
+        row->offset_bytes != first->offset_bytes + static_cast<int64_t>(i) * row_bytes) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Expression Addition(DType dtype) {
+  Expression sum;
+  const auto convert = [&](int32_t term, DType to) {
+    return sum.terms[term].dtype == to ? term : sum.Add({ScalarOp::kCast, to, {term}});
+  };
+  const DType wide = ComputeType(dtype);
+  const int32_t a = convert(sum.Add({ScalarOp::kInput, dtype, {}, 0}), wide);
+  const int32_t b = convert(sum.Add({ScalarOp::kInput, dtype, {}, 1}), wide);
+  sum.results = {convert(sum.Add({ScalarOp::kAdd, wide, {a, b}}), dtype)};
+  return sum;
+}
+
+}  // namespace
+
+StepContext::StepContext(Machine& machine, std::shared_ptr<MemoryOwner> owner,
+                         const Cancellation& cancellation, StringPool& strings,
+                         FunctionCaller call_function)
+    : machine_(machine),
+      owner_(std::move(owner)),
+      cancellation_(cancellation),
+      strings_(strings),
+      call_function_(std::move(call_function)) {}
+
+absl::Status StepContext::AcquireTurn() {
+  if (has_turn_) return absl::OkStatus();
+  BERTH_RETURN_IF_ERROR(machine_.turn().Acquire(cancellation_));
+  BeginTurn();
+  return machine_.health();
+}
+
+void StepContext::BeginTurn() {
+  has_turn_ = true;
+  ++turns_;
+  turn_began_ = std::chrono::steady_clock::now();
+  machine_.heap().BeginTurn(*owner_);
+}
+
+void StepContext::ReleaseTurn() {
+  if (std::exchange(has_turn_, false)) machine_.turn().Release();
+}
+
+bool StepContext::ShouldYield() const {
+  return machine_.turn().contended() && std::chrono::steady_clock::now() - turn_began_ > kTimeSlice;
+}
+
+absl::StatusOr<HostTensor> StepContext::Encode(const HostTensor& tensor) {
+  return tensor.dtype() == DType::kString ? strings_.ToIds(tensor) : tensor;
+}
+
+absl::StatusOr<HostTensor> StepContext::Decode(const HostTensor& encoded, DType dtype) const {
+  return dtype == DType::kString ? strings_.ToStrings(encoded) : encoded;
+}
+
+absl::Status StepContext::CopyToDevice(const Datum& datum,
+                                       const std::shared_ptr<Buffer>& destination, int64_t offset) {
+  DeviceMemory& memory = machine_.device().memory();
+  if (const auto* tensor = std::get_if<HostTensor>(&datum)) {
+    BERTH_ASSIGN_OR_RETURN(const HostTensor encoded, Encode(*tensor));
+    if (encoded.bytes() == 0) return absl::OkStatus();
+    return memory.CopyToDevice(destination->address() + offset, encoded.data(), encoded.bytes());
+  }
+  const auto* tensor = std::get_if<DeviceTensor>(&datum);
+  if (tensor == nullptr) return NoTensor();
+  if (BytesOf(*tensor) == 0) return absl::OkStatus();
+  const Hold hold(destination);
+  BERTH_RETURN_IF_ERROR(machine_.heap().MakeResident(*tensor->buffer));
+  return memory.CopyOnDevice(destination->address() + offset,
+                             tensor->buffer->address() + tensor->offset_bytes, BytesOf(*tensor));
+}
+
+absl::Status StepContext::CopyToHost(const Datum& datum, void* destination) {
+  if (const auto* tensor = std::get_if<HostTensor>(&datum)) {
+    BERTH_ASSIGN_OR_RETURN(const HostTensor encoded, Encode(*tensor));
+    if (encoded.bytes() > 0) std::memcpy(destination, encoded.data(), encoded.bytes());
+    return absl::OkStatus();
+  }
+  const auto* tensor = std::get_if<DeviceTensor>(&datum);
+  if (tensor == nullptr) return NoTensor();
+  if (BytesOf(*tensor) == 0) return absl::OkStatus();
+  BERTH_RETURN_IF_ERROR(machine_.heap().MakeResident(*tensor->buffer));
+  return machine_.device().memory().CopyToHost(
+      destination, tensor->buffer->address() + tensor->offset_bytes, BytesOf(*tensor));
+}
+
+absl::Status StepContext::Suspend(absl::FunctionRef<absl::Status()> work) {
+  if (!has_turn_) return work();
+  ReleaseTurn();
+  absl::Status status = work();
+  // Not cancellable, because the caller goes on as one that has the turn.
+  machine_.turn().Acquire().IgnoreError();
+  BeginTurn();
+  return status;
+}
+
+absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const FunctionRef& function,
+                                                             std::vector<Datum> arguments) {
+  std::vector<Datum> results;
+  BERTH_RETURN_IF_ERROR(Suspend([&]() -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(results, call_function_(function, std::move(arguments)));
+    return absl::OkStatus();
+  }));
+  return results;
+}
+
+absl::StatusOr<const Storage*> StepContext::storage() {
+  if (const Storage* storage = machine_.options().storage.get()) return storage;
+  return absl::PermissionDeniedError(
+      "this server has no directory for files: start it with --storage DIR");
+}
+
+absl::StatusOr<HostTensor> StepContext::ToHost(const Datum& datum) {
+  if (const auto* tensor = std::get_if<HostTensor>(&datum)) return *tensor;
+  const auto* tensor = std::get_if<DeviceTensor>(&datum);
+  if (tensor == nullptr) return NoTensor();
+  if (!has_turn_) return Internal("a suspended step cannot read the device");
+  const DType stored = tensor->dtype == DType::kString ? DType::kInt64 : tensor->dtype;
+  BERTH_ASSIGN_OR_RETURN(const HostTensor encoded, HostTensor::Allocate(stored, tensor->shape));
+  BERTH_RETURN_IF_ERROR(CopyToHost(datum, encoded.data()));
+  return Decode(encoded, tensor->dtype);
+}
+
+absl::StatusOr<DeviceTensor> StepContext::Stack(absl::Span<const Datum> rows, DType dtype,
+                                                const Shape& row_shape) {
+  DeviceTensor stacked{dtype, row_shape};
+  stacked.shape.insert(stacked.shape.begin(), std::ssize(rows));
+  BERTH_RETURN_IF_ERROR(ValidateShape(stacked.shape));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (std::holds_alternative<std::monostate>(rows[i])) continue;
+    const Shape* shape = ShapeIn(rows[i]);
+    if (shape == nullptr) return NoTensor();
+    if (*shape != row_shape || DTypeIn(rows[i]) != dtype) {
+      return InvalidArgument("Inconsistent shapes: element ", i, " is ",
+                             DescribeTensor(DTypeIn(rows[i]), *shape), ", but ",
+                             DescribeTensor(dtype, row_shape), " is expected");
+    }
+  }
+  const int64_t row_bytes = NumElements(row_shape) * SizeOf(dtype);
+  if (!rows.empty() && AreAdjacent(rows, row_bytes)) {
+    const auto& first = std::get<DeviceTensor>(rows.front());
+    return DeviceTensor{dtype, stacked.shape, first.buffer, first.offset_bytes};
+  }
+
+  if (stack_tag_ == nullptr)
+    stack_tag_ = MakeTag(owner_, BufferKind::kSavedActivation, "a stacked list");
+  absl::StatusOr<std::shared_ptr<Buffer>> buffer =
+      machine_.heap().Allocate(BytesOf(stacked), stack_tag_);
+  if (absl::IsResourceExhausted(buffer.status())) {
+    return OutOfMemoryError(machine_.heap(), {.owner = owner_.get(),
+                                              .node = stack_tag_->name,
+                                              .shape = ShapeString(stacked.shape),
+                                              .dtype = std::string(DTypeName(dtype)),
+                                              .bytes = BytesOf(stacked)});
+  }
+  BERTH_ASSIGN_OR_RETURN(stacked.buffer, std::move(buffer));
+  for (int64_t i = 0; i < std::ssize(rows) && row_bytes > 0; ++i) {
+    BERTH_RETURN_IF_ERROR(
+        std::holds_alternative<std::monostate>(rows[i])
+            ? machine_.device().memory().Zero(stacked.buffer->address() + i * row_bytes, row_bytes)
+            : CopyToDevice(rows[i], stacked.buffer, i * row_bytes));
+  }
+  return stacked;
+}
+
+absl::StatusOr<DeviceTensor> StepContext::Add(const Datum& a, const Datum& b) {
+  const DType dtype = DTypeIn(a);
+  if (!IsNumeric(dtype)) return InvalidArgument("cannot add values of type ", dtype);
+  const Shape& shape = *ShapeIn(a);
+  BERTH_ASSIGN_OR_RETURN(const DeviceTensor addends, Stack({a, b}, dtype, shape));
+  const Hold hold(addends.buffer);
+  BERTH_ASSIGN_OR_RETURN(DeviceTensor sum, Stack({Datum()}, dtype, shape));
+  sum.shape = shape;
+  if (BytesOf(sum) == 0) return sum;
+  const Hold hold_sum(sum.buffer);
+  BERTH_RETURN_IF_ERROR(machine_.heap().MakeResident(*addends.buffer));
+
+  const Layout flat = Layout::Dense(dtype, {NumElements(shape)});
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel,
+                         machine_.KernelFor({Map{Addition(dtype)}, {flat, flat}, {flat}}));
+  std::byte* first = addends.buffer->address() + addends.offset_bytes;
+  const std::array<void*, 3> operands = {first, first + BytesOf(sum), sum.buffer->address()};
+  BERTH_RETURN_IF_ERROR(kernel->Launch({operands.data()}));
+  return sum;
+}
+
+}  // namespace berth

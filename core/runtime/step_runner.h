@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/runtime/step.h"
+#include "core/runtime/step_context.h"
+#include "core/runtime/workspace.h"
+
+namespace berth {
+
+// Takes one step through its segments: finds or compiles each, and executes it. For one thread.
+class StepRunner {
+ public:
+  struct Options {
+    bool trace = false;
+    bool check_feed_shapes = false;
+    int call_depth = 0;  // Host instructions call functions, which may do so too.
+  };
+
+  // Where a step stands between segments.
+  struct State {
+    Continuation at;
+    std::vector<Datum> values;
+  };
+
+  StepRunner(Workspace& workspace, const Cancellation& cancellation, StringPool& strings,
+             Options options);
+
+  // Runs from `at` to the end of the plan's stage, and gives the fetches. `rest`, unless null,
+  // receives what a later stage goes on from.
+  absl::StatusOr<std::vector<Datum>> Run(const Plan& plan, const Continuation& at,
+                                         std::vector<Datum> values, State* rest = nullptr);
+
+  // Checks and compiles the segment from `at` on, with no look at the cache.
+  absl::StatusOr<std::shared_ptr<const Executable>> Compile(const Plan& plan,
+                                                            const Continuation& at,
+                                                            absl::Span<const Datum> values);
+
+  StepContext& context() { return context_; }
+
+  // With the timings, trace and warnings so far.
+  StepResult Finish(const std::vector<Datum>& fetches) &&;
+
+ private:
+  absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
+                                                  std::vector<Datum> arguments);
+  void WarnOfSpilling(const HeapStats& before);
+
+  Workspace& workspace_;
+  const Options options_;
+  StepContext context_;
+  StepResult result_;
+};
+
+}  // namespace berth

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "core/base/lru_cache.h"
+#include "core/compile/compile.h"
+#include "core/graph/graph.h"
+#include "core/runtime/executable.h"
+#include "core/runtime/session.h"
+
+namespace berth {
+
+// A step's schedule, and how it is compiled.
+struct Plan {
+  std::shared_ptr<const Schedule> schedule;
+  CompileOptions options;
+  Continuation start;  // Has all the feeds.
+  int64_t id = 0;
+};
+
+// The state of a session: its graph, its resources, and bounded caches of what has been compiled.
+// Running steps share it, so it outlives a close until they stop. Thread-safe.
+class Workspace {
+ public:
+  Workspace(Machine& machine, std::shared_ptr<MemoryOwner> owner, const SessionOptions& options);
+
+  Machine& machine() const { return machine_; }
+  const std::shared_ptr<MemoryOwner>& owner() const { return owner_; }
+  ResourceStore& resources() { return resources_; }
+
+  absl::StatusOr<int64_t> Extend(const tensorflow::GraphDef& definition,
+                                 std::optional<int64_t> current_version);
+
+  // Calls `read` with the graph, which does not change meanwhile.
+  template <typename Reader>
+  auto WithGraph(Reader read) const {
+    const std::shared_lock lock(graph_mutex_);
+    return read(graph_);
+  }
+
+  absl::StatusOr<std::shared_ptr<const Plan>> PlanStep(const StepSignature& signature);
+  absl::StatusOr<std::shared_ptr<const Plan>> PlanCall(const FunctionRef& function,
+                                                       int argument_count);
+
+  // The last of `stages` of a partial run. Not cached.
+  absl::StatusOr<std::shared_ptr<const Plan>> PlanStage(const StepSignature& signature,
+                                                        std::vector<Schedule::Stage> stages);
+
+  // What has been compiled for this key, from Continuation::KeyFor, that applies to `values`.
+  std::shared_ptr<const Executable> Find(const Plan& plan, const std::string& key,
+                                         absl::Span<const Datum> values);
+  void Remember(const Plan& plan, const std::string& key,
+                std::shared_ptr<const Executable> executable);
+
+ private:
+  using Variants = std::vector<std::shared_ptr<const Executable>>;  // Newest first.
+
+  absl::StatusOr<std::shared_ptr<Plan>> MakePlan(absl::StatusOr<StepGraph> step,
+                                                 std::vector<Schedule::Stage> stages = {});
+  template <typename Maker>
+  absl::StatusOr<std::shared_ptr<const Plan>> CachedPlan(const StepSignature& key, Maker make);
+
+  // First, so that it asks for the trim once all the rest has been freed.
+  struct TrimRequest {
+    Machine& machine;
+    ~TrimRequest() { machine.RequestTrim(); }
+  } trim_on_close_;
+
+  Machine& machine_;
+  const std::shared_ptr<MemoryOwner> owner_;
+  const SessionOptions options_;
+  ResourceStore resources_;
+
+  mutable std::shared_mutex graph_mutex_;
+  Graph graph_;
+  int64_t version_ = 0;
+
+  std::mutex cache_mutex_;
+  LruCache<StepSignature, std::shared_ptr<const Plan>> plans_;
+  LruCache<std::pair<int64_t, std::string>, std::shared_ptr<const Variants>> executables_;
+  std::atomic<int64_t> next_plan_id_ = 0;
+};
+
+}  // namespace berth
