@@ -27,7 +27,30 @@ berth_test(
     srcs = ["conformance_test.cc"],
     deps = [
         ":cuda_device",
+        ":path_cases",
+        "//core/device/cuda/simulator",
+    ],
+)
+
+cc_library(
+    name = "path_cases",
+    srcs = ["path_cases.cc"],
+    hdrs = ["path_cases.h"],
+    copts = ["-O0"],
+    visibility = ["//tools:__subpackages__"],
+    deps = [
+        "//core/base:units",
         "//core/device/conformance",
+        "//core/device/conformance:trial",
+    ],
+)
+
+berth_test(
+    name = "cuda_device_test",
+    srcs = ["cuda_device_test.cc"],
+    deps = [
+        ":cuda_device",
+        "//core/device/conformance:trial",
         "//core/device/cuda/simulator",
     ],
 )

@@ -1,10 +1,9 @@
 // The conformance suite on the CUDA device over the simulator. Real NVRTC compiles every kernel.
 
-#include "core/device/conformance/conformance.h"
-
 #include <gtest/gtest.h>
 
 #include "core/device/cuda/cuda_device.h"
+#include "core/device/cuda/path_cases.h"
 #include "core/device/cuda/simulator/simulator.h"
 
 namespace berth::cuda {
@@ -17,7 +16,7 @@ absl::Status RunCase(const ConformanceCase& test, const simulator::Settings& set
 }
 
 std::vector<ConformanceCase> CasesOf(std::initializer_list<std::string_view> prefixes) {
-  std::vector<ConformanceCase> cases = ConformanceCases();
+  std::vector<ConformanceCase> cases = AllCases();
   std::erase_if(cases, [&](const ConformanceCase& test) {
     return std::ranges::none_of(prefixes,
                                 [&](auto prefix) { return test.name.starts_with(prefix); });
@@ -31,7 +30,7 @@ std::string CaseName(const testing::TestParamInfo<ConformanceCase>& info) {
 
 using LargeCard = testing::TestWithParam<ConformanceCase>;
 TEST_P(LargeCard, Conforms) { EXPECT_EQ(RunCase(GetParam(), {}), absl::OkStatus()); }
-INSTANTIATE_TEST_SUITE_P(, LargeCard, testing::ValuesIn(ConformanceCases()), CaseName);
+INSTANTIATE_TEST_SUITE_P(, LargeCard, testing::ValuesIn(AllCases()), CaseName);
 
 // Small operands fill this card, so they take the paths that large ones take on a real card.
 using SmallCard = testing::TestWithParam<ConformanceCase>;
@@ -44,9 +43,10 @@ using WithoutLibraryPlans = testing::TestWithParam<ConformanceCase>;
 TEST_P(WithoutLibraryPlans, Conforms) {
   EXPECT_EQ(RunCase(GetParam(), {.libraries_have_plans = false}), absl::OkStatus());
 }
-INSTANTIATE_TEST_SUITE_P(
-    , WithoutLibraryPlans,
-    testing::ValuesIn(CasesOf({"MatMulTypes", "MatMulBatches", "Convolution", "Fault"})), CaseName);
+INSTANTIATE_TEST_SUITE_P(, WithoutLibraryPlans,
+                         testing::ValuesIn(CasesOf({"MatMulTypes", "MatMulBatches", "Convolution",
+                                                    "Fault", "Uneven"})),
+                         CaseName);
 
 int Failures(std::string_view prefix, simulator::PlantedFault fault) {
   return std::ranges::count_if(CasesOf({prefix}), [&](const ConformanceCase& test) {
@@ -64,6 +64,7 @@ TEST(PlantedFault, MissingStreamSynchronizationFails) {
 
 TEST(PlantedFault, MissingEventSynchronizationFails) {
   EXPECT_GT(Failures("Fault", simulator::PlantedFault::kMissingEventSynchronization), 0);
+  EXPECT_GT(Failures("LongTransfers", simulator::PlantedFault::kMissingEventSynchronization), 0);
 }
 
 }  // namespace

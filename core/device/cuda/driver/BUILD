@@ -1,3 +1,4 @@
+load("//bazel:cc.bzl", "berth_test")
 load("//bazel:cuda.bzl", "cuda_object")
 
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
@@ -57,4 +58,15 @@ cc_library(
         "@conda//:cudnn",
     ],
     alwayslink = True,
+)
+
+berth_test(
+    name = "nvidia_test",
+    srcs = ["nvidia_test.cc"],
+    data = ["//core/device/cuda:libberth_cuda.so"],
+    deps = [
+        ":driver",
+        ":nvidia",
+        "//core/device:plugin",
+    ],
 )

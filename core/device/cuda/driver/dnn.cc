@@ -66,13 +66,12 @@ bool IsUnwanted(cudnnBackendNumericalNote_t note, const ConvolutionProblem& prob
     case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
     case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
     case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
-    // These three lose digits.
-    case CUDNN_NUMERICAL_NOTE_FFT:
-    case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6:
-    case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13:
       return true;
     case CUDNN_NUMERICAL_NOTE_TENSOR_CORE:  // On float32 this means TF32.
       return problem.dtype == DType::kFloat32 && !problem.allow_tf32;
+    case CUDNN_NUMERICAL_NOTE_FFT:  // These two lose digits as well.
+    case CUDNN_NUMERICAL_NOTE_WINOGRAD:
+      return problem.dtype != DType::kFloat32 || !problem.allow_tf32;
     default:
       return false;
   }

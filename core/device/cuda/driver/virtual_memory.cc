@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kLeastPageBytes = 2 * kMiB;
 
 int64_t HeadroomBytes(int64_t total_bytes) {
-  return std::clamp(total_bytes / 32, 256 * kMiB, 1 * kGiB);
+  return std::clamp(total_bytes / 32, 384 * kMiB, 2 * kGiB);
 }
 
 // The driver's codes are a subset of the runtime's.
@@ -93,15 +93,7 @@ class VirtualMemory final : public DeviceMemory {
                 Staging staging)
       : stream_(stream), driver_(driver), page_bytes_(page_bytes), staging_(std::move(staging)) {}
 
-  absl::StatusOr<Sizes> Capacity() const override {
-    BERTH_RETURN_IF_ERROR(stream_.MakeCurrent());
-    size_t free = 0;
-    size_t total = 0;
-    BERTH_RETURN_IF_ERROR(Check(cudaMemGetInfo(&free, &total), "measure the GPU's memory"));
-    const auto total_bytes = static_cast<int64_t>(total);
-    const int64_t free_bytes = static_cast<int64_t>(free) - HeadroomBytes(total_bytes);
-    return Sizes{.total_bytes = total_bytes, .free_bytes = std::max<int64_t>(free_bytes, 0)};
-  }
+  absl::StatusOr<Sizes> Capacity() const override { return CapacityWithout(1); }
 
   int64_t page_bytes() const override { return page_bytes_; }
 
@@ -118,7 +110,7 @@ class VirtualMemory final : public DeviceMemory {
   }
 
   absl::Status Map(std::byte* address, int64_t bytes) override {
-    BERTH_ASSIGN_OR_RETURN(const Sizes sizes, Capacity());
+    BERTH_ASSIGN_OR_RETURN(const Sizes sizes, CapacityWithout(0.5));
     if (bytes > sizes.free_bytes) {
       return ResourceExhausted("the GPU has ", FormatBytes(sizes.free_bytes), " to spare, and ",
                                FormatBytes(bytes), " more are needed");
@@ -155,6 +147,17 @@ class VirtualMemory final : public DeviceMemory {
   }
 
  private:
+  absl::StatusOr<Sizes> CapacityWithout(double share_of_headroom) const {
+    BERTH_RETURN_IF_ERROR(stream_.MakeCurrent());
+    size_t free = 0;
+    size_t total = 0;
+    BERTH_RETURN_IF_ERROR(Check(cudaMemGetInfo(&free, &total), "measure the GPU's memory"));
+    const auto total_bytes = static_cast<int64_t>(total);
+    const auto free_bytes =
+        static_cast<int64_t>(free - share_of_headroom * HeadroomBytes(total_bytes));
+    return Sizes{.total_bytes = total_bytes, .free_bytes = std::max<int64_t>(free_bytes, 0)};
+  }
+
   absl::Status MapPage(std::byte* address) {
     const CUmemAllocationProp properties = PageProperties(stream_.ordinal());
     CUmemGenericAllocationHandle page = 0;

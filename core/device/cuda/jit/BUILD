@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
 
 cc_library(
@@ -25,4 +27,10 @@ cc_library(
         "//core/device/cuda/kernels:text",
         "@conda//:nvrtc",
     ],
+)
+
+berth_test(
+    name = "disk_cache_test",
+    srcs = ["disk_cache_test.cc"],
+    deps = [":disk_cache"],
 )

@@ -38,12 +38,30 @@ inline Packet<T, kWidth> Load(const T* first, Index stride, int count) {
   return packet;
 }
 
+// The compiler would split a plain store, to share its first element with the scalar path.
+template <typename Word, typename Vector>
+inline void StoreWords(void* address, const Vector& packet) {
+  constexpr int kWords = sizeof(Vector) / sizeof(Word);
+  Word words[kWords];
+  memcpy(words, &packet, sizeof(Vector));
+  auto* first = static_cast<Word*>(__builtin_assume_aligned(address, sizeof(Word)));
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) __stwb(first + i, words[i]);
+}
+
 template <int kWidth, typename T, typename Index>
 inline void Store(T* first, Index stride, int count, const Packet<T, kWidth>& packet) {
-  using Vector = Packet<T, kWidth>;
-  if (IsVector<kWidth>(first, stride, count)) {
-    *static_cast<Vector*>(__builtin_assume_aligned(first, alignof(Vector))) = packet;
-    return;
+  if constexpr (kWidth > 1) {
+    if (IsVector<kWidth>(first, stride, count)) {
+      if constexpr (sizeof(packet) >= 16) {
+        StoreWords<uint4>(first, packet);
+      } else if constexpr (sizeof(packet) == 8) {
+        StoreWords<uint2>(first, packet);
+      } else {
+        StoreWords<unsigned>(first, packet);
+      }
+      return;
+    }
   }
 #pragma unroll
   for (int i = 0; i < kWidth; ++i) {

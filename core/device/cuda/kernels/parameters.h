@@ -92,10 +92,18 @@ struct WindowAxis {
 struct WindowParameters {
   Int64 batch;
   WindowAxis axes[3];
-  Int64 input_channels;
-  Int64 output_channels;
+  Int64 channels;  // Of x.
+};
+
+// A batch of patches, one for each of some consecutive cells of y.
+struct PatchParameters {
+  WindowParameters window;
   Int64 groups;
-  Int64 splits;  // Partial sums for each element of a filter gradient.
+  Int64 depth;  // The channels of x in one group.
+  Int64 first_output_cell;
+  Int64 patches;
+  Int64 first_input_cell;  // Of the first image that they touch.
+  Int64 threads;
 };
 
 }  // namespace berth::cuda

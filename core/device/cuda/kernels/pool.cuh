@@ -7,7 +7,21 @@
 #include "core/device/cuda/kernels/packet.cuh"
 #include "core/device/cuda/kernels/window.cuh"
 
+// Left to itself, the compiler spills a few registers to fit a fifth block on some cards.
+#undef BERTH_KERNEL
+#define BERTH_KERNEL extern "C" __global__ void __launch_bounds__(kMaxBlockThreads, 16 / sizeof(T))
+
 namespace berth::cuda {
+
+inline Int64 InputCells(const WindowParameters& parameters) {
+  const WindowAxis* axes = parameters.axes;
+  return parameters.batch * axes[0].input * axes[1].input * axes[2].input;
+}
+
+inline Int64 OutputCells(const WindowParameters& parameters) {
+  const WindowAxis* axes = parameters.axes;
+  return parameters.batch * axes[0].output * axes[1].output * axes[2].output;
+}
 
 template <typename Element>
 using Channels = Packet<Element, kPacketWidth>;
@@ -20,7 +34,7 @@ struct Share {
   int count = 0;  // 0 for a thread beyond the last cell.
 
   Share(Int64 cells, const WindowParameters& parameters)
-      : channels(static_cast<Index>(parameters.input_channels)) {
+      : channels(static_cast<Index>(parameters.channels)) {
     const Index packets = CeilDiv<Index>(channels, kPacketWidth);
     if (ThreadInGrid() >= cells * packets) return;
     cell = static_cast<Index>(ThreadInGrid());

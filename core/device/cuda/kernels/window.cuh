@@ -109,14 +109,4 @@ inline void ForEachCover(Index input_cell, const WindowParameters& parameters, V
   });
 }
 
-inline Int64 InputCells(const WindowParameters& parameters) {
-  const WindowAxis* axes = parameters.axes;
-  return parameters.batch * axes[0].input * axes[1].input * axes[2].input;
-}
-
-inline Int64 OutputCells(const WindowParameters& parameters) {
-  const WindowAxis* axes = parameters.axes;
-  return parameters.batch * axes[0].output * axes[1].output * axes[2].output;
-}
-
 }  // namespace berth::cuda

@@ -13,6 +13,7 @@ cc_library(
         "matmul.cc",
         "pair_sorter.cc",
         "pair_sorter.h",
+        "patches.cc",
         "random.cc",
         "reduce.cc",
         "scan.cc",

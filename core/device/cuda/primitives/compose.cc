@@ -7,6 +7,9 @@ namespace {
 
 constexpr int kVectorBytes = 16;
 
+// Fewer take no longer than their launch, whichever kernel does them.
+constexpr double kManyMultiplies = 1 << 20;
+
 class LauncherKernel final : public Kernel {
  public:
   LauncherKernel(int64_t workspace_bytes, Launcher launcher)
@@ -34,13 +37,15 @@ Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& t
   return Prepare(context, {Map{Expression::Identity(from.dtype)}, {from}, {to}});
 }
 
-Prepared PrepareFromLibrary(DType dtype, bool allow_tf32,
+Prepared PrepareFromLibrary(DType dtype, bool allow_tf32, double multiplies,
                             absl::FunctionRef<Prepared(int alignment)> library,
                             absl::FunctionRef<Prepared()> fallback) {
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> general, library(SizeOf(dtype)));
   const bool tensor_cores = IsHalf(dtype) || (dtype == DType::kFloat32 && allow_tf32);
-  if (general != nullptr && !tensor_cores) return general;
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> aligned, library(kVectorBytes));
+  std::unique_ptr<Kernel> aligned;
+  if (multiplies >= kManyMultiplies && (general == nullptr || tensor_cores)) {
+    BERTH_ASSIGN_OR_RETURN(aligned, library(kVectorBytes));
+  }
   if (general == nullptr) {
     BERTH_ASSIGN_OR_RETURN(general, fallback());
   }

@@ -51,8 +51,9 @@ Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& t
 // has nothing for addresses of that alignment.
 //
 // Where one kernel serves every address it is the only one, so that results do not depend on
-// addresses. Tensor cores are far slower that way, and get a second kernel for aligned operands.
-Prepared PrepareFromLibrary(DType dtype, bool allow_tf32,
+// addresses. Tensor cores are far slower that way, so work of many `multiplies` gets a second
+// kernel for aligned operands.
+Prepared PrepareFromLibrary(DType dtype, bool allow_tf32, double multiplies,
                             absl::FunctionRef<Prepared(int alignment)> library,
                             absl::FunctionRef<Prepared()> fallback);
 

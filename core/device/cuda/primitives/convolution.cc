@@ -178,12 +178,14 @@ Prepared PrepareTranslated(const Context& context, const Translation& translatio
 }  // namespace
 
 Prepared Prepare(const Context& context, const Convolution& convolution, const KernelSpec& spec) {
-  const auto fallback = [&] { return PrepareDirectConvolution(context, convolution, spec); };
+  const auto fallback = [&] { return PrepareByPatches(context, convolution, spec); };
   std::optional<Translation> translation = Translate(convolution, spec);
   if (!translation) return fallback();
-  translation->problem.allow_tf32 = context.allow_tf32;
+  ConvolutionProblem& problem = translation->problem;
+  problem.allow_tf32 = context.allow_tf32;
+  const double multiplies = 1.0 * NumElements(problem.y) * NumElements(problem.w) / problem.w[0];
   return PrepareFromLibrary(
-      translation->problem.dtype, context.allow_tf32,
+      problem.dtype, context.allow_tf32, multiplies,
       [&](int alignment) { return PrepareTranslated(context, *translation, alignment); }, fallback);
 }
 

@@ -29,7 +29,7 @@ int ChooseWidth(const Expression& expression, const KernelSpec& spec) {
   int bytes = 0;
   for (const Layout& input : spec.inputs) bytes += SizeOf(input.dtype);
   for (const Layout& output : spec.outputs) bytes += SizeOf(output.dtype);
-  return cost > 96 || bytes > 48 ? 1 : kPacketWidth;
+  return cost > 96 || bytes > 80 ? 1 : kPacketWidth;
 }
 
 }  // namespace

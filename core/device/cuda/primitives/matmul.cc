@@ -171,8 +171,9 @@ Prepared Prepare(const Context& context, const MatMul& matmul, const KernelSpec&
   const auto fallback = [&] { return PrepareAsReduction(context, matmul, spec); };
   const std::optional<Calls> calls = ListCalls(matmul, spec, context.allow_tf32);
   if (!calls) return fallback();
+  const double multiplies = 1.0 * spec.outputs[0].elements() * calls->problem.k;
   return PrepareFromLibrary(
-      calls->problem.dtype, context.allow_tf32,
+      calls->problem.dtype, context.allow_tf32, multiplies,
       [&](int alignment) { return PrepareCalls(context, *calls, alignment); }, fallback);
 }
 

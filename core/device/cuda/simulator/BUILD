@@ -1,4 +1,5 @@
 load("@conda//:env.bzl", "ENV")
+load("//bazel:cc.bzl", "berth_test")
 load("//bazel:cuda.bzl", "cuda_plugin", "embedded_text")
 
 package(
@@ -60,4 +61,13 @@ cc_library(
 cuda_plugin(
     name = "libberth_cuda_simulator.so",
     libraries = ":simulator",
+)
+
+berth_test(
+    name = "simulator_test",
+    srcs = ["simulator_test.cc"],
+    deps = [
+        ":simulator",
+        "//core/device/cuda/jit",
+    ],
 )

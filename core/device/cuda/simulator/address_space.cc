@@ -40,6 +40,14 @@ bool AddressSpace::Release(std::byte* address, int64_t bytes) {
   return true;
 }
 
+void AddressSpace::Clear() {
+  pages_.clear();
+  while (!reserved_.empty()) {
+    const auto [bytes, contents] = reserved_.begin()->second;
+    Release(contents - bytes, bytes);
+  }
+}
+
 bool AddressSpace::Map(std::byte* page) {
   std::byte* contents = Find(reserved_, page, kPageBytes);
   if (contents == nullptr || OffsetInPage(page) != 0 || pages_.contains(page)) return false;

@@ -20,6 +20,9 @@ class AddressSpace {
   std::byte* Reserve(int64_t bytes);
   bool Release(std::byte* address, int64_t bytes);
 
+  // Unmaps and releases all device memory, as the end of a process does.
+  void Clear();
+
   // One page each. A page cannot be used until it is both mapped and opened.
   bool Map(std::byte* page);
   bool Open(std::byte* page);

@@ -4,7 +4,7 @@ static const berth::cuda::simulator::Thread* current_thread;
 
 #define __CUDACC_RTC__
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define threadIdx current_thread->index
 #define blockIdx current_thread->block
@@ -13,6 +13,7 @@ static const berth::cuda::simulator::Thread* current_thread;
 #define __shfl_sync current_thread->shuffle
 #define __syncthreads current_thread->barrier
 #define __umulhi(x, y) static_cast<unsigned>(1ULL * unsigned(x) * unsigned(y) >> 32)
+#define __stwb(address, value) (*(address) = (value))
 #define memcpy __builtin_memcpy
 
 template <typename T>
@@ -21,6 +22,13 @@ T* RequireAligned(T* address, unsigned long alignment) {
   return address;
 }
 #define __builtin_assume_aligned(address, alignment) ((void*)RequireAligned(address, alignment))
+
+struct uint2 {
+  unsigned x, y;
+};
+struct uint4 {
+  unsigned x, y, z, w;
+};
 
 #define UNARY(name)                     \
   float name(float) __asm__(#name "f"); \

@@ -130,7 +130,7 @@ cudaError_t LoadImage(const std::string& image, const std::string& source, cudaL
   const absl::StatusOr<void*> handle = simulator::LoadOnHost(source);
   if (!handle.ok()) return simulator::Refuse(cudaErrorInvalidSource, handle.status().message());
   *library = static_cast<cudaLibrary_t>(*handle);
-  ++simulator::MachineLock()->counters.modules_loaded;
+  simulator::MachineLock()->sources.push_back(source);
   return cudaSuccess;
 }
 

@@ -62,10 +62,14 @@ void Reset(const Settings& settings) {
   const MachineLock machine;
   machine->RunUntil(machine->enqueued());
   machine->settings = settings;
+  machine->memory.Clear();
   machine->counters = {};
+  machine->sources.clear();
   machine->sticky_error = cudaSuccess;
 }
 
 Counters ReadCounters() { return MachineLock()->counters; }
+
+std::vector<std::string> LoadedSources() { return MachineLock()->sources; }
 
 }  // namespace berth::cuda::simulator

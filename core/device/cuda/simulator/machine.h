@@ -37,6 +37,7 @@ struct Machine {
 
   Settings settings;
   Counters counters;
+  std::vector<std::string> sources;
   AddressSpace memory;
   cudaError_t sticky_error = cudaSuccess;
   std::deque<Work> queue;

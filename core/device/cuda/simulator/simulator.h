@@ -12,6 +12,8 @@
 // It shows that the code is consistent with the documentation. It says nothing about speed.
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace berth::cuda::simulator {
 
@@ -22,7 +24,6 @@ struct Counters {
   int64_t bytes_to_host = 0;
   int64_t bytes_on_device = 0;
   int64_t pages_mapped = 0;
-  int64_t modules_loaded = 0;
 };
 
 // Makes the simulator behave as it would if Berth had this bug.
@@ -47,5 +48,8 @@ struct Settings {
 void Reset(const Settings& settings = {});
 
 Counters ReadCounters();
+
+// The source of each module that has been loaded since Reset().
+std::vector<std::string> LoadedSources();
 
 }  // namespace berth::cuda::simulator
