@@ -1,5 +1,7 @@
 #include "core/device/cpu/cpu_device.h"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 #include <variant>
 
@@ -26,6 +28,26 @@ absl::Status CheckLimits(const KernelSpec& spec) {
   return absl::OkStatus();
 }
 
+// Shares out large copies, whose time mostly goes to faults on fresh pages.
+class ParallelMemory : public HostMemory {
+ public:
+  explicit ParallelMemory(ThreadPool& pool) : pool_(pool) {}
+
+  // HostMemory's other copies call this one.
+  absl::Status CopyOnDevice(void* destination, const void* source, int64_t bytes) override {
+    constexpr int64_t kPartBytes = 2 << 20;
+    pool_.Run(cpu::CeilDiv(bytes, kPartBytes), [&](int64_t part, int /*thread*/) {
+      const int64_t offset = part * kPartBytes;
+      std::memcpy(static_cast<char*>(destination) + offset,
+                  static_cast<const char*>(source) + offset, std::min(kPartBytes, bytes - offset));
+    });
+    return absl::OkStatus();
+  }
+
+ private:
+  ThreadPool& pool_;
+};
+
 class CpuDevice : public Device {
  public:
   explicit CpuDevice(int threads)
@@ -49,7 +71,7 @@ class CpuDevice : public Device {
 
  private:
   cpu::Context context_;
-  HostMemory memory_;
+  ParallelMemory memory_{context_.pool()};
   std::string name_;
 };
 

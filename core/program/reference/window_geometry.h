@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "core/program/primitive.h"
 
@@ -41,17 +42,15 @@ class WindowGeometry {
     y_cell /= height.y;
     const int64_t plane = depth.Start(y_cell % depth.y);
     const int64_t image = y_cell / depth.y;
-    for (int64_t i = 0; i < depth.taps; ++i) {
-      const int64_t d = plane + i * depth.dilation;
-      if (!depth.Holds(d)) continue;
-      for (int64_t j = 0; j < height.taps; ++j) {
-        const int64_t h = row + j * height.dilation;
-        if (!height.Holds(h)) continue;
-        for (int64_t k = 0; k < width.taps; ++k) {
-          const int64_t w = column + k * width.dilation;
-          if (!width.Holds(w)) continue;
-          visit((i * height.taps + j) * width.taps + k,
-                ((image * depth.x + d) * height.x + h) * width.x + w);
+    const auto [first_plane, end_plane] = depth.RealTaps(plane);
+    const auto [first_row, end_row] = height.RealTaps(row);
+    const auto [first_column, end_column] = width.RealTaps(column);
+    for (int64_t i = first_plane; i < end_plane; ++i) {
+      const int64_t d = image * depth.x + plane + i * depth.dilation;
+      for (int64_t j = first_row; j < end_row; ++j) {
+        const int64_t h = d * height.x + row + j * height.dilation;
+        for (int64_t k = first_column; k < end_column; ++k) {
+          visit((i * height.taps + j) * width.taps + k, h * width.x + column + k * width.dilation);
         }
       }
     }
@@ -81,7 +80,16 @@ class WindowGeometry {
     int64_t padding = 0;
 
     int64_t Start(int64_t position) const { return position * stride - padding; }
-    bool Holds(int64_t position) const { return position >= 0 && position < x; }
+
+    // The range of taps that are not padding, so that a window far larger than x costs nothing.
+    std::pair<int64_t, int64_t> RealTaps(int64_t start) const {
+      const auto taps_before = [&](int64_t position) -> int64_t {
+        if (position <= start) return 0;
+        const int64_t distance = position - start;
+        return distance > (taps - 1) * dilation ? taps : (distance - 1) / dilation + 1;
+      };
+      return {taps_before(0), taps_before(x)};
+    }
   };
 
   int64_t batch_;
