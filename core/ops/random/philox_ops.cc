@@ -13,10 +13,7 @@ using enum Random::Distribution;
 using enum Source;
 
 Value Fill(const Draw& draw, Random::Distribution distribution, DType dtype) {
-  const int64_t elements = NumElements(draw.shape);
-  const Value stream = draw.Stream(elements);
-  return Reshape(draw.op.builder().Apply(Random{distribution}, {stream}, dtype, {elements}),
-                 draw.shape);
+  return RandomTensor(draw.Stream(NumElements(draw.shape)), distribution, dtype, draw.shape);
 }
 
 template <Random::Distribution kDistribution>
@@ -48,9 +45,15 @@ absl::StatusOr<Value> IntegersInRange(const Draw& draw) {
   return Cast(start + bits % (Cast(high, bits.dtype()) - start), low.dtype());
 }
 
+// Split on the host, where the ops that take them want them.
 std::vector<Value> KeyAndCounter(OpContext& op) {
-  const Value stream = SeededStream(op, 0);
-  return {Narrow(stream, 0, 0, 1), Narrow(stream, 0, 1, 2)};
+  return op.builder().Compute(
+      "split key and counter", {SeededStream(op, 0)},
+      {Type::Tensor(DType::kUint64, {1}), Type::Tensor(DType::kUint64, {2})},
+      [](absl::Span<const HostTensor> in) {
+        const absl::Span<const uint64_t> words = in[0].values<uint64_t>();
+        return HostTensors{HostTensor::Of({1}, words.first(1)), HostTensor::Of({2}, words.last(2))};
+      });
 }
 
 Value Algorithm(OpContext& op) { return op.builder().Integer(DType::kInt32, kPhiloxAlgorithm); }
