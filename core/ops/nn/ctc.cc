@@ -41,7 +41,7 @@ class Lattice {
 };
 
 // Fills in the log-probability of being in each state at each time, that frame included.
-void RunForward(const Lattice& lattice, const Frames& frames, const Frames& forward) {
+void RunForward(const Lattice& lattice, const ClassScores& frames, const ClassScores& forward) {
   for (int64_t t = 0; t < frames.length; ++t) {
     for (int64_t state = 0; state < lattice.size(); ++state) {
       const double arrival =
@@ -52,8 +52,8 @@ void RunForward(const Lattice& lattice, const Frames& frames, const Frames& forw
 }
 
 // Subtracts from `gradient` the share of the alignments that emit each class at each time.
-void RunBackward(const Lattice& lattice, const Frames& frames, const Frames& forward, double total,
-                 const Frames& gradient) {
+void RunBackward(const Lattice& lattice, const ClassScores& frames, const ClassScores& forward,
+                 double total, const ClassScores& gradient) {
   std::vector<double> later(lattice.size());
   std::vector<double> current(lattice.size());
   for (int64_t t = frames.length; t-- > 0; later.swap(current)) {
@@ -160,14 +160,14 @@ class BeamSearch {
 
 }  // namespace
 
-absl::StatusOr<double> CtcLoss(const Frames& log_probabilities, const Labels& labels,
-                               bool merge_repeated, const Frames& gradient) {
-  const Frames& frames = log_probabilities;
+absl::StatusOr<double> CtcLoss(const ClassScores& log_probabilities, const Labels& labels,
+                               bool merge_repeated, const ClassScores& gradient) {
+  const ClassScores& frames = log_probabilities;
   const Lattice lattice(labels, frames.classes - 1, merge_repeated);
   BERTH_ASSIGN_OR_RETURN(const HostTensor table,
                          HostTensor::Allocate(DType::kFloat64, {frames.length, lattice.size()}));
-  const Frames forward{table.values<double>().data(), frames.length, lattice.size(),
-                       lattice.size()};
+  const ClassScores forward{table.values<double>().data(), frames.length, lattice.size(),
+                            lattice.size()};
   RunForward(lattice, frames, forward);
   const absl::Span<const double> last = forward[frames.length - 1];
   const double total = labels.empty() ? last[0] : LogAdd(last.back(), last[last.size() - 2]);
@@ -178,7 +178,7 @@ absl::StatusOr<double> CtcLoss(const Frames& log_probabilities, const Labels& la
   return -total;
 }
 
-Decoding DecodeGreedily(const Frames& logits, int64_t blank, bool merge_repeated) {
+Decoding DecodeGreedily(const ClassScores& logits, int64_t blank, bool merge_repeated) {
   Decoding decoding;
   int64_t previous = -1;
   for (int64_t t = 0; t < logits.length; ++t) {
@@ -191,7 +191,7 @@ Decoding DecodeGreedily(const Frames& logits, int64_t blank, bool merge_repeated
   return decoding;
 }
 
-std::vector<Decoding> DecodeWithBeam(const Frames& log_probabilities, int64_t width) {
+std::vector<Decoding> DecodeWithBeam(const ClassScores& log_probabilities, int64_t width) {
   BeamSearch search(width);
   for (int64_t t = 0; t < log_probabilities.length; ++t) search.Advance(log_probabilities[t]);
   return search.Results();

@@ -21,7 +21,7 @@ inline double LogAdd(double a, double b) {
 }
 
 // A number for each class at each time step of one sequence: a view into a batch.
-struct Frames {
+struct ClassScores {
   double* data = nullptr;
   int64_t length = 0;
   int64_t classes = 0;
@@ -38,8 +38,8 @@ using Labels = std::vector<int64_t>;
 // gradient with respect to the logits. The last class is the blank. Without `merge_repeated`, a
 // class that is emitted twice in a row counts as two labels.
 // REQUIRES: at least one frame, and labels that are classes other than the blank.
-absl::StatusOr<double> CtcLoss(const Frames& log_probabilities, const Labels& labels,
-                               bool merge_repeated, const Frames& gradient);
+absl::StatusOr<double> CtcLoss(const ClassScores& log_probabilities, const Labels& labels,
+                               bool merge_repeated, const ClassScores& gradient);
 
 struct Decoding {
   Labels labels;
@@ -47,10 +47,10 @@ struct Decoding {
 };
 
 // The best class of each frame, less blanks. The score is the negated sum of their logits.
-Decoding DecodeGreedily(const Frames& logits, int64_t blank, bool merge_repeated);
+Decoding DecodeGreedily(const ClassScores& logits, int64_t blank, bool merge_repeated);
 
 // Up to `width` likely labelings, the best first, with their log-probabilities. The last class is
 // the blank.
-std::vector<Decoding> DecodeWithBeam(const Frames& log_probabilities, int64_t width);
+std::vector<Decoding> DecodeWithBeam(const ClassScores& log_probabilities, int64_t width);
 
 }  // namespace berth

@@ -24,9 +24,10 @@ Value Lengths(OpContext& op, int i, const Value& logits) {
 }
 
 // The sequences in a float64 [time, batch, classes].
-absl::StatusOr<std::vector<Frames>> Sequences(const HostTensor& batch, const HostTensor& lengths) {
+absl::StatusOr<std::vector<ClassScores>> Sequences(const HostTensor& batch,
+                                                   const HostTensor& lengths) {
   const Shape& shape = batch.shape();
-  std::vector<Frames> sequences;
+  std::vector<ClassScores> sequences;
   for (int64_t i = 0; i < shape[1]; ++i) {
     const int64_t length = lengths.IntegerAt(i);
     if (length < 0 || length > shape[0]) {
@@ -74,8 +75,8 @@ absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<con
   const Shape& shape = in[0].shape();
   const HostTensor losses(DType::kFloat64, {shape[1]});
   const HostTensor gradient(DType::kFloat64, shape);
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Frames> sequences, Sequences(in[0], in[3]));
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Frames> gradients, Sequences(gradient, in[3]));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences, Sequences(in[0], in[3]));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> gradients, Sequences(gradient, in[3]));
   BERTH_ASSIGN_OR_RETURN(std::vector<Labels> labels,
                          ReadLabels(in[1], in[2], shape[1], shape[2] - 1));
   for (int64_t i = 0; i < shape[1]; ++i) {
@@ -137,15 +138,15 @@ HostTensors PackDecodings(const std::vector<std::vector<Decoding>>& decodings, i
 
 // `decode` gives the decodings of a sequence, of which the first `paths` are the result.
 absl::Status Decode(OpContext& op, const Value& frames, int64_t paths,
-                    std::function<std::vector<Decoding>(const Frames&)> decode) {
+                    std::function<std::vector<Decoding>(const ClassScores&)> decode) {
   std::vector<Type> types(2 * paths, Type::OpenTensor(DType::kInt64));
   types.resize(3 * paths, Type::Tensor(DType::kInt64, {2}));
   types.push_back(Type::Tensor(DType::kFloat64, {frames.dim(1), paths}));
   const auto run = [paths, decode = std::move(decode)](
                        absl::Span<const HostTensor> in) -> absl::StatusOr<HostTensors> {
-    BERTH_ASSIGN_OR_RETURN(const std::vector<Frames> sequences, Sequences(in[0], in[1]));
+    BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences, Sequences(in[0], in[1]));
     std::vector<std::vector<Decoding>> decodings;
-    for (const Frames& sequence : sequences) {
+    for (const ClassScores& sequence : sequences) {
       decodings.push_back(decode(sequence));
       BERTH_REQUIRE(std::ssize(decodings.back()) >= paths,
                     "Less leaves in the beam search than requested: ", decodings.back().size(),
@@ -167,7 +168,7 @@ absl::Status GreedyDecoder(OpContext& op) {
   BERTH_REQUIRE(blank >= 0 && blank < logits.dim(2), "blank_index expected to be between ",
                 -logits.dim(2), " and ", logits.dim(2) - 1, " but was ", given);
   return Decode(op, logits, 1,
-                [blank, merge = op.Bool("merge_repeated", false)](const Frames& sequence) {
+                [blank, merge = op.Bool("merge_repeated", false)](const ClassScores& sequence) {
                   return std::vector{DecodeGreedily(sequence, blank, merge)};
                 });
 }
@@ -181,7 +182,7 @@ absl::Status BeamDecoder(OpContext& op) {
   BERTH_REQUIRE(paths >= 1 && paths <= width,
                 "requested more paths than the beam width, or none: ", paths, " of ", width);
   return Decode(op, Softmax(logits).LogProbabilityOf(logits), paths,
-                [width, merge = op.Bool("merge_repeated", true)](const Frames& sequence) {
+                [width, merge = op.Bool("merge_repeated", true)](const ClassScores& sequence) {
                   std::vector<Decoding> decodings = DecodeWithBeam(sequence, width);
                   if (merge) {
                     for (Decoding& decoding : decodings) CollapseRepeats(decoding.labels);
