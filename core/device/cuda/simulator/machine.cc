@@ -1,6 +1,7 @@
 #include "core/device/cuda/simulator/machine.h"
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "absl/base/no_destructor.h"
 
@@ -18,6 +19,12 @@ std::mutex& TheMutex() {
 Machine* TheMachine() {
   static absl::NoDestructor<Machine> machine;
   return machine.get();
+}
+
+// How many pieces of work run before the card fails by itself.
+int64_t Lifetime() {
+  static const char* const count = std::getenv("BERTH_SIMULATOR_FAILS_AFTER");
+  return count != nullptr ? std::strtoll(count, nullptr, 10) : -1;
 }
 
 }  // namespace
@@ -43,6 +50,7 @@ void Machine::Enqueue(Work work) {
 
 cudaError_t Machine::RunUntil(int64_t count) {
   for (; done < count; ++done) {
+    if (done == Lifetime()) sticky_error = cudaErrorECCUncorrectable;
     if (sticky_error == cudaSuccess) sticky_error = queue.front()();
     queue.pop_front();
   }

@@ -9,6 +9,9 @@
 //  - Kernels are their real source, compiled for the host, with a fiber for each thread.
 //  - An illegal access is reported late, and then by every call.
 //
+// With BERTH_SIMULATOR_FAILS_AFTER=N in the environment, the card is lost after N launches and
+// copies.
+//
 // It shows that the code is consistent with the documentation. It says nothing about speed.
 
 #include <cstdint>
