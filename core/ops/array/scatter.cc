@@ -151,7 +151,6 @@ void AddScatterOps(OpTable& ops) {
   for (const Rule& rule : {kUpdate, kAdd, kSub}) {
     ops.Add(absl::StrCat("Inplace", rule.name), 3, IntoTensor(ByWrappedPosition, rule));
   }
-  ops.Add("DeepCopy", 1, [](OpContext& op) { return op.Return(op.input(0)); });
 }
 
 }  // namespace berth

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "core/ops/random/words.h"
+#include "core/resources/host/random_words.h"
 
 namespace berth {
 
