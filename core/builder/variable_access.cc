@@ -66,12 +66,14 @@ void VariableAccess::Write(const Value& value, bool may_reshape) const {
   }
   const Value storage = tracker_->StorageOf(variable_);
   const bool keeps_shape = storage.valid() && storage.shape() == value.shape();
-  if (!keeps_shape && storage.valid() && !may_reshape) {
-    builder().Fail(
-        InvalidArgument("Assign requires shapes of both tensors to match. lhs shape= ",
-                        ShapeString(storage.shape()), " rhs shape= ", ShapeString(value.shape()),
-                        ". The assignment would change the shape of the variable \"", name(),
-                        "\"; if that is meant, create and assign it with validate_shape=False."));
+  const PartialShape current =
+      storage.valid() ? PartialShape{storage.shape()} : variable_->declared_shape();
+  if (!may_reshape && !current.Admits(value.shape())) {
+    builder().Fail(InvalidArgument(
+        "Assign requires shapes of both tensors to match. lhs shape= ", current.ToString(),
+        " rhs shape= ", ShapeString(value.shape()),
+        ". The assignment would change the shape of the variable \"", name(),
+        "\"; if that is meant, create and assign it with validate_shape=False."));
   } else if (!keeps_shape && builder().depth() > 0) {
     builder().Interrupt().IgnoreError();  // What follows needs to know whether this happened.
   } else if (keeps_shape && value.dtype() != DType::kString) {

@@ -103,7 +103,9 @@ Cause FindCause(const StepToCheck& step, const std::vector<Group>& groups, const
     return run_it.empty() ? std::move(otherwise) : run_it;
   };
   if (ran == nullptr) {
-    return {what + "never initialized", fix("Run tf.global_variables_initializer() first.")};
+    return {what + "never initialized",
+            fix("Run tf.global_variables_initializer() first, and "
+                "tf.local_variables_initializer() for the variables of metrics.")};
   }
   if (ran->restores) {
     return {StrCat(what, "absent from what ", name_of(ran), " restores from the checkpoint"),

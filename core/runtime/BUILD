@@ -1,5 +1,8 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = [
     "//client:__subpackages__",
+    "//core/runtime/testing:__pkg__",
     "//server:__subpackages__",
     "//tests:__subpackages__",
     "//tools:__subpackages__",
@@ -41,5 +44,18 @@ cc_library(
         "//core/program:lifetimes",
         "//core/program/reference",
         "//core/resources:variable",
+    ],
+)
+
+berth_test(
+    name = "runtime_test",
+    srcs = [
+        "control_flow_test.cc",
+        "optimization_test.cc",
+        "state_test.cc",
+    ],
+    deps = [
+        "//core/memory:heap",
+        "//core/runtime/testing:test_session",
     ],
 )

@@ -48,3 +48,9 @@ cc_library(
     hdrs = ["named_tensor.h"],
     deps = [":tensor"],
 )
+
+berth_test(
+    name = "layout_test",
+    srcs = ["layout_test.cc"],
+    deps = [":tensor"],
+)
