@@ -67,9 +67,13 @@ absl::Status BatchMatMulWithoutBroadcast(OpContext& op) {
 absl::Status Cross(OpContext& op) {
   const Value a = op.input(0);
   const Value b = op.input(1);
-  BERTH_REQUIRE(a.shape() == b.shape() && a.dim(-1) == 3,
-                "Both inputs must have one shape that ends in 3, but are ", a.Describe(), " and ",
-                b.Describe());
+  BERTH_REQUIRE(a.shape() == b.shape(),
+                "Both inputs must be of same shape: ", ShapeString(a.shape()), " vs. ",
+                ShapeString(b.shape()));
+  if (a.dim(-1) != 3) {
+    return FailedPrecondition("Cross-products are only defined for 3-element vectors, not for ",
+                              a.Describe());
+  }
   const int axis = a.rank() - 1;
   std::vector<Value> components;
   for (const int i : {1, 2, 0}) {

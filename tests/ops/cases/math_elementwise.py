@@ -225,7 +225,8 @@ def special_unary(t, name):
 def incomplete_gamma(t, name):
     a, x = np.array([[0.01], [0.5], [1], [3], [40]]), np.array([0, 1e-3, 0.7, 2, 4, 35, 60])
     t.check([t.op(name, a, x), t.op(name, np.array([-1, 1, np.nan]), np.array([1, -1.0, 1]))], 1e-8)
-    t.check(t.op(name, np.float32(a), np.float32(x)), 1e-4)
+    # TensorFlow's float32 underflows far out in the tail of the last shape.
+    t.check(t.op(name, np.float32(a[:-1]), np.float32(x)), 1e-4)
 
 
 @case

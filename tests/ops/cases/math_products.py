@@ -67,3 +67,4 @@ def cross(t):
         for shape in [(3,), (2, 4, 3), (0, 3)]:
             t.check(t.op("Cross", t.sample(dtype, *shape), t.sample(dtype, *shape)))
     t.error(t.op("Cross", t.normal(4), t.normal(4)))
+    t.error(t.op("Cross", t.normal(3), t.normal(2, 3)))
