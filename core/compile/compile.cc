@@ -18,6 +18,8 @@ absl::StatusOr<Segment> CompileSegment(const Schedule& schedule, const Continuat
   if (options.optimize) {
     FuseMaps(program);
     AccumulateProducts(program);
+    ForwardOutputs(program);
+    RemoveDeadCode(program);
     ReuseInputs(program);
   }
   InsertTransfers(program);

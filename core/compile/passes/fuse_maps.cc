@@ -10,6 +10,8 @@
 namespace berth {
 namespace {
 
+constexpr int kNearby = 12;  // Instructions.
+
 // Whether a view in `writes` meets the same buffer in `others` at other elements.
 bool Interferes(const Instruction::Views& writes, const Instruction::Views& others) {
   return std::ranges::any_of(writes, [&](const View& write) {
@@ -150,7 +152,11 @@ class Fuser {
     if (consumer.Launches<Map>() == nullptr) return at;
     for (const View& input : consumer.inputs) {
       const int from = ProducerOf(consumer, input);
-      if (from >= 0 && CanCross(consumer, from) && Fuse(from, at, input, from)) return from;
+      // From afar, as from the backward pass, it would keep one more buffer alive all the way.
+      const bool saves_memory = consumer.IsCopy() || buffers_[input.buffer].reads == 1;
+      if (from >= 0 && (saves_memory || at - from <= kNearby) && CanCross(consumer, from) &&
+          Fuse(from, at, input, from))
+        return from;
     }
     return at;
   }

@@ -22,6 +22,10 @@ void FuseMaps(Program& program);
 // Turns "product, then add it to a buffer" into a product that accumulates.
 void AccumulateProducts(Program& program);
 
+// Lets a launch write to where its result would be copied: a loop variable, the result of a Merge,
+// a part of a concatenation. May leave empty regions.
+void ForwardOutputs(Program& program);
+
 // Lets a map write its output over an input that dies there.
 void ReuseInputs(Program& program);
 
