@@ -66,10 +66,13 @@ Color AdjustSaturation(OpContext& op, const Color& rgb) {
   return ToRgb(color);
 }
 
-template <Color (*kConvert)(OpContext&, const Color&)>
+template <Color (*kConvert)(OpContext&, const Color&),
+          absl::StatusCode kWrongDepth = absl::StatusCode::kInvalidArgument>
 absl::Status MapColors(OpContext& op) {
   const Value images = FloatInput(op, 0);
-  BERTH_REQUIRE(images.dim(-1) == 3, "input must have 3 channels, but is ", images.Describe());
+  if (images.dim(-1) != 3) {
+    return MakeError(kWrongDepth, "input must have 3 channels, but is ", images.Describe());
+  }
   const int axis = images.rank() - 1;
   const auto channel = [&](int i) { return Widen(Pick(images, axis, i)); };
   const Color result = kConvert(op, {channel(0), channel(1), channel(2)});
@@ -87,8 +90,8 @@ absl::Status AdjustContrast(OpContext& op) {
 }  // namespace
 
 void AddColorOps(OpTable& ops) {
-  ops.Add("RGBToHSV", 1, MapColors<RgbToHsv>);
-  ops.Add("HSVToRGB", 1, MapColors<HsvToRgb>);
+  ops.Add("RGBToHSV", 1, MapColors<RgbToHsv, absl::StatusCode::kFailedPrecondition>);
+  ops.Add("HSVToRGB", 1, MapColors<HsvToRgb, absl::StatusCode::kFailedPrecondition>);
   ops.Add("AdjustHue", 2, MapColors<AdjustHue>);
   ops.Add("AdjustSaturation", 2, MapColors<AdjustSaturation>);
   ops.Add("AdjustContrastv2", 2, AdjustContrast);

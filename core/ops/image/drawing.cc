@@ -39,6 +39,7 @@ absl::Status DrawBoxes(OpContext& op) {
       ExactInput(op, 1, "boxes", DType::kFloat32, {images.dim(0), op.input(1).dim(1), 4});
   const int64_t depth = images.dim(3);
   Value colors = builder.Constant(HostTensor::Of<float>({std::ssize(kPalette) / 4, 4}, kPalette));
+  if (depth == 1) colors = BroadcastTo(builder.Scalar(DType::kFloat32, 1), {1, 1});  // White.
   if (op.input_count() == 3 && op.input(2).elements() > 0) colors = FloatInput(op, 2, 2);
   BERTH_REQUIRE((depth == 1 || depth == 3 || depth == 4) && colors.dim(1) >= depth,
                 "Channel depth should be either 1 (GRY), 3 (RGB), or 4 (RGBA), and colors must ",

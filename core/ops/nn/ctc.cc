@@ -1,6 +1,7 @@
 #include "core/ops/nn/ctc.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/status.h"
@@ -72,32 +73,17 @@ class BeamSearch {
   explicit BeamSearch(int64_t width) : width_(width) {}
 
   void Advance(absl::Span<const double> frame) {
-    absl::flat_hash_map<int64_t, const Hypothesis*> live;
-    for (const Hypothesis& old : beam_) live[old.prefix] = &old;
-    std::vector<Hypothesis> next;
+    old_.clear();
+    for (Hypothesis& old : beam_) old_[old.prefix] = &old;
+    for (const Hypothesis& old : beam_) Continue(old, frame);
     for (const Hypothesis& old : beam_) {
-      const auto [parent, label] = old.edge;
-      double on_label = old.on_label;
-      if (const auto found = live.find(parent); found != live.end()) {
-        on_label = LogAdd(on_label, found->second->Before(label));
-      }
-      if (label >= 0) on_label += frame[label];
-      Offer(next, {old.edge, old.prefix, old.total + frame.back(), on_label});
+      if (!old.abandoned && Admits(old.total)) Extend(old, frame);
     }
-    for (const Hypothesis& old : beam_) {
-      for (int64_t label = 0; label + 1 < std::ssize(frame); ++label) {
-        const double on_label = old.Before(label) + frame[label];
-        if (!Admits(next, on_label)) continue;
-        const auto known = prefix_at_.find(Edge{old.prefix, label});
-        if (known != prefix_at_.end() && live.contains(known->second)) continue;
-        Offer(next, {{old.prefix, label}, -1, kLogZero, on_label});
-      }
-    }
-    std::ranges::sort_heap(next, IsBetter);
-    for (Hypothesis& kept : next) {
+    std::ranges::sort_heap(next_, IsBetter);
+    for (Hypothesis& kept : next_) {
       if (kept.prefix < 0) kept.prefix = PrefixAt(kept.edge);
     }
-    beam_ = std::move(next);
+    beam_ = std::exchange(next_, {});
   }
 
   std::vector<Decoding> Results() const {
@@ -125,25 +111,58 @@ class BeamSearch {
     double on_label = kLogZero;
     double total = LogAdd(on_blank, on_label);
 
+    bool displaced = false;  // Its continuation has been pushed out of the next beam.
+    bool abandoned = false;  // It is not to be extended.
+
     // Of the alignments after which `label` is a new one.
     double Before(int64_t label) const { return label == edge.second ? on_blank : total; }
   };
 
   static bool IsBetter(const Hypothesis& a, const Hypothesis& b) { return a.total > b.total; }
 
-  // `best` is a heap with the worst hypothesis in front. NaN is never admitted.
-  bool Admits(const std::vector<Hypothesis>& best, double total) const {
-    return total > (std::ssize(best) < width_ ? kLogZero : best.front().total);
+  // NaN is never admitted.
+  bool Admits(double total) const {
+    return total > (std::ssize(next_) < width_ ? kLogZero : next_.front().total);
   }
 
-  void Offer(std::vector<Hypothesis>& best, const Hypothesis& hypothesis) const {
-    if (!Admits(best, hypothesis.total)) return;
-    if (std::ssize(best) == width_) {
-      std::ranges::pop_heap(best, IsBetter);
-      best.pop_back();
+  void Offer(const Hypothesis& hypothesis) {
+    if (!Admits(hypothesis.total)) return;
+    if (std::ssize(next_) == width_) {
+      if (Hypothesis* old = Old(next_.front().prefix)) old->displaced = true;
+      std::ranges::pop_heap(next_, IsBetter);
+      next_.pop_back();
     }
-    best.push_back(hypothesis);
-    std::ranges::push_heap(best, IsBetter);
+    next_.push_back(hypothesis);
+    std::ranges::push_heap(next_, IsBetter);
+  }
+
+  // Offers the same prefix, one frame later.
+  void Continue(const Hypothesis& old, absl::Span<const double> frame) {
+    const auto [parent, label] = old.edge;
+    double on_label = old.on_label;
+    if (const Hypothesis* shorter = Old(parent))
+      on_label = LogAdd(on_label, shorter->Before(label));
+    if (label >= 0) on_label += frame[label];
+    Offer({old.edge, old.prefix, old.total + frame.back(), on_label});
+  }
+
+  // Offers the prefixes that are one label longer. Like TensorFlow, it gives up on those that were
+  // in the beam and have been displaced by now.
+  void Extend(const Hypothesis& old, absl::Span<const double> frame) {
+    for (int64_t label = 0; label + 1 < std::ssize(frame); ++label) {
+      const auto known = prefix_at_.find(Edge{old.prefix, label});
+      if (Hypothesis* longer = known == prefix_at_.end() ? nullptr : Old(known->second)) {
+        longer->abandoned = longer->displaced;
+      } else if (const double on_label = old.Before(label) + frame[label]; Admits(on_label)) {
+        Offer({{old.prefix, label}, -1, kLogZero, on_label});
+      }
+    }
+  }
+
+  // Null unless the prefix is in the beam.
+  Hypothesis* Old(int64_t prefix) {
+    const auto found = old_.find(prefix);
+    return found == old_.end() ? nullptr : found->second;
   }
 
   int64_t PrefixAt(const Edge& edge) {
@@ -156,6 +175,8 @@ class BeamSearch {
   std::vector<Edge> edges_ = {{-1, -1}};
   absl::flat_hash_map<Edge, int64_t> prefix_at_;
   std::vector<Hypothesis> beam_ = std::vector<Hypothesis>(1);
+  absl::flat_hash_map<int64_t, Hypothesis*> old_;  // The beam by prefix, during Advance.
+  std::vector<Hypothesis> next_;                   // A heap with the worst in front.
 };
 
 }  // namespace

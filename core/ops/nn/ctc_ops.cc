@@ -23,16 +23,17 @@ Value Lengths(OpContext& op, int i, const Value& logits) {
   return ExactInput(op, i, "sequence_length", DType::kInt32, {logits.dim(1)});
 }
 
-// The sequences in a float64 [time, batch, classes].
+// The sequences in a float64 [time, batch, classes]. A bad length is an error with that `code`.
 absl::StatusOr<std::vector<ClassScores>> Sequences(const HostTensor& batch,
-                                                   const HostTensor& lengths) {
+                                                   const HostTensor& lengths,
+                                                   absl::StatusCode code) {
   const Shape& shape = batch.shape();
   std::vector<ClassScores> sequences;
   for (int64_t i = 0; i < shape[1]; ++i) {
     const int64_t length = lengths.IntegerAt(i);
     if (length < 0 || length > shape[0]) {
-      return FailedPrecondition("sequence_length(", i, ") <= ", shape[0],
-                                " must hold, and it must ", "not be negative, but it is ", length);
+      return MakeError(code, "sequence_length(", i, ") <= ", shape[0], " must hold, and it must ",
+                       "not be negative, but it is ", length);
     }
     sequences.push_back(
         {batch.values<double>().data() + i * shape[2], length, shape[2], shape[1] * shape[2]});
@@ -73,10 +74,12 @@ struct LossOptions {
 // Takes the log-probabilities, the labels' indices and values, and the lengths.
 absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<const HostTensor> in) {
   const Shape& shape = in[0].shape();
+  constexpr absl::StatusCode kCode = absl::StatusCode::kInvalidArgument;
   const HostTensor losses(DType::kFloat64, {shape[1]});
   const HostTensor gradient(DType::kFloat64, shape);
-  BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences, Sequences(in[0], in[3]));
-  BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> gradients, Sequences(gradient, in[3]));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences, Sequences(in[0], in[3], kCode));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> gradients,
+                         Sequences(gradient, in[3], kCode));
   BERTH_ASSIGN_OR_RETURN(std::vector<Labels> labels,
                          ReadLabels(in[1], in[2], shape[1], shape[2] - 1));
   for (int64_t i = 0; i < shape[1]; ++i) {
@@ -144,7 +147,8 @@ absl::Status Decode(OpContext& op, const Value& frames, int64_t paths,
   types.push_back(Type::Tensor(DType::kFloat64, {frames.dim(1), paths}));
   const auto run = [paths, decode = std::move(decode)](
                        absl::Span<const HostTensor> in) -> absl::StatusOr<HostTensors> {
-    BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences, Sequences(in[0], in[1]));
+    BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences,
+                           Sequences(in[0], in[1], absl::StatusCode::kFailedPrecondition));
     std::vector<std::vector<Decoding>> decodings;
     for (const ClassScores& sequence : sequences) {
       decodings.push_back(decode(sequence));

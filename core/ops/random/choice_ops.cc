@@ -50,8 +50,8 @@ absl::Status Multinomial(OpContext& op, bool stateless) {
   if (NumElements(shape) == 0) return op.Return(op.builder().Zeros(dtype, shape));
   BERTH_REQUIRE(logits.dim(1) > 0, "num_classes should be positive, got 0");
 
-  const uint64_t reserved =
-      logits.dim(0) * BlocksForWords(samples) * 4 * (logits.dtype() == DType::kFloat64 ? 2 : 1);
+  // TensorFlow counts two words for each sample, and rounds a row's samples up to a multiple of 4.
+  const uint64_t reserved = logits.dim(0) * BlocksForWords(samples) * 4 * 2;
   const Value stream =
       stateless ? SeededStream(op, 2) : NodeStream(op, reserved * kBlocksPerElement);
   const Value uniform =

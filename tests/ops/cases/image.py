@@ -43,7 +43,7 @@ def resize_area(t):
 )
 def scale_and_translate(t, kernel):
     x = t.input(t.normal(1, 9, 7, 2))
-    for antialias, shift in [(True, [0, 0]), (False, [1.3, -2])]:
+    for antialias, shift in [(True, [0, 0]), (False, [1.3, -2.2])]:
         placement = np.float32([0.45, 1.7]), np.float32(shift)
         y = t.op(
             "ScaleAndTranslate", x, [4, 12], *placement, kernel_type=kernel, antialias=antialias

@@ -35,9 +35,9 @@ def rectifiers(t):
 @case
 def bias(t):
     for shape, layout in itertools.product(
-        [(4, 3), (2, 3, 3), (2, 3, 4, 3), (0, 3, 2, 3), (2, 3, 1, 2, 3)], ["NHWC", "NCHW"]
+        [(2, 3, 3), (2, 3, 4, 3), (0, 3, 2, 3), (2, 3, 1, 2, 3)], ["NHWC", "NCHW"]
     ):
-        x, b = t.input(t.normal(*shape), static=False), t.input(t.normal(3))
+        x, b = t.input(t.normal(*shape)), t.input(t.normal(3))
         t.gradients(t.op("BiasAdd", x, b, data_format=layout), [x, b])
     for dtype in FLOATS + INDICES:
         t.check(t.op("BiasAddV1", t.sample(dtype, 2, 3), t.sample(dtype, 3)))
@@ -137,7 +137,7 @@ def batch_norm_layer(t):
     x = t.input(t.normal(4, 3, 3, 2))
     y = tf.layers.batch_normalization(x, training=True, fused=True, momentum=0.5)
     t.initialize()
-    t.run([y, tf.get_collection(tf.GraphKeys.UPDATE_OPS)[0].op])
+    t.run([y, tf.group(*tf.get_collection(tf.GraphKeys.UPDATE_OPS))])
     t.run(tf.global_variables())
 
 

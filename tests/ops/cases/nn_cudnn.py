@@ -1,5 +1,7 @@
 """The CudnnRNN ops. TensorFlow runs them only on a GPU, so equivalent graphs are the oracle."""
 
+from unittest import mock
+
 import numpy as np
 
 from tests.ops.harness import case, tf
@@ -8,13 +10,15 @@ STEPS, BATCH, INPUTS, UNITS, LAYERS = 4, 3, 2, 3, 2
 GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 
 
-def check_equal(t, reference, fused):
-    for left, right in zip(t.run(reference, tolerance=1e-4), t.on_target(fused)):
+def check_equal(t, plain, build_fused, inputs):
+    """The fused op is added last, because TensorFlow refuses any graph that holds one."""
+
+    def with_gradients(outputs):
+        return outputs + tf.gradients([tf.sin(output) for output in outputs], inputs)
+
+    expected = t.run(with_gradients(plain), tolerance=1e-4)
+    for left, right in zip(expected, t.on_target(with_gradients(build_fused()))):
         np.testing.assert_allclose(left, right, rtol=1e-4, atol=1e-4)
-
-
-def with_gradients(outputs, inputs):
-    return outputs + tf.gradients([tf.sin(output) for output in outputs], inputs)
 
 
 def cell(mode, weights, biases, x, h, c):
@@ -64,15 +68,11 @@ def network(t, mode):
     h, c = (t.input(t.normal(2 * LAYERS, BATCH, UNITS)) for _ in range(2))
     lengths = np.int32([STEPS, 1, 3] if gates > 1 else [STEPS] * BATCH)
     attributes = {"rnn_mode": mode, "direction": "bidirectional"}
-    if gates > 1:
-        fused = t.op("CudnnRNNV3", x, h, c, parameters, lengths, **attributes)
-    else:
-        fused = t.op(
-            "CudnnRNN" if mode == "rnn_relu" else "CudnnRNNV2", x, h, c, parameters, **attributes
-        )
+    name = {"rnn_relu": "CudnnRNN", "rnn_tanh": "CudnnRNNV2"}.get(mode, "CudnnRNNV3")
+    arguments = [x, h, c, parameters] + ([lengths] if gates > 1 else [])
     plain = bidirectional(mode, pieces[: len(widths)], pieces[len(widths) :], x, h, c, lengths)
     inputs = [parameters, x, h, c][: used + 1]
-    check_equal(t, with_gradients(plain[:used], inputs), with_gradients(list(fused[:used]), inputs))
+    check_equal(t, plain[:used], lambda: list(t.op(name, *arguments, **attributes)[:used]), inputs)
 
     sizes = LAYERS, UNITS, INPUTS
     assert (
@@ -106,7 +106,7 @@ def dropout_between_layers(t):
 def keras_layer(t, mode):
     """Keras's own packing of the parameters, against its own cells."""
     import keras
-    from keras.src.backend.tensorflow import rnn
+    from keras.src.backend.tensorflow.rnn import _cudnn_gru, _cudnn_lstm
 
     gates, states = GATES[mode], 2 if mode == "lstm" else 1
     x = t.input(t.normal(BATCH, STEPS, INPUTS))
@@ -124,6 +124,9 @@ def keras_layer(t, mode):
         output, state = plain.call(x[:, step], state)
         outputs.append(output)
     options = {"mask": None, "time_major": False, "go_backwards": False, "return_sequences": True}
-    fused = getattr(rnn, "_cudnn_" + mode)(x, *first, *weights, **options)[1]
+    fused = _cudnn_lstm if states == 2 else _cudnn_gru
     inputs = [x] + first + weights
-    check_equal(t, with_gradients([tf.stack(outputs, 1)], inputs), with_gradients([fused], inputs))
+    # Keras orders a GRU's gates for cuDNN only in a CUDA build of TensorFlow.
+    build = {"is_cuda_build": True, "is_rocm_build": False}
+    with mock.patch("tensorflow.sysconfig.get_build_info", return_value=build):
+        check_equal(t, [tf.stack(outputs, 1)], lambda: [fused(*inputs, **options)[1]], inputs)

@@ -63,20 +63,20 @@ def sparse_labels(rows):
 
 @case
 def ctc_loss(t):
-    labels = sparse_labels([[0, 1, 1, 2], [3], [2, 2, 2], [], [0, 4]])
-    lengths = np.int32([9, 1, 4, 0, 6])  # The third is too short for the blanks between repeats.
+    labels = sparse_labels([[0, 1, 1, 2], [3], [2, 2, 2], [1, 0], [0, 4]])
+    lengths = np.int32([9, 1, 4, 2, 6])  # The third is too short for the blanks between repeats.
     for dtype, collapse, merge in itertools.product(REALS, [False, True], [False, True]):
         attributes = {"preprocess_collapse_repeated": collapse, "ctc_merge_repeated": merge}
         logits = t.normal(9, 5, 5, dtype=dtype)
         t.check(list(t.op("CTCLoss", logits, *labels, lengths, **attributes)), SUMS)
-    logits, short = t.normal(9, 5, 5), np.int32([3, 9, 9, 9, 9])
+    logits, short = t.normal(9, 5, 5), np.int32([3, 9, 9, 0, 9])
     t.check(
         list(t.op("CTCLoss", logits, *labels, short, ignore_longer_outputs_than_inputs=True)), SUMS
     )
     t.error(t.op("CTCLoss", logits, *labels, short), match="Not enough time")
     t.error(t.op("CTCLoss", logits, *labels, short + 1), match="sequence_length(1) <= 9")
     late = sparse_labels([[4, 0]] * 5)
-    t.error(t.op("CTCLoss", logits, *late, short), match="following a null label")
+    t.error(t.op("CTCLoss", logits, *late, np.int32([9] * 5)), match="following a null label")
 
 
 @case

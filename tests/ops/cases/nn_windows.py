@@ -186,12 +186,16 @@ def max_pool_forms(t):
     t.check(t.op("MaxPool", t.integers(-9, 0, 1, 4, 4, 2), padding="SAME", **window))
     ties = t.input(t.integers(0, 2, 2, 5, 6, 4, dtype=np.float32))
     t.gradients(t.op("MaxPool", ties, padding="SAME", **window), [ties])
+    pairs = []
     for include_batch, values in itertools.product([False, True], [x, ties]):
         attributes = dict(window, padding="SAME", include_batch_in_index=include_batch)
         y, argmax = t.op("MaxPoolWithArgmax", values, **attributes)
         t.check(argmax)
         t.gradients(y, [values])
-        picked = t.op("MaxPoolGradGradWithArgmax", values, values, argmax, **attributes)
+        pairs.append([y, (values, values, argmax), attributes])
+    t.flush()  # TensorFlow cannot run a graph that holds the next op on a CPU.
+    for y, inputs, attributes in pairs:
+        picked = t.op("MaxPoolGradGradWithArgmax", *inputs, **attributes)
         np.testing.assert_array_equal(*t.on_target([y, picked]))
 
 
