@@ -13,13 +13,18 @@ absl::StatusOr<Segment> CompileSegment(const Schedule& schedule, const Continuat
                          Specializer(schedule, resources, options, cancellation).Run(from, values));
   Program& program = segment.program;
   RemoveDeadCode(program);
-  if (options.optimize) ForwardCopies(program);
+  if (options.optimize) {
+    SumProducts(program);
+    ForwardCopies(program);
+  }
   PlaceOnHost(program);
   if (options.optimize) {
     FuseMaps(program);
     AccumulateProducts(program);
     ForwardOutputs(program);
     RemoveDeadCode(program);
+    DeferProducts(program);
+    NarrowProducts(program);
     ReuseInputs(program);
   }
   InsertTransfers(program);

@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_test")
+
 package(default_visibility = ["//core/compile:__pkg__"])
 
 cc_library(
@@ -16,5 +18,14 @@ cc_library(
     deps = [
         "//core/program",
         "//core/program:lifetimes",
+    ],
+)
+
+berth_test(
+    name = "products_test",
+    srcs = ["products_test.cc"],
+    deps = [
+        ":passes",
+        "//core/program/reference",
     ],
 )

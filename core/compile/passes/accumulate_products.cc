@@ -9,14 +9,7 @@ namespace {
 
 // For a map "x = x + y": y. Otherwise null.
 const View* AddendOf(const Instruction& instruction) {
-  const Map* map = instruction.Launches<Map>();
-  if (map == nullptr || instruction.inputs.size() != 2 || instruction.outputs.size() != 1)
-    return nullptr;
-  const std::vector<Term>& terms = map->expression.terms;
-  if (terms.size() != 3 || terms[2].op != ScalarOp::kAdd || map->expression.results[0] != 2 ||
-      terms[2].arguments[0] == terms[2].arguments[1]) {
-    return nullptr;
-  }
+  if (!IsAddition(instruction)) return nullptr;
   for (int i = 0; i < 2; ++i) {
     if (instruction.inputs[i] == instruction.outputs[0]) return &instruction.inputs[1 - i];
   }

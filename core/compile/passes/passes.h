@@ -9,6 +9,10 @@ namespace berth {
 // Removes the instructions, outputs and regions on which no result or effect depends.
 void RemoveDeadCode(Program& program);
 
+// Gathers the products in a sum into one buffer. Thin ones, such as the gradients of one weight
+// from the steps of an unrolled network, become a single product, and the others accumulate.
+void SumProducts(Program& program);
+
 // Uses the source of a copy in its place, if neither changes meanwhile. That is how most reads of
 // variables come to cost nothing.
 void ForwardCopies(Program& program);
@@ -25,6 +29,13 @@ void AccumulateProducts(Program& program);
 // Lets a launch write to where its result would be copied: a loop variable, the result of a Merge,
 // a part of a concatenation. May leave empty regions.
 void ForwardOutputs(Program& program);
+
+// Saves up the factors of a thin product that accumulates in a loop, and multiplies those of
+// several iterations at once. REQUIRES: PlaceOnHost has run.
+void DeferProducts(Program& program);
+
+// Computes only those rows and columns of a product that are read.
+void NarrowProducts(Program& program);
 
 // Lets a map write its output over an input that dies there.
 void ReuseInputs(Program& program);

@@ -1,6 +1,7 @@
 #include "core/compile/passes/rewriting.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace berth {
@@ -57,6 +58,30 @@ void RemoveInstructions(Program& program, const std::vector<bool>& removed) {
     ++kept;
   }
   program.instructions.resize(kept);
+}
+
+void ReplaceInstructions(Program& program, Replacements replacements) {
+  if (replacements.empty()) return;
+  std::vector<Instruction> old = std::exchange(program.instructions, {});
+  program.instructions.reserve(old.size());
+  for (int at = 0; at < std::ssize(old); ++at) {
+    if (const auto found = replacements.find(at); found != replacements.end()) {
+      std::ranges::move(found->second, std::back_inserter(program.instructions));
+    } else {
+      program.instructions.push_back(std::move(old[at]));
+    }
+  }
+}
+
+bool IsAddition(const Instruction& instruction) {
+  const Map* map = instruction.Launches<Map>();
+  if (map == nullptr || instruction.inputs.size() != 2 || instruction.outputs.size() != 1) {
+    return false;
+  }
+  const std::vector<Term>& terms = map->expression.terms;
+  return terms.size() == 3 && terms[0].op == ScalarOp::kInput && terms[1].op == ScalarOp::kInput &&
+         terms[0].immediate != terms[1].immediate && terms[2].op == ScalarOp::kAdd &&
+         terms[2].arguments[0] != terms[2].arguments[1] && map->expression.results[0] == 2;
 }
 
 }  // namespace berth

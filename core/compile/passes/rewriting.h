@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/program/program.h"
 
 // What several passes do to a program.
@@ -19,6 +20,13 @@ void RemoveOutput(Instruction& map, size_t output);
 
 // Removes the instructions whose flag is set.
 void RemoveInstructions(Program& program, const std::vector<bool>& removed);
+
+// What takes the place of the instruction at each of some positions.
+using Replacements = absl::flat_hash_map<int, std::vector<Instruction>>;
+void ReplaceInstructions(Program& program, Replacements replacements);
+
+// Whether the instruction is a Map that adds its two inputs and does nothing else.
+bool IsAddition(const Instruction& instruction);
 
 // Whether the program itself provides the buffer's memory.
 inline bool IsTemporary(const BufferSpec& buffer) {

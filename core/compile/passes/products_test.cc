@@ -1,0 +1,169 @@
+// Each pass over products must leave a program's result as it was.
+
+#include <cstring>
+
+#include "core/compile/passes/passes.h"
+#include "core/program/lifetimes.h"
+#include "core/program/reference/reference.h"
+#include "gtest/gtest.h"
+
+namespace berth {
+namespace {
+
+using enum ScalarOp;
+constexpr DType kFloat = DType::kFloat32;
+
+// The depth, rows and columns of a product that ran.
+using Sizes = std::array<int64_t, 3>;
+
+struct Outcome {
+  std::vector<float> values;
+  std::vector<Sizes> products;
+};
+
+// Interprets launches and regions. Buffers start out as NaN.
+Outcome Interpret(const Program& program, const View& result) {
+  const Lifetimes lifetimes(program);
+  std::vector<std::vector<char>> memory;
+  memory.reserve(program.buffers.size());
+  for (const BufferSpec& buffer : program.buffers) memory.emplace_back(buffer.bytes(), -1);
+  const auto address = [&](const View& view) {
+    return &memory[view.buffer][view.offset * SizeOf(view.layout.dtype)];
+  };
+  Outcome outcome;
+  for (int at = 0; at < std::ssize(program.instructions); ++at) {
+    const Instruction& instruction = program.instructions[at];
+    if (instruction.Is<Launch>()) {
+      std::vector<void*> operands;
+      for (const auto* views : {&instruction.inputs, &instruction.outputs}) {
+        for (const View& view : *views) operands.push_back(address(view));
+      }
+      RunReference(SpecOf(instruction), operands.data());
+      if (instruction.Launches<MatMul>() == nullptr) continue;
+      const Shape& shape = instruction.outputs[0].layout.shape;
+      outcome.products.push_back({instruction.inputs[0].layout.shape[1], shape[0], shape[1]});
+    } else if (instruction.Is<EndLoop>()) {
+      at = lifetimes.RegionOf(at - 1);
+    } else if (!instruction.inputs.empty() && *address(instruction.inputs[0]) == 0) {
+      at = lifetimes.EndOf(instruction.Is<If>() ? at : lifetimes.RegionOf(at));
+    }
+  }
+  outcome.values.resize(result.layout.elements());
+  std::memcpy(outcome.values.data(), address(result), outcome.values.size() * sizeof(float));
+  return outcome;
+}
+
+class ProductsTest : public testing::Test {
+ protected:
+  View New(const Shape& shape, DType dtype = kFloat) {
+    return program_.Whole(program_.AddBuffer({.dtype = dtype, .shape = shape}));
+  }
+
+  View Emit(Primitive primitive, std::vector<View> inputs, const View& output) {
+    program_.instructions.push_back({Launch{std::move(primitive)}, std::move(inputs), {output}});
+    return output;
+  }
+
+  View Apply(ScalarOp op, const View& x, const View& y, const View& output) {
+    const DType dtype = x.layout.dtype;
+    return Emit(
+        Map{{{{kInput, dtype}, {kInput, dtype, {}, 1}, {op, output.layout.dtype, {0, 1}}}, {2}}},
+        {x, y}, output);
+  }
+  View Add(const View& x, const View& y) { return Apply(kAdd, x, y, New(x.layout.shape)); }
+
+  View Integer(uint64_t value) {
+    return Emit(Map{{{{kConstant, DType::kInt64, {}, value}}, {0}}}, {}, New({}, DType::kInt64));
+  }
+
+  // Small whole numbers that depend on the scalar `seed`.
+  View Matrix(const Shape& shape, View seed) {
+    constexpr DType kType = DType::kInt64;
+    seed.layout = {kType, shape, {0, 0}};
+    const Expression expression{{{kInput, kType},
+                                 {kIndex, kType},
+                                 {kAdd, kType, {0, 1}},
+                                 {kConstant, kType, {}, 7},
+                                 {kRem, kType, {2, 3}},
+                                 {kCast, kFloat, {4}}},
+                                {5}};
+    return Emit(Map{expression}, {seed}, New(shape));
+  }
+
+  View Product(int64_t depth, int64_t rows = 24, int64_t columns = 32) {
+    const View seed = Integer(program_.instructions.size());
+    return Emit(MatMul{}, {Matrix({rows, depth}, seed), Matrix({depth, columns}, seed)},
+                New({rows, columns}));
+  }
+
+  // Adds a thin product to the returned total in each iteration.
+  View AccumulateInLoop(int iterations, bool reads_total) {
+    const View counter = Integer(0);
+    const View total = Matrix({256, 256}, counter);
+    program_.instructions.push_back({Loop{}});
+    const View proceed = Apply(kLess, counter, Integer(iterations), New({}, DType::kBool));
+    program_.instructions.push_back({BreakUnless{}, {proceed}});
+    Emit(MatMul{.accumulate = true}, {Matrix({256, 32}, counter), Matrix({32, 256}, counter)},
+         total);
+    if (reads_total) Add(total, total);
+    Apply(kAdd, counter, Integer(1), counter);
+    program_.instructions.push_back({EndLoop{}});
+    return total;
+  }
+
+  // The products that run after the pass.
+  std::vector<Sizes> After(void (*pass)(Program&), const View& result) {
+    const Outcome before = Interpret(program_, result);
+    pass(program_);
+    const Outcome after = Interpret(program_, result);
+    EXPECT_EQ(after.values, before.values);
+    program_ = {};
+    return after.products;
+  }
+
+  Program program_;
+};
+
+TEST_F(ProductsTest, OnlyWhatIsReadIsComputed) {
+  const View product = Product(5);
+  const View forward{product.buffer, 2 * 32 + 10, {kFloat, {3, 4}, {32, 1}}};
+  const View backward{product.buffer, 8 * 32 + 20, {kFloat, {3, 4}, {-32, -2}}};
+  EXPECT_EQ(After(NarrowProducts, Add(forward, backward)), (std::vector<Sizes>{{5, 7, 11}}));
+}
+
+TEST_F(ProductsTest, AViewThatWrapsAroundRowsNeedsAllColumns) {
+  const View run{Product(5).buffer, 30, {kFloat, {4}, {1}}};
+  EXPECT_EQ(After(NarrowProducts, Add(run, run)), (std::vector<Sizes>{{5, 2, 32}}));
+}
+
+TEST_F(ProductsTest, ThinAddendsBecomeOneProductAndOthersAccumulate) {
+  const View first = Product(1);
+  const View second = Product(2);
+  const View thick = Product(40);
+  const View other = Matrix({24, 32}, Integer(3));
+  const View left = Add(Product(3), other);
+  EXPECT_EQ(After(SumProducts, Add(Add(left, Add(second, first)), thick)),
+            (std::vector<Sizes>{{3, 24, 32}, {40, 24, 32}, {3, 24, 32}}));
+}
+
+TEST_F(ProductsTest, AnAddendThatIsReadElsewhereStays) {
+  const View shared = Product(1);
+  const View sum = Add(shared, Product(2));
+  EXPECT_EQ(After(SumProducts, Add(Add(sum, Product(3)), shared)),
+            (std::vector<Sizes>{{1, 24, 32}, {5, 24, 32}}));
+}
+
+TEST_F(ProductsTest, ALoopsProductsAreDoneSeveralAtATime) {
+  EXPECT_EQ(After(DeferProducts, AccumulateInLoop(0, false)), std::vector<Sizes>{});
+  EXPECT_EQ(After(DeferProducts, AccumulateInLoop(4, false)),
+            (std::vector<Sizes>{{128, 256, 256}}));
+  EXPECT_EQ(After(DeferProducts, AccumulateInLoop(6, false)),
+            (std::vector<Sizes>{{128, 256, 256}, {64, 256, 256}}));
+}
+
+TEST_F(ProductsTest, ATotalThatTheLoopReadsIsKeptUpToDate) {
+  EXPECT_EQ(After(DeferProducts, AccumulateInLoop(2, true)), std::vector<Sizes>(2, {32, 256, 256}));
+}
+
+}  // namespace
+}  // namespace berth
