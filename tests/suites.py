@@ -44,6 +44,7 @@ SUITES = [
     *from_each(
         CLIENTS[1:], Suite("mistakes", "tests/acceptance/mistakes.py --target {target}", serve=CPU)
     ),
+    Suite("error_docs", "tests/server/error_docs.py --target {target}", NEWEST, serve=CPU),
     Suite("faults", "tests/acceptance/faults.py --berth {berth}", NEWEST),
     *from_each(
         CLIENTS[:2],

@@ -76,7 +76,9 @@ std::optional<Diagnosis> FindMissing(const Schedule& schedule) {
   Diagnosis missing{.kind = kMissingFeed};
   std::vector<int> next;
   std::string details;
-  for (const Statement* statement : CertainStatements(schedule)) {
+  std::vector<const Statement*> certain = CertainStatements(schedule);
+  std::ranges::sort(certain, {}, &Statement::node);
+  for (const Statement* statement : certain) {
     const StepNode& node = graph.nodes[statement->node];
     if (node.role != OpRole::kPlaceholder) continue;
     missing.nodes.push_back(node.Identify());

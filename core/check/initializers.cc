@@ -64,7 +64,11 @@ std::vector<Group> FindGroups(const StepToCheck& step) {
 
 // Whether an optimizer of the step takes the variable other than as the one that it trains.
 bool IsOptimizerState(const Schedule& schedule, const StepNode& variable) {
-  const auto is_variable = [&](const Use& use) {
+  const auto is_variable = [&](Use use) {
+    const std::string& op = schedule.NodeOf(use.tensor).op;
+    const int read = schedule.tensors[use.tensor].definition;
+    if (read >= 0 && (op == "Snapshot" || op == "ReadVariableOp"))
+      use = schedule.statements[read].inputs[0];
     return &schedule.NodeOf(use.tensor) == &variable;
   };
   return std::ranges::any_of(schedule.statements, [&](const Statement& statement) {
@@ -113,9 +117,8 @@ Cause FindCause(const StepToCheck& step, const std::vector<Group>& groups, const
   }
   if (index > ran->index) {
     return {StrCat(what, "created after the initializer ", name_of(ran), ", which has run"),
-            fix(StrCat("Call tf.global_variables_initializer() only after ",
-                       is_optimizer_state ? "minimize()" : "the whole model is built",
-                       ", or run tf.variables_initializer() of the new variables."))};
+            fix("Call tf.global_variables_initializer() only after the model and its optimizer "
+                "are built, or run tf.variables_initializer() of the new variables.")};
   }
   return {StrCat(what, "left out of the initializer ", name_of(ran),
                  ", as local variables and those of metrics are"),

@@ -73,7 +73,13 @@ absl::StatusOr<StepResult> LocalSession::Run(const StepRequest& request) {
         const std::vector<Datum> fetches,
         runner.Run(*plan, plan->start, {request.feeds.begin(), request.feeds.end()}));
     ++steps_;
-    return std::move(runner).Finish(fetches);
+    StepResult result = std::move(runner).Finish(fetches);
+    if (std::optional<Diagnosis> growth = workspace.WatchGrowth()) {
+      workspace.machine().Log(
+          absl::StrCat(owner_->name(), ": ", growth->message, " ", growth->fix));
+      result.warnings.push_back(*std::move(growth));
+    }
+    return result;
   });
 }
 

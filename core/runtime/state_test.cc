@@ -121,6 +121,22 @@ TEST_F(StateTest, ANodeThatCannotRunFailsOnlyTheStepsThatNeedIt) {
   EXPECT_THAT(Values({"b"}), ElementsAre(2, 2));
 }
 
+TEST_F(StateTest, AGraphThatGrowsOnEveryStepIsWarnedOfOnce) {
+  Initialize();
+  std::vector<Diagnosis> warnings;
+  for (int step = 0; step < 50; ++step) {
+    const StepResult result =
+        *Run({Add("add_" + std::to_string(step), "AssignAdd", {"a", "ones"})});
+    warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
+  }
+  ASSERT_EQ(warnings.size(), 1);
+  EXPECT_THAT(warnings[0].message, HasSubstr("The repeated op is AssignAdd"));
+}
+
+TEST_F(StateTest, AMisspeltNameGetsTheNearestOnes) {
+  EXPECT_THAT(Run({"twoss:0"}).status().message(), HasSubstr("Did you mean \"twos\"?"));
+}
+
 TEST_F(StateTest, APartialRunRunsEachNodeOnce) {
   Add("counted", "Snapshot", {Add("write", "AssignAdd", {"a", "ones"})});
   Add("later", "Mul", {"counted", Placeholder("x")});

@@ -11,7 +11,7 @@ namespace {
 // An entry weighs its nodes or instructions, and at least enough to bound their number.
 constexpr int64_t kCachedNodes = 500'000;
 constexpr int64_t kCachedInstructions = 200'000;
-constexpr int64_t kLeastWeight = 400;
+constexpr int64_t kLeastWeight = 100;
 constexpr size_t kMostVariants = 64;
 
 }  // namespace

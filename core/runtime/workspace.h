@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/lru_cache.h"
+#include "core/check/growth.h"
 #include "core/compile/compile.h"
 #include "core/graph/graph.h"
 #include "core/runtime/executable.h"
@@ -41,6 +42,11 @@ class Workspace {
   auto WithGraph(Reader read) const {
     const std::shared_lock lock(graph_mutex_);
     return read(graph_);
+  }
+
+  // Call on each step. See GrowthWatch.
+  std::optional<Diagnosis> WatchGrowth() {
+    return WithGraph([this](const Graph& graph) { return growth_.Observe(graph); });
   }
 
   absl::StatusOr<std::shared_ptr<const Plan>> PlanStep(const StepSignature& signature);
@@ -79,6 +85,7 @@ class Workspace {
   mutable std::shared_mutex graph_mutex_;
   Graph graph_;
   int64_t version_ = 0;
+  GrowthWatch growth_;
 
   std::mutex cache_mutex_;
   LruCache<StepSignature, std::shared_ptr<const Plan>> plans_;
