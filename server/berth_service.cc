@@ -21,6 +21,7 @@ namespace {
 using Context = grpc::ServerContext;
 using RunStream = grpc::ServerReaderWriter<v1::RunResponse, v1::RunRequest>;
 
+constexpr std::string_view kUnread = "unread";
 constexpr int64_t kMaxStreamBytes = 16 * kGiB;
 constexpr int64_t kWatchTickMs = 50;
 constexpr int64_t kDefaultWatchIntervalMs = 1000;
@@ -80,7 +81,7 @@ class BerthService final : public v1::Berth::Service {
                      v1::CheckResponse* response) override {
     const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
     if (!visit.ok()) return ToGrpc(visit.status());
-    *response = CheckStep(*visit->session, *request, gate_.CancellationFor(*context, 0));
+    *response = CheckStep(engine_, *visit->session, *request, gate_.CancellationFor(*context, 0));
     return grpc::Status::OK;
   }
 
@@ -164,7 +165,10 @@ class BerthService final : public v1::Berth::Service {
         return ResourceExhausted("one call may send at most ", FormatBytes(kMaxStreamBytes));
       }
       BERTH_RETURN_IF_ERROR(receive(request));
+      // Read() fails alike at the end and on a malformed message, but only parsing clears this.
+      request.set_session(kUnread);
     } while (reader.Read(&request));
+    if (request.session() != kUnread) return InvalidArgument("a message of the call is malformed");
     if (context.IsCancelled()) return absl::CancelledError("the call was cancelled");
     return visit;
   }

@@ -120,9 +120,10 @@ v1::Failure ToFailure(const absl::Status& error) {
   return failure;
 }
 
-v1::CheckResponse CheckStep(Session& session, const v1::CheckRequest& request,
+v1::CheckResponse CheckStep(const Engine& engine, Session& session, const v1::CheckRequest& request,
                             const Cancellation& cancellation) {
   v1::CheckResponse response;
+  *response.mutable_memory() = ReportOn(engine.heap());
   if (const absl::Status status = Forecast(session, request, cancellation, response);
       !status.ok()) {
     response.Clear();

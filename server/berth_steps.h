@@ -15,7 +15,7 @@ namespace berth {
 // `error` with the diagnoses or the memory report that it carries.
 v1::Failure ToFailure(const absl::Status& error);
 
-v1::CheckResponse CheckStep(Session& session, const v1::CheckRequest& request,
+v1::CheckResponse CheckStep(const Engine& engine, Session& session, const v1::CheckRequest& request,
                             const Cancellation& cancellation);
 
 // SendInChunks, with a preview in the first chunk.

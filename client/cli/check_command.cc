@@ -18,7 +18,8 @@ std::string Verdict(const v1::CheckResponse& response) {
       "The step passes every check. It needs ", response.peak_is_lower_bound() ? "at least " : "",
       FormatExactBytes(response.peak_bytes()), " at its peak; the limit is ",
       FormatExactBytes(response.memory().limit_bytes()), ".",
-      response.peak_is_lower_bound() ? " Some of its shapes depend on values." : "");
+      response.peak_is_lower_bound() ? " Loops, or shapes that depend on values, may need more."
+                                     : "");
 }
 
 class CheckCommand : public Command {

@@ -87,7 +87,7 @@ int RunCommandLine(std::span<const CommandRow> commands, int argc, char** argv) 
   std::map<const CLI::App*, std::unique_ptr<Command>> declared;
   for (const CommandRow& row : commands) {
     CLI::App* parser = app.add_subcommand(std::string(row.name), std::string(row.summary));
-    parser->footer("Example:\n  " + std::string(row.example));
+    parser->footer("Example:\n  " + std::string(row.example) + "\n");
     Flags flags(*parser);
     (declared[parser] = row.make())->Declare(flags);
     flags.AddSwitch("--json", json, "Print JSON instead of text");

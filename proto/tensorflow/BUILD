@@ -33,6 +33,7 @@ cc_proto(
     src = "master_service.proto",
     grpc = True,
     deps = [":master"],
+    alwayslink = True,  # Only reflection needs the descriptor of a file without messages.
 )
 
 cc_proto(

@@ -9,7 +9,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""
 import tensorflow
 
 VERSION = ".".join(tensorflow.__version__.split(".")[:2])
-tf = tensorflow if VERSION.startswith("1.") else tensorflow.compat.v1
+tf = tensorflow if VERSION == "1.1" else tensorflow.compat.v1
 tf.logging.set_verbosity(tf.logging.ERROR)
 
 

@@ -84,6 +84,9 @@ class Graphs(Case):
         self.assertIn("serving_default", self.berth("run tf1_model --signature other", code=2))
 
     def test_a_saved_model_of_tensorflow_2(self):
+        from tensorflow.core.config import flags
+
+        flags.config().saved_model_fingerprinting.reset(False)  # It crashes this build.
         layers = tensorflow.keras.layers
         model = tensorflow.keras.Sequential(
             [layers.Input([3], name="rows"), layers.Dense(5, "tanh"), layers.Dense(2, "softmax")]
@@ -168,7 +171,7 @@ class Steps(Case):
 
     def test_check(self):
         line = "check graph.pb --fetch loss --target train --memory-limit 100MB"
-        self.assertIn("passes", self.berth(f"{line} --shape x=32,3"))
+        self.assertRegex(self.berth(f"{line} --shape x=32,3"), "passes.*limit is 95.37 MiB")
         self.assertIn("matmul", self.berth(f"{line} --feed x=x.npy --plan").lower())
         self.assertGreater(self.events(f"{line} --shape x=1000000,3")[0]["peak_bytes"], 12e6)
         self.assertIn("OOM", self.berth(f"{line} --shape x=1000000000,3", code=3))

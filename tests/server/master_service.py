@@ -132,6 +132,7 @@ class Sessions(Case):
             session.close()
             self.assertIsInstance(running.exception(), tf.errors.CancelledError)
 
+    @unittest.skipIf(VERSION == "1.1", "1.1 resets over a new connection, which has no sessions")
     def test_reset_closes_only_the_callers_sessions_of_those_containers(self):
         def counter(container):
             with tf.Graph().as_default(), tf.container(container):

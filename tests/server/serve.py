@@ -9,10 +9,11 @@ import tempfile
 import time
 import unittest
 
+import grpc
 from google.protobuf.json_format import MessageToDict
 
 from tests.harness import unit
-from tests.harness.server import BERTH, ROOT, Server
+from tests.harness.server import BERTH, ROOT, SIMULATOR_ENV, Server
 from tests.harness.tf1 import endless_loop, tf
 
 BUILD_ENV = subprocess.check_output([ROOT / "tools/env-path", "build"], text=True).strip()
@@ -123,6 +124,20 @@ class Grpcurl(unittest.TestCase):
         self.assertEqual(call(self.server, "ListSessions"), [{}])
 
 
+class RawCalls(unittest.TestCase):
+    def test_a_malformed_message_spoils_its_whole_stream(self):
+        with Server("--device", "cpu") as server, grpc.insecure_channel(server.address) as channel:
+            handle = call(server, "CreateSession")[0]["session"].encode()
+            graph = tf.GraphDef(node=[{"name": "a", "op": "NoOp"}]).SerializeToString()
+            sound = bytes([0x0A, len(handle), *handle, 0x12, len(graph), *graph])
+            extend = channel.stream_unary("/berth.v1.Berth/ExtendSession")
+            with self.assertRaisesRegex(grpc.RpcError, "malformed"):
+                extend(iter([sound, sound[:-1]]))
+            self.assertNotIn("nodeCount", str(call(server, "ListSessions")))
+            extend(iter([sound]))
+            self.assertIn("nodeCount", str(call(server, "ListSessions")))
+
+
 class Stopping(unittest.TestCase):
     def setUp(self):
         self.pool = self.enterContext(concurrent.futures.ThreadPoolExecutor(1))
@@ -139,6 +154,21 @@ class Stopping(unittest.TestCase):
             server.process.send_signal(signal.SIGTERM)
             self.assertEqual(server.process.wait(30), 0)
             return running.result()[-1]["failure"]["message"]
+
+    def test_a_lost_gpu_ends_the_process(self):
+        env = {**SIMULATOR_ENV, "BERTH_SIMULATOR_FAILS_AFTER": "20"}
+        x = tf.placeholder(tf.float32, [4096])
+        y = tf.tanh(x)
+        with Server("--device", "cuda", env=env) as server:
+            session = tf.Session(
+                server.target, config=tf.ConfigProto(operation_timeout_in_ms=60000)
+            )
+            with self.assertRaises(tf.errors.UnavailableError):
+                for _ in range(21):
+                    session.run(y, {x: [0] * 4096})
+            self.assertEqual(server.process.wait(30), 1)
+            self.assertIn("the device is lost", server.log())
+        session._closed = True  # Or it would wait for the server in order to close.
 
     def test_sigterm_waits_for_a_step(self):
         self.assertIn("timeout", self.terminate_during(endless_loop(), "60s", timeout_ms=3000))

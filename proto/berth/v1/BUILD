@@ -27,4 +27,5 @@ cc_proto(
     src = "service.proto",
     grpc = True,
     deps = [":api"],
+    alwayslink = True,  # Only reflection needs the descriptor of a file without messages.
 )
