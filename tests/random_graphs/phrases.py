@@ -41,7 +41,7 @@ VIEWS = [
     "tf.concat([{a}, tf.tanh({b})], 1)[:, ::2]",
     "tf.split(tf.tanh(tf.concat([{a}, {b}], 1)), 2, 1)[1]",
     "tf.stack([{a}, {b}, {c}])[{i} % 3]",
-    "tf.stack(tf.unstack({a}, N)[::-1], 1)",
+    "tf.reshape(tf.stack(tf.unstack(tf.reshape({a}, [4, -1]))[::-1], 1), [N, N])",
     "tf.tile({a}[:1], [N, 1])",
     "tf.fill([N, N], {a}[1, 0])",
     "tf.pad({a}[1:, :-1], [[0, 1], [1, 0]])",
@@ -78,7 +78,7 @@ PREDICATES = [
     "tf.constant(True)",
 ]
 
-TRIP_COUNTS = ["2", "3", "{i}", "{i} + 1", "tf.shape(rows)[0]"]
+TRIP_COUNTS = ["2", "3", "{i} % 4", "{i} % 4 + 1", "tf.shape(rows)[0]"]
 
 WRITES = [
     "tf.assign({v}, {a})",

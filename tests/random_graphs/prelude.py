@@ -2,7 +2,7 @@
 
 from tests.ops.sessions import VERSION, tf
 
-N = 4
+N = 4  # The size of every matrix, a multiple of 4. Each experiment sets it.
 
 
 def fit(results):
@@ -26,18 +26,18 @@ def gradient(y, x):
     return tf.zeros_like(x) if result is None else tf.convert_to_tensor(result)
 
 
+def _functional():
+    return VERSION.startswith("2.") and tf.control_flow_v2_enabled()
+
+
 def choose(index, first, second, other):
-    if VERSION.startswith("2."):
+    if _functional():
         return tf.switch_case(index, [first, second, other])
     return tf.cond(index < 1, first, lambda: tf.cond(index < 2, second, other))
 
 
 def function(body):
-    return (
-        tf.function(body, autograph=False)
-        if VERSION.startswith("2.") and tf.control_flow_v2_enabled()
-        else body
-    )
+    return tf.function(body, autograph=False) if _functional() else body
 
 
 def _loop(count, step, state, shapes=None):

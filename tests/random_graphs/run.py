@@ -19,7 +19,6 @@ from tests.random_graphs import prelude
 from tests.random_graphs.grammar import random_program, shrink
 from tests.random_graphs.writer import source_of
 
-N = prelude.N
 STEPS = 3
 TOLERANCES = {np.float32: 2e-3, np.float64: 1e-8}
 SERVER_OPTIONS = {"with passes": {}, "without passes": {"berth.optimize": 0}}
@@ -35,25 +34,28 @@ class Experiment(object):
     def __init__(self, seed, target):
         rng = random.Random("settings %d" % seed)
         self.seed, self.target = seed, target
-        self.dtype = rng.choice([np.float32, np.float64])
+        # Large matrices are past what the compiler folds or derives on the host. In float32, one of
+        # their many comparisons could be decided by rounding.
+        self.dtype, self.size = rng.choice([(np.float32, 4), (np.float64, 4), (np.float64, 72)])
         self.v2 = VERSION.startswith("2.") and rng.random() < 0.5
 
     def feeds(self):
         """For each step, the values of the program's parameters up to its variables."""
-        rng = np.random.RandomState(self.seed)
+        n, rng = self.size, np.random.RandomState(self.seed)
         for _ in range(STEPS):
-            matrices = [rng.randn(rows, N).astype(self.dtype) for rows in (N, N, rng.randint(1, 4))]
+            matrices = [rng.randn(rows, n).astype(self.dtype) for rows in (n, n, rng.randint(1, 4))]
             yield matrices + [
-                *np.int32(rng.randint(N, size=2)),
-                np.int32(N),
+                *np.int32(rng.randint(n, size=2)),
+                np.int32(n),
                 np.bool_(rng.randint(2)),
             ]
 
     def build(self, statements):
         """Returns the placeholders, the results and the variables."""
-        shapes = [[N, N], [N, N], [None, N], [], [], [], []]
+        n = prelude.N = self.size
+        shapes = [[n, n], [n, n], [None, n], [], [], [], []]
         inputs = [tf.placeholder(v.dtype, s) for v, s in zip(next(self.feeds()), shapes)]
-        initial = np.random.RandomState(0).randn(2, N, N).astype(self.dtype)
+        initial = np.random.RandomState(0).randn(2, n, n).astype(self.dtype)
         variables = [tf.Variable(value) for value in initial]
         names = dict(vars(prelude))
         exec(source_of(statements, self.seed), names)
@@ -122,8 +124,8 @@ def main():
         failed += 1
         dialect = "TF 2" if experiment.v2 else "TF 1"
         print(
-            "FAIL seed %d (%s dialect, %s) %s"
-            % (seed, dialect, experiment.dtype.__name__, problem),
+            "FAIL seed %d (%s dialect, %s, N = %d) %s"
+            % (seed, dialect, experiment.dtype.__name__, experiment.size, problem),
             flush=True,
         )
         if failed <= arguments.shrink:

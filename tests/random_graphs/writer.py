@@ -121,7 +121,7 @@ class Writer(object):
     def case(self, rng, scope, *blocks):
         index = recent(rng, scope.integers)
         names, lines = self.branches(rng, scope, blocks)
-        return lines + self.bind(scope, "x x i token", "choose(%s, %s)" % (index, names))
+        return lines + self.bind(scope, "x x i token", "choose(%s %% 3, %s)" % (index, names))
 
     def loop(self, rng, scope, block, helper="repeat"):
         start = phrase(rng, scope, phrases.TRIP_COUNTS) + phrase(rng, scope, [", {a}, {b}, "])
