@@ -14,6 +14,9 @@ CARD_BYTES = 5484118016  # What TensorFlow may use of a 6 GB card.
 BAZEL_TEST = "tools/bazel test --keep_going --build_tests_only --test_summary=testcase"
 ACCEPTANCE = "tests/acceptance/run.py --target {target}"
 OPS = "tests/ops/run.py --target {target}"
+# The simulator builds every kernel with the C++ compiler, so it runs only these cases.
+SIMULATED_OPS = "long_sum in_top_k logic to_dense cumulative/Cumsum unsorted_segment/Max"
+RANDOM_GRAPHS = "tests/random_graphs/run.py --target {target}"
 
 
 def from_each(clients: Sequence[str], suite: Suite) -> List[Suite]:
@@ -29,6 +32,9 @@ SUITES = [
     *from_each(CLIENTS, Suite("acceptance/cpu", ACCEPTANCE, serve=CPU)),
     *from_each(CLIENTS, on_simulator(Suite("acceptance/cuda", f"{ACCEPTANCE} --timeout 600"))),
     *from_each(CLIENTS, Suite("ops/cpu", f"{OPS} --record {{scratch}}", serve=CPU)),
+    on_simulator(Suite("ops/cuda", f"{OPS} {SIMULATED_OPS}", NEWEST)),
+    Suite("random_graphs/tf-1.1", f"{RANDOM_GRAPHS} --count 15", CLIENTS[0], serve=CPU),
+    Suite("random_graphs/tf-2.19", f"{RANDOM_GRAPHS} --count 40", NEWEST, serve=CPU),
     Suite("ops/coverage", "tests/ops/coverage.py --berth {berth} --record {scratch}", NEWEST),
     Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST),
     *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),

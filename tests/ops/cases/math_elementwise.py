@@ -239,3 +239,9 @@ def other_special_functions(t):
     for dtype in REALS:
         values = np.array([1, -1, 2.5, -3e10, np.inf, np.nan], dtype)
         t.check(t.op("NextAfter", values[:, None], values), 0)
+
+
+@case(each=["InvGrad", "ReciprocalGrad", "RsqrtGrad", "SigmoidGrad", "SqrtGrad", "TanhGrad"])
+def gradient_from_output(t, name):
+    for dtype in REALS + [np.float16]:
+        t.check(t.op(name, t.uniform(0.2, 0.9, 19, dtype=dtype), t.normal(19, dtype=dtype)))
