@@ -14,6 +14,7 @@ cc_library(
         "//core/base:diagnosis",
         "//core/graph",
         "//core/graph:schedule",
+        "//core/resources:initializable",
         "//core/resources:resource",
         "//core/resources:variable",
     ],

@@ -9,7 +9,7 @@ namespace berth {
 
 std::vector<Diagnosis> CheckStep(const StepToCheck& step) {
   std::vector<Diagnosis> faults;
-  for (const auto check : {CheckOps, CheckFeeds, CheckInitialization}) {
+  for (const auto check : {CheckOps, CheckFeeds, CheckInitialization, CheckTablesAndIterators}) {
     std::ranges::move(check(step), std::back_inserter(faults));
   }
   return faults;

@@ -21,7 +21,7 @@ struct StepToCheck {
 };
 
 // The faults that show without shapes, and so in all of the step, even past a cut: unsupported ops,
-// missing and wrong feeds, uninitialized variables. Faults of one cause form one diagnosis.
+// missing and wrong feeds, uninitialized state. Faults of one cause form one diagnosis.
 std::vector<Diagnosis> CheckStep(const StepToCheck& step);
 
 // `faults`, and those of the compiler's `failure` that do not repeat them.

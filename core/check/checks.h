@@ -12,6 +12,7 @@ namespace berth {
 std::vector<Diagnosis> CheckOps(const StepToCheck& step);
 std::vector<Diagnosis> CheckFeeds(const StepToCheck& step);
 std::vector<Diagnosis> CheckInitialization(const StepToCheck& step);
+std::vector<Diagnosis> CheckTablesAndIterators(const StepToCheck& step);
 
 // '"a", "b" and "c"'. A long list ends with how many more there are.
 std::string ListNames(const std::vector<Diagnosis::Node>& nodes);

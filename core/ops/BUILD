@@ -36,8 +36,8 @@ cc_library(
     ],
     deps = [
         ":lowering",
-        "//core/ops/data",
         "//core/ops/array",
+        "//core/ops/data",
         "//core/ops/files",
         "//core/ops/flow",
         "//core/ops/host",

@@ -22,3 +22,9 @@ cc_library(
     hdrs = ["variable.h"],
     deps = [":resource"],
 )
+
+cc_library(
+    name = "initializable",
+    hdrs = ["initializable.h"],
+    deps = [":resource"],
+)

@@ -33,6 +33,13 @@ def variable_absent_from_the_checkpoint(session):
     return body + tf.get_variable("head", [2]), {}
 
 
+def table_and_iterator_not_initialized(session):
+    entries = tf.lookup.KeyValueTensorInitializer(["a"], [1], name="words")
+    table = tf.lookup.StaticHashTable(entries, -1, name="vocabulary")
+    words = tf.data.make_initializable_iterator(tf.data.Dataset.from_tensors("a"))
+    return table.lookup(words.get_next()), {}
+
+
 def several_kinds_at_once(session):
     x = tf.placeholder(tf.float32, [None], name="x")
     mismatch = tf.add(x, [1.0, 2.0], name="shifted")

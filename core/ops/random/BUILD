@@ -5,9 +5,9 @@ cc_library(
     srcs = ["streams.cc"],
     hdrs = ["streams.h"],
     deps = [
-        "//core/resources/host:random_words",
         "//core/ops:lowering",
         "//core/ops/nn:operands",
+        "//core/resources/host:random_words",
     ],
 )
 

@@ -31,6 +31,7 @@ cc_library(
     ],
     deps = [
         ":element",
+        "//core/resources:initializable",
         "//core/resources/records",
     ],
 )

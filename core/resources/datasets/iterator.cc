@@ -14,11 +14,14 @@ std::string NewHandle(std::string_view name) {
 }  // namespace
 
 Iterator::Iterator(std::string name, std::optional<FunctionRef> factory)
-    : Resource(std::move(name)), handle_(NewHandle(this->name())), factory_(std::move(factory)) {}
+    : Initializable(std::move(name)),
+      handle_(NewHandle(this->name())),
+      factory_(std::move(factory)) {}
 
 absl::Status Iterator::Initialize(StepServices& step, const Dataset& dataset) {
   return turn_.Run(step, handle_, [&] {
     cursor_ = dataset.Open();
+    MarkInitialized();
     return absl::OkStatus();
   });
 }

@@ -5,12 +5,12 @@
 
 #include "core/resources/datasets/dataset.h"
 #include "core/resources/host/waiting.h"
-#include "core/resources/resource.h"
+#include "core/resources/initializable.h"
 
 namespace berth {
 
 // A pass over a dataset that steps share. Thread-safe: they take their elements one after another.
-class Iterator : public Resource {
+class Iterator : public Initializable {
  public:
   // With a `factory` it is a one-shot iterator, which starts on that function's dataset by itself.
   explicit Iterator(std::string name, std::optional<FunctionRef> factory = std::nullopt);

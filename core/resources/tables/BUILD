@@ -7,5 +7,8 @@ cc_library(
     name = "tables",
     srcs = ["lookup_table.cc"],
     hdrs = ["lookup_table.h"],
-    deps = ["//core/resources/host"],
+    deps = [
+        "//core/resources:initializable",
+        "//core/resources/host",
+    ],
 )

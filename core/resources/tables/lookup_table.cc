@@ -47,7 +47,7 @@ absl::Status TableSpec::Validate() const {
 }
 
 LookupTable::LookupTable(std::string name, TableSpec spec)
-    : Resource(std::move(name)),
+    : Initializable(std::move(name)),
       spec_(std::move(spec)),
       charge_(absl::StrCat("table '", this->name(), "'"), "Use fewer entries, or hash buckets.") {}
 
@@ -99,13 +99,13 @@ absl::Status LookupTable::Initialize(const HostTensor& keys, const HostTensor& v
 absl::Status LookupTable::Import(const HostTensor& keys, const HostTensor& values) {
   BERTH_ASSIGN_OR_RETURN(Entries entries, Collect(keys, values));
   const std::lock_guard lock(mutex_);
-  if (initialized_ && !spec_.is_mutable) {
+  if (initialized() && !spec_.is_mutable) {
     if (entries == entries_) return absl::OkStatus();
     return FailedPrecondition("Table was already initialized with different data: '", name(), "'");
   }
   BERTH_RETURN_IF_ERROR(charge_.Add(TotalBytes(entries) - TotalBytes(entries_)));
   entries_ = std::move(entries);
-  initialized_ = true;
+  MarkInitialized();
   return absl::OkStatus();
 }
 
@@ -148,7 +148,7 @@ absl::StatusOr<HostTensor> LookupTable::Find(const HostTensor& keys,
                            " for default value, got ", fallback.Describe());
   }
   const std::lock_guard lock(mutex_);
-  if (!initialized_ && !spec_.is_mutable) {
+  if (!initialized() && !spec_.is_mutable) {
     return FailedPrecondition("Table not initialized. Run tf.tables_initializer(), or the table's ",
                               "own initializer, before using '", name(), "'.");
   }

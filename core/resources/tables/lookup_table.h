@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/resources/host/host_budget.h"
-#include "core/resources/resource.h"
+#include "core/resources/initializable.h"
 
 namespace berth {
 
@@ -22,7 +22,7 @@ struct TableSpec {
 
 // A hash table from scalars to tensors of one shape. Functions take tensors of keys of any shape,
 // and values of that shape followed by a value's. A change that fails changes nothing. Thread-safe.
-class LookupTable : public Resource {
+class LookupTable : public Initializable {
  public:
   // REQUIRES: the spec is valid.
   LookupTable(std::string name, TableSpec spec);
@@ -63,7 +63,6 @@ class LookupTable : public Resource {
   mutable std::mutex mutex_;
   Entries entries_;
   HostCharge charge_;
-  bool initialized_ = false;
 };
 
 }  // namespace berth
