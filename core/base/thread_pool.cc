@@ -15,6 +15,13 @@ constexpr uint32_t kOneMember = 2;
 // Long enough to bridge the serial work between the loops of a step.
 constexpr std::chrono::microseconds kSpinTime{100};
 
+// A caller that waits this long for a worker, and longer than it worked itself, concludes that the
+// worker lost its core. It then works alone for a multiple of that wait, which bounds the share of
+// time that such waits can take.
+constexpr std::chrono::milliseconds kLongWait{1};
+constexpr int kAloneFactor = 4;
+constexpr std::chrono::milliseconds kLongestAlone{500};
+
 // Returns the value of `word` once it differs from `old`.
 uint32_t AwaitChange(const std::atomic<uint32_t>& word, uint32_t old) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
@@ -57,7 +64,9 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::Run(int64_t count, Task task) {
-  if (count <= 1 || workers_.empty()) {
+  const bool shares = count > 1 && !workers_.empty();
+  const Clock::time_point start = shares ? Clock::now() : Clock::time_point();
+  if (!shares || start < alone_until_) {
     for (int64_t i = 0; i < count; ++i) task(i, 0);
     return;
   }
@@ -72,8 +81,13 @@ void ThreadPool::Run(int64_t count, Task task) {
   generation_.notify_all();
 
   RunTasks(0);
-  for (uint32_t members = members_ -= kOpen; members != 0;) {
-    members = AwaitChange(members_, members);
+  uint32_t members = members_ -= kOpen;
+  if (members == 0) return;
+  const Clock::time_point idle_since = Clock::now();
+  while (members != 0) members = AwaitChange(members_, members);
+  const Clock::time_point end = Clock::now();
+  if (const auto waited = end - idle_since; waited > kLongWait && waited > idle_since - start) {
+    alone_until_ = end + std::min<Clock::duration>(kAloneFactor * waited, kLongestAlone);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <thread>
 #include <vector>
@@ -16,8 +17,9 @@ int AvailableCores();
 //
 // Each thread starts on its own share of the tasks, so that a loop which is repeated finds its data
 // in the same caches, and then takes what others have not begun. So the caller never waits for a
-// worker that is asleep or has lost its core to another process. Idle workers spin briefly and then
-// sleep. They inherit the floating-point mode of the thread that made the pool.
+// worker to wake, and after one has lost its core in a task, the caller works alone for a while.
+// Idle workers spin briefly and then sleep. They inherit the floating-point mode of the thread that
+// made the pool.
 class ThreadPool {
  public:
   // Takes the task's number and the running thread's, which is 0 for the caller.
@@ -34,6 +36,8 @@ class ThreadPool {
   void Run(int64_t count, Task task);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   static constexpr int kCacheLine = 64;
 
   struct alignas(kCacheLine) Share {
@@ -47,6 +51,7 @@ class ThreadPool {
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
+  Clock::time_point alone_until_;
 
   // Changes when there is a new loop, or the pool is stopping.
   alignas(kCacheLine) std::atomic<uint32_t> generation_ = 0;

@@ -10,7 +10,7 @@ namespace berth::cpu {
 namespace {
 
 // Each part of a product packs its own b, which this many rows are enough to pay for.
-constexpr int64_t kLeastPartRows = 96;
+constexpr int64_t kLeastPartRows = 256;
 
 // Parts for each thread, so that one which loses its core does not hold up the rest for long.
 constexpr int64_t kPartsPerThread = 4;
