@@ -10,6 +10,7 @@ cc_library(
     hdrs = ["data_ops.h"],
     visibility = ["//core/ops:__pkg__"],
     deps = [
+        "//core/ops/flow:objects",
         "//core/ops/host:example_parser",
         "//core/ops/host:fields",
         "//core/ops/host:host_op",

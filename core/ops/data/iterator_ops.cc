@@ -5,6 +5,7 @@
 
 #include "core/ops/data/dataset_op.h"
 #include "core/ops/data/families.h"
+#include "core/ops/flow/objects.h"
 #include "core/resources/datasets/iterator.h"
 
 namespace berth {
@@ -92,6 +93,17 @@ absl::Status IteratorGetNext(OpContext& op) {
   });
 }
 
+absl::Status IteratorGetNextAsOptional(OpContext& op) {
+  const ElementSpec spec(op);
+  const Type result = {.kind = Type::Kind::kOptional, .parts = spec.ResultTypes()};
+  return ReturnCalled(op, AllInputs(op), {result}, [spec](HostCall& call) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, PullFromIterator(call));
+    if (next) BERTH_RETURN_IF_ERROR(CheckElement(*next, spec.types, spec.shapes));
+    call.results[0] = std::make_shared<Optional>(std::move(next));
+    return absl::OkStatus();
+  });
+}
+
 // A handle is a key of the session's own resources, so it opens nothing of another session.
 absl::Status IteratorToStringHandle(OpContext& op) {
   const auto iterator = op.resource<Iterator>(0, "an iterator that the graph names");
@@ -166,6 +178,7 @@ void AddIteratorOps(OpTable& ops) {
   for (const char* name : {"IteratorGetNext", "IteratorGetNextSync"}) {
     ops.Add(name, 1, IteratorGetNext).Outputs(kComponents).Stateful();
   }
+  ops.Add("IteratorGetNextAsOptional", 1, IteratorGetNextAsOptional).Stateful();
   ops.Add("IteratorToStringHandle", 1, IteratorToStringHandle);
   ops.Add("IteratorFromStringHandle", 1, IteratorFromStringHandle);
   ops.Add("IteratorFromStringHandleV2", 1, IteratorFromStringHandle);

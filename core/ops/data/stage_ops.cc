@@ -26,7 +26,8 @@ Recipe RepeatedOrFused(const DatasetPtr& input, int64_t count, bool fuses) {
 
 absl::Status RepeatDataset(OpContext& op) {
   return ReturnDataset(op, [fuses = FusesShuffleAndRepeat(op)](DatasetInputs& in) {
-    return RepeatedOrFused(in.dataset(0), in.integer(1), fuses);
+    // It drops a single repetition before it looks for something to fuse.
+    return RepeatedOrFused(in.dataset(0), in.integer(1), fuses && in.integer(1) != 1);
   });
 }
 
@@ -197,7 +198,7 @@ void AddGroupingOps(OpTable& ops) {
 void AddTuningOps(OpTable& ops) {
   const Lowering forward = [](OpContext& op) { return op.Return(op.any_input(0)); };
   for (const char* name : {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset",
-                           "PrefetchDataset"}) {
+                           "PrefetchDataset", "RewriteDataset"}) {
     ops.Add(name, kVariadic, forward);
   }
   AddOnceExperimental(ops, "MaxIntraOpParallelismDataset", 2, forward);

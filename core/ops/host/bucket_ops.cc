@@ -74,7 +74,8 @@ struct Crossing {
   uint64_t buckets;
   uint64_t key;
 
-  absl::StatusOr<HostTensors> Apply(const std::vector<CrossedColumn>& columns) const {
+  absl::StatusOr<HostTensors> Apply(const std::vector<CrossedColumn>& columns,
+                                    const std::string& separator) const {
     const int64_t rows = std::ssize(columns[0].starts) - 1;
     std::vector<int64_t> indices;
     std::vector<int64_t> numbers;
@@ -99,7 +100,7 @@ struct Crossing {
           if (hashed) {
             hash = JoinFingerprints(hash, column.Hash(at));
           } else {
-            absl::StrAppend(&name, &column == columns.data() ? "" : "_X_", column.Text(at));
+            absl::StrAppend(&name, &column == columns.data() ? "" : separator, column.Text(at));
           }
         }
         BERTH_RETURN_IF_ERROR(meter.Add(name.size()));
@@ -113,9 +114,12 @@ struct Crossing {
   }
 };
 
+// The second version joins strings only, and takes their separator as its last input.
 absl::Status SparseCross(OpContext& op) {
+  const bool second = op.op() == "SparseCrossV2";
+  const int features = op.input_count() - (second ? 1 : 0);
   const auto sparse = static_cast<int>(op.Types("sparse_types").size());
-  BERTH_REQUIRE(op.input_count() >= std::max(3 * sparse, 1), "there are too few inputs");
+  BERTH_REQUIRE(features >= std::max(3 * sparse, 1), "there are too few inputs");
   for (int k = 0; k < sparse; ++k) {
     const Value values = op.input(sparse + k);
     BERTH_REQUIRE(values.rank() == 1 &&
@@ -123,26 +127,30 @@ absl::Status SparseCross(OpContext& op) {
                       TypedInput(op, 2 * sparse + k, DType::kInt64).shape() == Shape{2},
                   "feature ", k, " is not a sparse matrix");
   }
-  for (const Value& dense : op.inputs(3 * sparse)) {
+  for (const Value& dense : op.inputs(3 * sparse, features)) {
     BERTH_REQUIRE(dense.rank() == 2, "Dense inputs should be a matrix, not ", dense.Describe());
   }
-  const int64_t buckets = op.Int("num_buckets");
-  const Crossing crossing = {op.Bool("hashed_output"),
+  const int64_t buckets = op.Int("num_buckets", 0);
+  const Crossing crossing = {op.Bool("hashed_output", false),
                              static_cast<uint64_t>(buckets > 0 ? buckets : INT64_MAX),
-                             static_cast<uint64_t>(op.Int("hash_key"))};
-  return ReturnComputed(op, op.inputs(),
-                        SparseTypes(crossing.hashed ? DType::kInt64 : DType::kString, 2),
-                        [crossing, sparse](TensorSpan in) -> absl::StatusOr<HostTensors> {
-                          BERTH_ASSIGN_OR_RETURN(const auto columns, CrossedColumns(in, sparse));
-                          return crossing.Apply(columns);
-                        });
+                             static_cast<uint64_t>(op.Int("hash_key", 0))};
+  std::vector<Value> arguments = op.inputs(0, features);
+  arguments.push_back(second ? ScalarInput(op, features, DType::kString)
+                             : op.builder().Constant(StringScalar("_X_")));
+  return ReturnComputed(
+      op, arguments, SparseTypes(crossing.hashed ? DType::kInt64 : DType::kString, 2),
+      [crossing, sparse](TensorSpan in) -> absl::StatusOr<HostTensors> {
+        BERTH_ASSIGN_OR_RETURN(const auto columns, CrossedColumns(in.first(in.size() - 1), sparse));
+        return crossing.Apply(columns, TextOf(in.back()));
+      });
 }
 
 }  // namespace
 
 void AddBucketOps(OpTable& ops) {
-  ops.Add("SparseCross", kVariadic, SparseCross)
-      .Outputs("output_indices output_values output_shape");
+  for (const char* name : {"SparseCross", "SparseCrossV2"}) {
+    ops.Add(name, kVariadic, SparseCross).Outputs("output_indices output_values output_shape");
+  }
   ops.Add("StringToHashBucket", 1, StringToHashBucket);
   ops.Add("StringToHashBucketFast", 1,
           [](OpContext& op) { return ReturnBuckets(op, FarmFingerprint); });

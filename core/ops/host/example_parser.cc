@@ -116,8 +116,8 @@ HostTensors AsSparse(const Gathered& gathered, bool batched) {
 }
 
 absl::Status WrongCount(const FeatureSpec& spec, int64_t index, int64_t count) {
-  return InvalidArgument("Key: ", Quoted(spec.key), ", Index: ", index,
-                         ". Number of values != expected. Values size: ", count,
+  return InvalidArgument("Key: ", Quoted(spec.key), ", Index: ", index, ". Number of ", spec.dtype,
+                         " values != expected. Values size: ", count,
                          " but output shape: ", PartialShape{spec.shape}.ToString());
 }
 

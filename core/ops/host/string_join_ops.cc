@@ -1,6 +1,7 @@
 // Ops that put strings together and take them apart.
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
@@ -126,13 +127,14 @@ absl::Status StringSplit(OpContext& op) {
   });
 }
 
-// As Python's str.split() without a separator.
+// Splits at runs of whitespace. After `max_splits` words the rest is one more, even if it is empty.
 Tokens SplitWords(std::string_view text, int64_t max_splits) {
   Tokens words;
-  while (!(text = absl::StripLeadingAsciiWhitespace(text)).empty()) {
-    const bool last = max_splits > 0 && std::ssize(words) == max_splits;
-    words.push_back(last ? text : text.substr(0, text.find_first_of(" \t\n\v\f\r")));
-    text.remove_prefix(words.back().size());
+  text = absl::StripLeadingAsciiWhitespace(text);
+  while (!text.empty()) {
+    words.push_back(text.substr(0, text.find_first_of(" \t\n\v\f\r")));
+    text = absl::StripLeadingAsciiWhitespace(text.substr(words.back().size()));
+    if (std::ssize(words) == max_splits) words.push_back(std::exchange(text, {}));
   }
   return words;
 }

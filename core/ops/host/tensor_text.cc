@@ -95,7 +95,6 @@ absl::StatusOr<std::string> LeadingElements(const HostTensor& tensor, int64_t li
 }
 
 absl::StatusOr<std::string> EdgeElements(const HostTensor& tensor, int64_t edge) {
-  if (tensor.rank() == 0 && tensor.dtype() == DType::kString) return TextOf(tensor);
   TensorWriter writer(tensor, /*quote=*/true);
   BERTH_RETURN_IF_ERROR(writer.WriteEdges(0, 0, edge));
   return writer.Take();

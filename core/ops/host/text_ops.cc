@@ -48,7 +48,8 @@ absl::StatusOr<HostTensors> Substrings(TensorSpan in, bool characters) {
     BERTH_REQUIRE(position >= -length && position <= length, "pos ", position,
                   " out of range for string ", Quoted(text));
     text.remove_prefix(OffsetOf(text, position < 0 ? position + length : position, characters));
-    return std::string(count < 0 ? text : text.substr(0, OffsetOf(text, count, characters)));
+    if (count < 0) return std::string(characters ? "" : text);  // TensorFlow's units differ here.
+    return std::string(text.substr(0, OffsetOf(text, count, characters)));
   });
 }
 

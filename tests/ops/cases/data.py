@@ -67,6 +67,7 @@ def shuffling(t, Dataset):
     for size in (1, 4, 20):
         yield numbers.shuffle(size, seed=5).batch(9).repeat(3)
         yield numbers.shuffle(size, seed=5).repeat(3).batch(9)
+    yield numbers.shuffle(4, seed=5).repeat(1).batch(9)
     yield numbers.shuffle(4, seed=5, reshuffle_each_iteration=False).repeat(2).batch(9)
     yield numbers.apply(tf.data.experimental.shuffle_and_repeat(4, 3, seed=6)).batch(9)
 
@@ -185,6 +186,33 @@ def iterators(t):
     fed = tf.data.Iterator.from_string_handle(handle, tf.int64, []).get_next()
     assert t.on_target(fed, {handle: t.on_target(handles)[1]}) == 11
     t.error(fed, {handle: "nonsense"})
+
+
+@case(clients=CLIENTS)
+def optional_elements(t):
+    iterator = tf.data.make_one_shot_iterator(tf.data.Dataset.range(3).batch(2))
+    optional = tf.data.experimental.get_next_as_optional(iterator)
+    value = tf.cond(optional.has_value(), optional.get_value, lambda: tf.zeros([0], tf.int64))
+    for _ in range(4):
+        t.run(value)
+    t.error(optional.get_value(), match="does not have a value")
+
+
+@case
+def loops_over_a_dataset(t):
+    @tf.function(autograph=False)
+    def total(stop):
+        iterator = iter(tf.data.Dataset.range(stop).shuffle(4, seed=1).cache().batch(2))
+
+        def add(so_far, _):
+            optional = iterator.get_next_as_optional()
+            more = optional.has_value()
+            return tf.cond(more, lambda: 2 * so_far + optional.get_value()[0], lambda: so_far), more
+
+        return tf.while_loop(lambda _, more: more, add, (next(iterator)[0], True))[0]
+
+    for stop in (7, 2):
+        t.run(total(t.input(stop, np.int64)))
 
 
 @case(clients=CLIENTS)

@@ -16,17 +16,23 @@ LISTS = {
 }
 
 
+def by_key(*groups):
+    """TensorFlow 1.1 does not flatten dictionaries."""
+    return [group[key] for group in groups for key in sorted(group)]
+
+
 @case(clients=ALL_CLIENTS)
 def examples(t):
-    t.check(tf.parse_example(t.input(EXAMPLES, object), FEATURES))
-    t.check([tf.parse_single_example(t.input(record, object), FEATURES) for record in EXAMPLES])
+    t.check(by_key(tf.parse_example(t.input(EXAMPLES, object), FEATURES)))
+    for record in EXAMPLES:
+        t.check(by_key(tf.parse_single_example(t.input(record, object), FEATURES)))
     for record, phrase in (
         (example(point=[1.0, 2.0]), "is required"),
-        (example(label=[1, 2]), "Number of values"),
+        (example(label=[1, 2]), "values != expected"),
         (example(label=[1.0]), "Data types"),
         (b"\x0a\x7fjunk", "Could not parse"),
     ):
-        t.error(tf.parse_example(t.input([record], object), FEATURES), match=phrase)
+        t.error(by_key(tf.parse_example(t.input([record], object), FEATURES)), match=phrase)
 
 
 @case(clients=["1.14", "2.19"])
@@ -41,10 +47,10 @@ def padded_features(t):
 @case(clients=ALL_CLIENTS)
 def single_sequences(t):
     for record in SEQUENCES:
-        t.check(tf.parse_single_sequence_example(t.input(record, object), FEATURES, LISTS))
+        t.check(by_key(*tf.parse_single_sequence_example(t.input(record, object), FEATURES, LISTS)))
     for lists in ({}, {"xy": [[1.0]]}, {"xy": [[1, 2]]}):
         record = t.input(sequence_example({"label": [1]}, **lists), object)
-        t.error(tf.parse_single_sequence_example(record, FEATURES, LISTS), match="xy")
+        t.error(by_key(*tf.parse_single_sequence_example(record, FEATURES, LISTS)), match="xy")
 
 
 @case(clients=["1.14", "2.19"])

@@ -88,7 +88,7 @@ def readers(t, version):
     records = [write("records.gz", framed([b"one", b"", b"three"]), "GZIP")]
     read_all(t, ops, ops.TFRecordReader(compression_type="GZIP"), records, 3)
     sizes = {"header_bytes": 2, "record_bytes": 3, "footer_bytes": 1}
-    fixed = [write("fixed", b"hh0123456789f")]
+    fixed = [write("fixed", b"hh012345678f")]
     read_all(t, ops, ops.FixedLengthRecordReader(**sizes), fixed, 3)
     if version == "V2":
         read_all(t, ops, ops.FixedLengthRecordReader(hop_bytes=2, **sizes), fixed, 4)

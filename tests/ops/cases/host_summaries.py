@@ -27,7 +27,8 @@ def scalars_and_histograms(t):
     for dtype in REALS + [np.int32, np.uint8]:
         t.check(t.op("ScalarSummary", TAG, t.sample(dtype)))
         t.check(t.op("ScalarSummary", t.sample(object, 3), t.sample(dtype, 3)))
-        t.check(t.op("HistogramSummary", TAG, t.sample(dtype, 5, 40)))
+        values = t.integers(-99, 99, 5, 40) / 4  # Their sums do not depend on rounding.
+        t.check(t.op("HistogramSummary", TAG, values.astype(dtype)))
     t.check(t.op("HistogramSummary", TAG, t.normal(0)))
     t.error(t.op("HistogramSummary", TAG, np.float32([1, np.nan])), match="Nan in summary")
     t.error(t.op("ScalarSummary", TAG, t.normal(2)))
