@@ -42,7 +42,11 @@ struct Band {
   absl::Status Fit(int64_t matrix_rows, int64_t matrix_columns) {
     rows = matrix_rows;
     columns = matrix_columns;
-    BERTH_RETURN_IF_ERROR(ValidateShape({rows, columns}));
+    return ValidateShape({rows, columns});
+  }
+
+  absl::Status FitInside(const Value& matrices) {
+    BERTH_RETURN_IF_ERROR(Fit(matrices.dim(-2), matrices.dim(-1)));
     for (const int64_t d : {low, high}) {
       BERTH_REQUIRE(d == 0 || (d > -rows && d < columns), "diagonal ", d,
                     " is out of bound: it must be between ", -rows, " and ", columns);
@@ -122,7 +126,7 @@ absl::Status LowerMatrixDiag(OpContext& op) {
 absl::Status LowerMatrixSetDiag(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value x, MatricesInput(op));
   BERTH_ASSIGN_OR_RETURN(Band band, BandInput(op, 2));
-  BERTH_RETURN_IF_ERROR(band.Fit(x.dim(-2), x.dim(-1)));
+  BERTH_RETURN_IF_ERROR(band.FitInside(x));
   const Value packed = op.input(1);
   const Shape expected = JoinShapes({SizesBefore(x.shape(), x.rank() - 2), band.Packed()});
   BERTH_REQUIRE(packed.is_tensor() && packed.shape() == expected, "the diagonals of ", x.Describe(),
@@ -133,7 +137,7 @@ absl::Status LowerMatrixSetDiag(OpContext& op) {
 absl::Status LowerMatrixDiagPart(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value x, MatricesInput(op));
   BERTH_ASSIGN_OR_RETURN(Band band, BandInput(op, 1));
-  BERTH_RETURN_IF_ERROR(band.Fit(x.dim(-2), x.dim(-1)));
+  BERTH_RETURN_IF_ERROR(band.FitInside(x));
   const int batch_axes = x.rank() - 2;
   if (band.count() == 1) {
     const Value rows = Narrow(x, batch_axes, std::max<int64_t>(-band.low, 0), band.longest());

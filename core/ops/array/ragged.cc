@@ -175,18 +175,6 @@ absl::StatusOr<std::vector<Value>> PartitionInputs(OpContext& op) {
   return levels;
 }
 
-// `values` with its later axes cut, or padded with `fill`, to the sizes that are not negative.
-Value FitInnerAxes(const Value& values, const Shape& sizes, const Value& fill) {
-  Shape shape = values.shape();
-  std::vector<Range> shared = {{0, values.dim(0)}};
-  for (int axis = 1; axis < values.rank(); ++axis) {
-    if (sizes[axis - 1] >= 0) shape[axis] = sizes[axis - 1];
-    shared.push_back({0, std::min(shape[axis], values.dim(axis))});
-  }
-  if (shape == values.shape()) return values;
-  return UpdateSlice(BroadcastTo(fill, shape), shared, Slice(values, shared));
-}
-
 absl::Status LowerRaggedTensorToTensor(OpContext& op) {
   const Value values = op.input(1);
   const Value fill = op.input(2);
@@ -194,9 +182,10 @@ absl::Status LowerRaggedTensorToTensor(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(Shape shape, op.KnownIntegers(0));
   const int64_t outer_axes = std::ssize(levels) + 1;
   if (op.input(0).rank() == 0) shape.assign(outer_axes + values.rank() - 1, -1);
-  BERTH_REQUIRE(values.rank() > 0 && std::ssize(shape) == outer_axes + values.rank() - 1, "shape ",
-                ShapeString(shape), " does not suit ", levels.size(), " ragged axes over ",
-                values.Describe());
+  BERTH_REQUIRE(values.rank() > 0 && std::ssize(shape) > std::ssize(levels) &&
+                    PartialShape{SizesFrom(shape, outer_axes)}.Admits(SizesFrom(values.shape(), 1)),
+                "shape ", ShapeString(shape), " does not suit ", levels.size(),
+                " ragged axes over ", values.Describe());
 
   // The item that each cell of the result shows, or -1.
   Value items = Count(op.builder(), shape[0] < 0 ? RowCount(levels[0]) : shape[0]);
@@ -211,8 +200,7 @@ absl::Status LowerRaggedTensorToTensor(OpContext& op) {
   }
   const Value present =
       Reshape(items >= 0, JoinShapes({items.shape(), Shape(values.rank() - 1, 1)}));
-  const Value fitted = FitInnerAxes(values, SizesFrom(shape, outer_axes), fill);
-  return op.Return(Select(present, Take(fitted, items), fill));
+  return op.Return(Select(present, Take(values, items), fill));
 }
 
 }  // namespace

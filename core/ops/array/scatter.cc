@@ -52,10 +52,7 @@ absl::StatusOr<Changes> ByFirstAxis(OpContext& op, const Value& indices, const V
 // The last axis of the indices holds coordinates.
 absl::StatusOr<Changes> ByCoordinates(OpContext& op, const Value& indices, const Value& updates,
                                       const Shape& shape) {
-  // TensorFlow also reads a plain vector as positions of the first axis.
-  const bool is_list = indices.rank() == 1 && updates.rank() == std::ssize(shape);
-  BERTH_ASSIGN_OR_RETURN(const Rows rows,
-                         RowsAtIndices(op, is_list ? ExpandDims(indices, 1) : indices, shape));
+  BERTH_ASSIGN_OR_RETURN(const Rows rows, RowsAtIndices(op, indices, shape));
   const Shape expected = ShapeOfRows(rows, shape);
   if (indices.elements() == 0 && updates.elements() == 0 && NumElements(expected) == 0) {
     return Changes{rows, Reshape(updates, expected)};

@@ -52,6 +52,7 @@ cc_library(
         "image_files.h",
         "media.cc",
         "media.h",
+        "row_splits.h",
         "string_hashes.cc",
         "string_hashes.h",
         "string_map.cc",

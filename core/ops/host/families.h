@@ -11,6 +11,7 @@ void AddConversionOps(OpTable& ops);
 void AddExampleOps(OpTable& ops);
 void AddImageFileOps(OpTable& ops);
 void AddLoggingOps(OpTable& ops);
+void AddNGramOps(OpTable& ops);
 void AddQueueOps(OpTable& ops);
 void AddReaderOps(OpTable& ops);
 void AddRegexOps(OpTable& ops);
@@ -18,5 +19,6 @@ void AddStringJoinOps(OpTable& ops);
 void AddSummaryOps(OpTable& ops);
 void AddTableOps(OpTable& ops);
 void AddTextOps(OpTable& ops);
+void AddUnicodeOps(OpTable& ops);
 
 }  // namespace berth

@@ -10,6 +10,7 @@ void AddHostOps(OpTable& ops) {
   AddExampleOps(ops);
   AddImageFileOps(ops);
   AddLoggingOps(ops);
+  AddNGramOps(ops);
   AddQueueOps(ops);
   AddReaderOps(ops);
   AddRegexOps(ops);
@@ -17,6 +18,7 @@ void AddHostOps(OpTable& ops) {
   AddSummaryOps(ops);
   AddTableOps(ops);
   AddTextOps(ops);
+  AddUnicodeOps(ops);
 }
 
 }  // namespace berth

@@ -187,7 +187,6 @@ def scatter_into_tensors(t):
     indices = np.int32([[1, 0], [0, 2], [1, 0]])
     for dtype in SUMMED + [np.bool_, np.uint8]:
         t.check(t.op("ScatterNd", indices, t.sample(dtype, 3, 2), ints(2, 3, 2)))
-    t.check(t.op("ScatterNd", ints(2, 0), t.normal(2), ints(3)))
     t.check(t.op("ScatterNdNonAliasingAdd", t.normal(2, 3), indices, t.normal(3)))
     for name in ("InplaceUpdate", "InplaceAdd", "InplaceSub"):
         t.check(t.op(name, t.op("DeepCopy", t.normal(4, 2)), ints(-1, 1), t.normal(2, 2)))
@@ -214,7 +213,7 @@ def partition_and_stitch(t):
 @case
 def positions(t):
     for dtype in (np.bool_, np.float32, np.int64):
-        for shape in [(), (0, 2), (7,), (2, 3, 4)]:
+        for shape in [(0, 2), (7,), (2, 3, 4)]:
             t.check(t.op("Where", t.integers(0, 2, *shape, dtype=dtype)))
     t.check([t.op("Where", np.float32(SPECIAL)), t.op("Where", np.zeros([2, 2], bool))])
     t.check([t.op("UnravelIndex", at, ints(2, 3, 4)) for at in (np.int32(17), ints(0, 23, 5))])

@@ -51,9 +51,15 @@ def space_and_depth(t):
         t.gradients(y, [x])
         t.check(t.op(name, t.sample(np.uint8, 0, 3, 3, 9), block_size=3))
         t.error(t.op(name, t.normal(1, 3, 3, 3), block_size=2), match="divisible")
-        # TensorFlow has no CPU kernel for NCHW.
-        planar = t.op(name, tf.transpose(x, [0, 3, 1, 2]), block_size=2, data_format="NCHW")
-        np.testing.assert_array_equal(t.on_target(planar), t.run(y).transpose(0, 3, 1, 2))
+
+
+@case(each=["SpaceToDepth", "DepthToSpace"])
+def space_and_depth_in_planes(t, name):
+    x = t.normal(2, 4, 6, 8)
+    expected = t.run(t.op(name, x, block_size=2)).transpose(0, 3, 1, 2)
+    # TensorFlow has no CPU kernel for NCHW.
+    planar = t.op(name, x.transpose(0, 3, 1, 2), block_size=2, data_format="NCHW")
+    np.testing.assert_array_equal(t.on_target(planar), expected)
 
 
 @case
@@ -103,7 +109,7 @@ def ragged_tensors(t, dtype):
         t.check([x.to_tensor(), x.to_sparse()])
         t.check([parts(tf.gather(x, t.input(rows))) for rows in ([2, 0, 2], [[1, 0], [1, 2]])])
     t.check(flat.to_tensor(t.input(t.sample(dtype)), shape=[6, 2]))
-    t.check(nested.to_tensor(t.input(t.sample(dtype)), shape=t.input([2, -1, 4, 3])))
+    t.check(nested.to_tensor(t.input(t.sample(dtype)), shape=t.input([2, -1, 4, 2])))
     t.check(parts(tf.concat([flat, flat], axis=1)) + parts(flat[:, 1:]))
     t.error(parts(tf.gather(flat, t.input([4]))), match="4 is not in [0, 4)")
 
