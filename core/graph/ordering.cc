@@ -26,6 +26,7 @@ struct Item {
   int phase = 0;  // It is held back until its frame reaches this phase.
   bool computes = false;
   bool blocks = false;
+  int queue = -1;       // The node that gives the handle on which it blocks.
   std::set<int> reads;  // Variables that it does not also write.
   std::set<int> writes;
   int initializes = -1;
@@ -104,6 +105,7 @@ class Orderer {
     item.predicate = predicates_.OfNode(id);
     item.computes = node.role == kCompute || node.role == kMerge;
     item.blocks = node.signature != nullptr && node.signature->blocking;
+    if (item.blocks && !node.inputs.empty()) item.queue = aliases_.Source(node.inputs[0]).node;
     if (node.role == kEnter) Link(id, LoopItem(frames_.crossed[id]));
     if (node.role == kExit) {
       Link(LoopItem(frames_.crossed[id]), id);
@@ -188,6 +190,18 @@ class Orderer {
     }
   }
 
+  // A dequeue that the client built before the next enqueue to the same queue. That is how a queue
+  // serves as a delay line, and such a queue is always full.
+  ReadyItems::Queue::iterator MakerOfRoom(ReadyItems& ready) const {
+    if (ready.producers.empty()) return ready.consumers.end();
+    const Item& producer = items_[ready.producers.begin()->second];
+    return std::ranges::find_if(ready.consumers, [&](const auto& entry) {
+      const Item& consumer = items_[entry.second];
+      return consumer.rank < producer.rank && consumer.queue >= 0 &&
+             consumer.queue == producer.queue;
+    });
+  }
+
   // The next item to run, or -1.
   int Take(ReadyItems& ready) {
     const auto pop = [](ReadyItems::Queue& queue) {
@@ -211,6 +225,9 @@ class Orderer {
       if (std::ranges::none_of(items_[write->second].writes, is_read)) {
         return ready.writes.extract(write).value().second;
       }
+    }
+    if (const auto consumer = MakerOfRoom(ready); consumer != ready.consumers.end()) {
+      return ready.consumers.extract(consumer).value().second;
     }
     for (auto* queue : {&ready.producers, &ready.consumers, &ready.writes, &ready.early_reads}) {
       if (!queue->empty()) return pop(*queue);
