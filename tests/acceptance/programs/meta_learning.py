@@ -1,9 +1,9 @@
 """MAML: gradient steps inside tf.map_fn over tasks, differentiated by the outer optimizer."""
 
-from common import ALL, minimize, tf, train, values
+from common import minimize, tf, train, values
 
 GROUP = "wider"
-VERSIONS = ALL
+VERSIONS = ("1.14", "2.19")  # 1.1 has no second derivative of pooling.
 TOLERANCE = 1e-3
 SHAPES = {"filters": [3, 3, 1, 4], "bias": [4], "classes": [16, 3]}
 

@@ -17,9 +17,9 @@ def embed(images, training):
         weights_initializer=None,
         weights_regularizer=slim.l2_regularizer(1e-3),
     ):
-        h = slim.conv2d(images, 4, 3, 2)
+        h = slim.conv2d(tf.contrib.layers.instance_norm(images), 4, 3, 2)
         h = slim.conv2d(slim.separable_conv2d(h, None, 3, 2), 6, 1)
-    h = tf.contrib.layers.instance_norm(tf.space_to_depth(h, 2))
+    h = tf.space_to_depth(h, 2)
     return tf.nn.l2_normalize(dense(slim.flatten(slim.max_pool2d(h, 2)), 4, "embedding"), 1)
 
 

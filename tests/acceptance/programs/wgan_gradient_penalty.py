@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from common import ALL, conv, dense, minimize, tf, values
+from common import conv, dense, minimize, tf, values
 
 GROUP = "wider"
-VERSIONS = ALL
+VERSIONS = ("1.14", "2.19")  # 1.1 has no second derivative of pooling.
 TOLERANCE = 1e-3
 
 
