@@ -1,9 +1,10 @@
-// The op that joins runs of neighboring words.
+// Ops that join the words of ragged rows: runs of neighbors, or whole rows.
 
 #include <algorithm>
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/ops/host/families.h"
 #include "core/ops/host/host_op.h"
 #include "core/ops/host/row_splits.h"
@@ -84,10 +85,55 @@ absl::Status StringNGrams(OpContext& op) {
       });
 }
 
+// `joined` has a row for each segment, and `words` one for each of the `segments`.
+absl::Status JoinSegments(const HostTensor& words, const Dims& segments, std::string_view separator,
+                          const HostTensor& joined) {
+  const int64_t count = joined.shape()[0];
+  const int64_t width = count == 0 ? 0 : joined.elements() / count;
+  absl::flat_hash_set<int64_t> started;
+  StringMeter meter;
+  for (int64_t row = 0; row < std::ssize(segments); ++row) {
+    const int64_t segment = segments[row];
+    BERTH_REQUIRE(segment >= 0 && segment < count, "segment_ids[", row, "] = ", segment,
+                  " is not in [0, ", count, ")");
+    const std::string_view gap = started.insert(segment).second ? "" : separator;
+    for (int64_t i = 0; i < width; ++i) {
+      const std::string& word = words.values<std::string>()[row * width + i];
+      BERTH_RETURN_IF_ERROR(meter.Add(gap.size() + word.size()));
+      absl::StrAppend(&joined.values<std::string>()[segment * width + i], gap, word);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status UnsortedSegmentJoin(OpContext& op) {
+  const Value words = TypedInput(op, 0, DType::kString);
+  const Value segments = op.input(1);
+  BERTH_REQUIRE(IsInteger(segments.dtype()) && segments.rank() <= words.rank() &&
+                    std::ranges::equal(segments.shape(),
+                                       absl::MakeConstSpan(words.shape()).first(segments.rank())),
+                "segment_ids must be integers whose shape starts that of ", words.Describe(),
+                ", but are ", segments.Describe());
+  Shape shape(1);
+  BERTH_ASSIGN_OR_RETURN(shape[0], op.KnownInteger(2));
+  shape.insert(shape.end(), words.shape().begin() + segments.rank(), words.shape().end());
+  BERTH_RETURN_IF_ERROR(ValidateShape(shape));
+  BERTH_RETURN_IF_ERROR(StringMeter().Add(NumElements(shape) * sizeof(std::string)));
+  return ReturnComputed(
+      op, {words, segments}, {Type::Tensor(DType::kString, shape)},
+      [shape,
+       separator = op.String("separator", "")](TensorSpan in) -> absl::StatusOr<HostTensors> {
+        const HostTensor joined(DType::kString, shape);
+        BERTH_RETURN_IF_ERROR(JoinSegments(in[0], in[1].ToIntegers(), separator, joined));
+        return HostTensors{joined};
+      });
+}
+
 }  // namespace
 
 void AddNGramOps(OpTable& ops) {
   ops.Add("StringNGrams", 2, StringNGrams).Outputs("ngrams ngrams_splits");
+  ops.Add("UnsortedSegmentJoin", 3, UnsortedSegmentJoin);
 }
 
 }  // namespace berth

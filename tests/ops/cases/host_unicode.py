@@ -1,4 +1,4 @@
-"""Code points and n-grams."""
+"""Code points, n-grams and joined rows."""
 
 import numpy as np
 
@@ -44,3 +44,11 @@ def ngrams(t, pad_width):
                 preserve_short_sequences=pad_width >= 0,
             )
         )
+
+
+@case
+def segment_join(t):
+    name = "UnsortedSegmentJoin"
+    t.check(t.op(name, t.sample(object, 4, 2), ints(2, 0, 2, 2), 3, separator="|"))
+    t.check(t.op(name, t.sample(object, 2, 2), np.int64([[1, 0], [1, 1]]), 2))
+    t.error(t.op(name, t.sample(object, 1), ints(2), 2), match="2 is not in [0, 2)")
