@@ -103,8 +103,8 @@ Cause FindCause(const StepToCheck& step, const std::vector<Group>& groups, const
   const std::string run_it =
       initializer == nullptr ? ""
                              : StrCat("Run ", name_of(initializer), ", which initializes them.");
-  const auto fix = [&](std::string otherwise) {
-    return run_it.empty() ? std::move(otherwise) : run_it;
+  const auto fix = [&](const std::string& otherwise) {
+    return run_it.empty() ? otherwise : run_it;
   };
   if (ran == nullptr) {
     return {what + "never initialized",

@@ -19,6 +19,8 @@ cc_library(
         "families.h",
         "flow_ops.cc",
         "optional_ops.cc",
+        "sequence_access.cc",
+        "sequence_access.h",
         "tensor_array_ops.cc",
         "tensor_list_ops.cc",
         "variable_ops.cc",

@@ -4,6 +4,7 @@
 
 #include "core/ops/flow/families.h"
 #include "core/ops/flow/objects.h"
+#include "core/ops/flow/sequence_access.h"
 #include "core/ops/op_context.h"
 
 namespace berth {
@@ -44,7 +45,8 @@ absl::Status LowerHasValue(OpContext& op) {
 
 absl::Status LowerGetValue(OpContext& op) {
   const Value optional = op.raw_input(0);
-  BERTH_REQUIRE(optional.Is(Type::Kind::kOptional), "input 0 must be an optional, but is ", optional.Describe());
+  BERTH_REQUIRE(optional.Is(Type::Kind::kOptional), "input 0 must be an optional, but is ",
+                optional.Describe());
   const std::vector<Type>& types = optional.object_type()->parts;
   BERTH_REQUIRE(!types.empty(), "The given optional does not have a value.");
   const auto get = [](HostCall& call) -> absl::Status {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/ops/flow/families.h"
-#include "core/ops/flow/sequence.h"
+#include "core/ops/flow/sequence_access.h"
 #include "core/ops/op_context.h"
 
 namespace berth {
@@ -29,7 +29,8 @@ class Array : public Sequence {
   absl::StatusOr<Datum> Get(int64_t index) override {
     if (index >= std::ssize(shapes_) || !shapes_[index] || !rules_.clears) return elements[index];
     if (std::holds_alternative<std::monostate>(elements[index])) {
-      return InvalidArgument("Could not read index ", index, " twice because it was cleared after a "
+      return InvalidArgument("Could not read index ", index,
+                             " twice because it was cleared after a "
                              "previous read (perhaps try setting clear_after_read = false?)");
     }
     return std::exchange(elements[index], {});
@@ -40,21 +41,24 @@ class Array : public Sequence {
     if (rules_.sums && ShapeIn(elements[index]) != nullptr) {
       BERTH_ASSIGN_OR_RETURN(value, step.Add(elements[index], value));
     } else if (!rules_.sums && shapes_[index]) {
-      return InvalidArgument("Could not write to TensorArray index ", index, " because it has already been written to.");
+      return InvalidArgument("Could not write to TensorArray index ", index,
+                             " because it has already been written to.");
     }
     if (const Shape* shape = ShapeIn(value)) shapes_[index] = *shape;
     return Sequence::Set(index, std::move(value), step);
   }
 
   std::optional<Shape> GapShape(int64_t index) const override {
-    return index < std::ssize(shapes_) && shapes_[index] ? shapes_[index] : Sequence::GapShape(index);
+    return index < std::ssize(shapes_) && shapes_[index] ? shapes_[index]
+                                                         : Sequence::GapShape(index);
   }
 
   // The same array for every call with one site. Its gaps have the shapes of this one's elements.
   std::shared_ptr<Array> Gradient(const std::string& site) {
     std::shared_ptr<Array>& gradient = gradients_[site];
     if (gradient == nullptr) {
-      gradient = std::make_shared<Array>(ListType(dtype, element_shape, -1), site, ArrayRules{.sums = true});
+      gradient = std::make_shared<Array>(ListType(dtype, element_shape, -1), site,
+                                         ArrayRules{.sums = true});
       gradient->elements.resize(elements.size());
       gradient->shapes_ = shapes_;
     }
@@ -93,9 +97,11 @@ Lowering OnArray(Lower lower) {
   return [lower](OpContext& op) -> absl::Status {
     const Value handle = op.raw_input(0);
     const SiteTypes& sites = op.scope().sites;
-    const auto site = handle.Is(Type::Kind::kArray) ? sites.find(handle.object_type()->site) : sites.end();
+    const auto site =
+        handle.Is(Type::Kind::kArray) ? sites.find(handle.object_type()->site) : sites.end();
     BERTH_REQUIRE(site != sites.end() && site->second.kind == Type::Kind::kList,
-                  "input 0 must be a TensorArray or a stack of this step, but is ", handle.Describe());
+                  "input 0 must be a TensorArray or a stack of this step, but is ",
+                  handle.Describe());
     SequenceAccess array(handle, site->second);
     BERTH_RETURN_IF_ERROR(lower(op, array));
     Widen(op, site->first, array.type());
@@ -105,14 +111,16 @@ Lowering OnArray(Lower lower) {
 
 absl::Status LowerTensorArray(OpContext& op) {
   const Value size = op.input(0);
-  const ArrayRules rules{.grows = op.Bool("dynamic_size", false), .clears = op.Bool("clear_after_read", true)};
+  const ArrayRules rules{.grows = op.Bool("dynamic_size", false),
+                         .clears = op.Bool("clear_after_read", true)};
   const Type type = ListType(op.TypeAttribute("dtype"), op.ShapeAttribute("element_shape"),
                              rules.grows ? -1 : LengthIfConstant(size));
   return op.Return({Create(op, type, size, rules), Flow(op)});
 }
 
 absl::Status LowerGradient(OpContext& op, const SequenceAccess& forward) {
-  const std::string site = absl::StrCat(forward.handle().object_type()->site, "@", op.String("source"));
+  const std::string site =
+      absl::StrCat(forward.handle().object_type()->site, "@", op.String("source"));
   Widen(op, site, forward.type());
   const Value gradient = op.builder().Call(
       "gradient array", {forward.handle()}, {Type{.kind = Type::Kind::kArray, .site = site}},
@@ -185,9 +193,9 @@ void AddTensorArrayOps(OpTable& ops) {
   ops.Add("StackV2", 1, LowerStack);
   for (const char* version : {"", "V2"}) {
     ops.Add(absl::StrCat("StackPush", version), 2, OnArray(LowerPush)).Stateful();
-    ops.Add(absl::StrCat("StackPop", version), 1, OnArray([](OpContext& op, SequenceAccess& stack) {
-              return op.Return(stack.Pop());
-            })).Stateful();
+    ops.Add(absl::StrCat("StackPop", version), 1,
+            OnArray([](OpContext& op, SequenceAccess& stack) { return op.Return(stack.Pop()); }))
+        .Stateful();
     ops.Add(absl::StrCat("StackClose", version), 1, LowerClose).NoOutputs();
   }
 }

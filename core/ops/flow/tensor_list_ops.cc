@@ -5,6 +5,7 @@
 #include "core/builder/elementwise.h"
 #include "core/ops/flow/families.h"
 #include "core/ops/flow/objects.h"
+#include "core/ops/flow/sequence_access.h"
 #include "core/ops/op_context.h"
 
 namespace berth {
@@ -37,7 +38,8 @@ template <typename Lower>
 Lowering OnList(Lower lower) {
   return [lower](OpContext& op) -> absl::Status {
     const Value handle = op.raw_input(0);
-    BERTH_REQUIRE(handle.Is(Type::Kind::kList), "input 0 must be a TensorList, but is ", handle.Describe());
+    BERTH_REQUIRE(handle.Is(Type::Kind::kList), "input 0 must be a TensorList, but is ",
+                  handle.Describe());
     SequenceAccess list(handle, *handle.object_type());
     return lower(op, list);
   };
@@ -46,11 +48,13 @@ Lowering OnList(Lower lower) {
 Value Count(OpContext& op, int64_t count) { return op.builder().Integer(DType::kInt32, count); }
 
 absl::Status LowerEmpty(OpContext& op) {
-  return op.Return(NewList(op, op.TypeAttribute("element_dtype"), ShapeInput(op, 0), Count(op, 0)).handle());
+  return op.Return(
+      NewList(op, op.TypeAttribute("element_dtype"), ShapeInput(op, 0), Count(op, 0)).handle());
 }
 
 absl::Status LowerReserve(OpContext& op) {
-  return op.Return(NewList(op, op.TypeAttribute("element_dtype"), ShapeInput(op, 0), op.input(1)).handle());
+  return op.Return(
+      NewList(op, op.TypeAttribute("element_dtype"), ShapeInput(op, 0), op.input(1)).handle());
 }
 
 absl::Status LowerFromTensor(OpContext& op) {
@@ -83,13 +87,15 @@ absl::Status LowerSplit(OpContext& op) {
 absl::Status LowerStack(OpContext& op, const SequenceAccess& list) {
   BERTH_ASSIGN_OR_RETURN(const HostTensor length, op.builder().Known(list.Length()));
   const int64_t expected = op.Int("num_elements", -1);
-  BERTH_REQUIRE(expected < 0 || expected == length.IntegerAt(0), "Operation expected a list with ", expected,
-                " elements but got a list with ", length.IntegerAt(0), " elements.");
-  return op.Return(list.Gather(Iota(op.builder(), DType::kInt32, {length.IntegerAt(0)}), ShapeInput(op, 1)));
+  BERTH_REQUIRE(expected < 0 || expected == length.IntegerAt(0), "Operation expected a list with ",
+                expected, " elements but got a list with ", length.IntegerAt(0), " elements.");
+  return op.Return(
+      list.Gather(Iota(op.builder(), DType::kInt32, {length.IntegerAt(0)}), ShapeInput(op, 1)));
 }
 
 absl::Status LowerConcat(OpContext& op, const SequenceAccess& list) {
-  const PartialShape hint = op.input_count() > 1 ? ShapeInput(op, 1) : op.ShapeAttribute("element_shape");
+  const PartialShape hint =
+      op.input_count() > 1 ? ShapeInput(op, 1) : op.ShapeAttribute("element_shape");
   BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs, list.Concat(hint));
   return op.Return(std::move(outputs));
 }
