@@ -67,15 +67,16 @@ absl::StatusOr<Value> NewContents(OpContext& op, const StridedSlice& slice) {
   return Reshape(BroadcastTo(value, slice.shape), slice.region.sizes());
 }
 
-absl::Status ReturnReplaced(OpContext& op, const Value& base) {
-  BERTH_ASSIGN_OR_RETURN(const StridedSlice slice, ParseStridedSlice(op, base.shape()));
+absl::Status ReturnReplaced(OpContext& op, const Value& base, const Value* result = nullptr) {
+  BERTH_ASSIGN_OR_RETURN(const StridedSlice slice, ParseStridedSlice(op, base.shape(), result));
   BERTH_ASSIGN_OR_RETURN(const Value contents, NewContents(op, slice));
   return op.Return(slice.region.Replace(base, contents));
 }
 
 absl::Status LowerStridedSliceGrad(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Shape shape, op.KnownShape(0));
-  return ReturnReplaced(op, op.builder().Zeros(op.input(4).dtype(), shape));
+  const Value gradient = op.input(4);
+  return ReturnReplaced(op, op.builder().Zeros(gradient.dtype(), shape), &gradient);
 }
 
 absl::Status LowerStridedSliceAssign(OpContext& op) {

@@ -66,10 +66,10 @@ End Clamped(const Coordinate& bound, int64_t size, int64_t low, int64_t high) {
   return {0, Min(Max(Select(at < 0, at + size, at), low), high)};
 }
 
-// `x[begin:end:step]`, where either end may be left out.
+// `x[begin:end:step]`, where either end may be left out. It must have `count` cells if given.
 absl::Status AddRange(Builder& builder, const std::optional<Coordinate>& begin,
                       const std::optional<Coordinate>& end, int64_t step, int64_t size,
-                      Region& region) {
+                      std::optional<int64_t> count, Region& region) {
   step = std::clamp(step, -size - 1, size + 1);  // Longer ones select the same.
   const int64_t sign = step > 0 ? 1 : -1;
   const int64_t low = step > 0 ? 0 : -1;
@@ -80,6 +80,12 @@ absl::Status AddRange(Builder& builder, const std::optional<Coordinate>& begin,
   int64_t length = (last.fixed - first.fixed) * sign;
   if (first.moving || last.moving) {
     const Value distance = (last.AsValue(builder) - first.AsValue(builder)) * sign;
+    if (count) {
+      RequireAll(Equal((Max(distance, 0) + (step * sign - 1)) / (step * sign), *count),
+                 "shape of dy does not match that of the slice");
+      region.AddAxis({first.fixed, *count, step}, first.moving);
+      return absl::OkStatus();
+    }
     BERTH_ASSIGN_OR_RETURN(const HostTensor known, builder.Known(Max(distance, 0)));
     length = known.IntegerAt(0);
   }
@@ -100,7 +106,8 @@ void AddWholeAxes(const Shape& shape, int64_t count, StridedSlice& slice) {
 
 }  // namespace
 
-absl::StatusOr<StridedSlice> ParseStridedSlice(OpContext& op, const Shape& shape) {
+absl::StatusOr<StridedSlice> ParseStridedSlice(OpContext& op, const Shape& shape,
+                                               const Value* result) {
   BERTH_ASSIGN_OR_RETURN(const Value begin, IntegerInput(op, 1));
   BERTH_ASSIGN_OR_RETURN(const Value end, IntegerInput(op, 2));
   BERTH_REQUIRE(begin.rank() == 1 && begin.dim(0) <= kMaxEntries && end.shape() == begin.shape() &&
@@ -130,8 +137,10 @@ absl::StatusOr<StridedSlice> ParseStridedSlice(OpContext& op, const Shape& shape
       BERTH_RETURN_IF_ERROR(AddIndex({begin, i}, shape[slice.region.rank()], slice.region));
     } else {
       BERTH_REQUIRE(steps[i] != 0, "strides[", i, "] must be non-zero");
+      const std::optional<int64_t> count =
+          result == nullptr ? std::nullopt : std::optional(result->dim(std::ssize(slice.shape)));
       BERTH_RETURN_IF_ERROR(AddRange(op.builder(), bound(begin, masks.begin), bound(end, masks.end),
-                                     steps[i], shape[slice.region.rank()], slice.region));
+                                     steps[i], shape[slice.region.rank()], count, slice.region));
       slice.shape.push_back(slice.region.sizes().back());
     }
   }

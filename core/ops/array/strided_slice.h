@@ -12,7 +12,9 @@ struct StridedSlice {
 };
 
 // Reads the masks of a node of the StridedSlice family, and its inputs 1 to 3 (begin, end and
-// strides), for a tensor of `shape`. Builder::Known is asked only for strides and for sizes.
-absl::StatusOr<StridedSlice> ParseStridedSlice(OpContext& op, const Shape& shape);
+// strides), for a tensor of `shape`. Builder::Known is asked only for strides and for sizes,
+// and not for those if `result` tells them, as the input of a gradient does.
+absl::StatusOr<StridedSlice> ParseStridedSlice(OpContext& op, const Shape& shape,
+                                               const Value* result = nullptr);
 
 }  // namespace berth
