@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_test")
+
 cc_library(
     name = "client",
     srcs = [
@@ -15,5 +17,16 @@ cc_library(
         "//proto/berth/v1:service",
         "//server:address",
         "//server:tensor_chunks",
+    ],
+)
+
+berth_test(
+    name = "client_test",
+    srcs = ["client_test.cc"],
+    deps = [
+        ":client",
+        "//client/files:graph_file",
+        "//core/device/cpu",
+        "//server",
     ],
 )

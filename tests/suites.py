@@ -38,7 +38,7 @@ SUITES = [
     Suite("ops/coverage", "tests/ops/coverage.py --berth {berth} --record {scratch}", NEWEST),
     Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST),
     *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),
-    Suite("serve", "tests/server/serve.py", NEWEST),
+    Suite("serve", "tests/server/serve.py", NEWEST, needs=[SIMULATOR_TARGET]),
     Suite("commands", "tests/server/commands.py", NEWEST),
     *from_each(CLIENTS, Suite("examples/lstm", "examples/lstm.py --target {target}", serve=CPU)),
     Suite(
@@ -51,6 +51,11 @@ SUITES = [
         CLIENTS[1:], Suite("mistakes", "tests/acceptance/mistakes.py --target {target}", serve=CPU)
     ),
     Suite("error_docs", "tests/server/error_docs.py --target {target}", NEWEST, serve=CPU),
+    Suite(
+        "three_gibibytes",
+        "bazel-bin/client/client_test --gtest_also_run_disabled_tests --gtest_filter=*DISABLED*",
+        needs=["//client:client_test"],
+    ),
     Suite("faults", "tests/acceptance/faults.py --berth {berth}", NEWEST),
     *from_each(
         CLIENTS[:2],

@@ -35,7 +35,7 @@ def call(server, method, check=True, **request):
 
 def wait_for_a_step(server):
     deadline = time.monotonic() + 30
-    while "runningStepCount" not in str(call(server, "ListSessions")):
+    while "running_step_count" not in str(call(server, "ListSessions")):
         assert time.monotonic() < deadline, "no step started"
 
 
@@ -71,7 +71,7 @@ class Flags(unittest.TestCase):
     def test_auto_says_why_it_takes_the_cpu(self):
         with Server(env=NO_GPU) as server:
             self.assertIn("no usable GPU", server.log())
-            self.assertEqual(call(server, "GetServerInfo")[0]["deviceType"], "CPU")
+            self.assertEqual(call(server, "GetServerInfo")[0]["device_type"], "CPU")
 
     def test_storage_replaces_the_default(self):
         with tempfile.TemporaryDirectory() as inside, tempfile.TemporaryDirectory() as outside:
@@ -99,10 +99,15 @@ class Grpcurl(unittest.TestCase):
         with tf.Session(self.server.target) as session:
             session.run(weights.initializer)
             (report,) = call(self.server, "GetMemoryReport")
-        self.assertEqual(int(report["limitBytes"]), 64 * 2**20)
-        for figure in "inUseBytes", "peakBytes", "largestAllocationBytes", "largestHoleBytes":
+        self.assertEqual(int(report["limit_bytes"]), 64 * 2**20)
+        for figure in (
+            "in_use_bytes",
+            "peak_bytes",
+            "largest_allocation_bytes",
+            "largest_hole_bytes",
+        ):
             self.assertGreaterEqual(int(report[figure]), 4 * 2**20)
-        self.assertTrue(report["bins"] and report["allocationCount"])
+        self.assertTrue(report["bins"] and report["allocation_count"])
         (chunk,) = (chunk for chunk in report["chunks"] if chunk.get("name") == "weights")
         self.assertEqual((int(chunk["bytes"]), chunk["owner"]), (4 * 2**20, "session 1"))
 
@@ -133,9 +138,9 @@ class RawCalls(unittest.TestCase):
             extend = channel.stream_unary("/berth.v1.Berth/ExtendSession")
             with self.assertRaisesRegex(grpc.RpcError, "malformed"):
                 extend(iter([sound, sound[:-1]]))
-            self.assertNotIn("nodeCount", str(call(server, "ListSessions")))
+            self.assertNotIn("node_count", str(call(server, "ListSessions")))
             extend(iter([sound]))
-            self.assertIn("nodeCount", str(call(server, "ListSessions")))
+            self.assertIn("node_count", str(call(server, "ListSessions")))
 
 
 class Stopping(unittest.TestCase):
@@ -148,7 +153,7 @@ class Stopping(unittest.TestCase):
         with Server("--device", "cpu", "--drain-timeout", drain_timeout) as server:
             graph = MessageToDict(tf.get_default_graph().as_graph_def())
             session = call(server, "CreateSession", graph=graph)[0]["session"]
-            step = {"session": session, "fetches": [fetch.name], "timeoutMs": timeout_ms}
+            step = {"session": session, "fetches": [fetch.name], "timeout_ms": timeout_ms}
             running = self.pool.submit(call, server, "Run", check=False, **step)
             wait_for_a_step(server)
             server.process.send_signal(signal.SIGTERM)
