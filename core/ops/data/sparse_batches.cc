@@ -76,7 +76,8 @@ absl::StatusOr<HostTensors> StackSparse(const std::vector<HostTensors>& parts, c
     }
     CopyElements(part[1], 0, values, done, part[1].elements());
     done += part[1].elements();
-    for (size_t axis = outer.size(); axis-- > 0 && ++position[axis] == outer[axis];) {
+    for (size_t axis = outer.size(); axis-- > 0;) {
+      if (++position[axis] < outer[axis]) break;
       position[axis] = 0;
     }
   }

@@ -32,6 +32,9 @@ class FakeStep : public StepServices {
   absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum>, DType, const Shape&) override {
     return absl::UnimplementedError("there is no device");
   }
+  absl::StatusOr<DeviceTensor> Add(const Datum&, const Datum&) override {
+    return absl::UnimplementedError("there is no device");
+  }
 
   std::atomic<bool> cancelled = false;
   std::atomic<bool> suspended = false;  // At any time so far.

@@ -8,10 +8,12 @@ namespace berth {
 
 absl::Status Await(StepServices& step, std::unique_lock<std::mutex>& lock,
                    std::condition_variable& changed, absl::FunctionRef<bool()> ready) {
-  constexpr std::chrono::milliseconds kPollInterval(50);
+  // All waiters poll at the same ticks of the clock, so many of them wake the machine only once.
+  using PollTick = std::chrono::duration<int64_t, std::ratio<50, 1000>>;
   const auto ready_soon = [&] {
     std::unique_lock waiting(*lock.mutex());
-    return changed.wait_for(waiting, kPollInterval, ready);
+    const auto tick = std::chrono::floor<PollTick>(std::chrono::steady_clock::now());
+    return changed.wait_until(waiting, tick + PollTick(1), ready);
   };
   while (!ready()) {
     lock.unlock();
