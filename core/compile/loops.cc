@@ -184,6 +184,7 @@ bool Specializer::StepThroughLoop(int& at) {
   }
 
   std::vector<Value> values;
+  values.reserve(statement.inputs.size());
   for (const Use& input : statement.inputs) values.push_back(CandidateOf(input).value);
   for (size_t i = 0; i < values.size(); ++i) Bind(statement.outputs[i], std::move(values[i]));
   at = statement.loop_begin + 1;
