@@ -154,7 +154,7 @@ void Gemm<T>::ByBlocks(const Product<T>& product, T* scratch) const {
 template <typename T>
 void Gemm<T>::MultiplyBlock(const Product<T>& block, T* scratch) const {
   const int64_t width = tiles_.panel_columns;
-  T* const packed_a = scratch + kBlockBytes / sizeof(T);
+  T* const packed_a = scratch + block.k * RoundUp(block.n, width);
   for (int64_t column = 0; column < block.n; column += width) {
     Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
          scratch + column * block.k, width);

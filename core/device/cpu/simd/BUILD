@@ -11,7 +11,6 @@ cc_library(
         exclude = ["*-inl.h"],
     ),
     copts = [
-        "-DHWY_DISABLED_TARGETS='(~(HWY_AVX3|HWY_AVX2|HWY_SSE2))'",
         # A product and a sum are fused only where the code says so.
         "-ffp-contract=off",
     ],

@@ -3,6 +3,7 @@
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/device/cpu/simd/arithmetic_steps.cc"
+#include "core/device/cpu/simd/targets.h"
 #include "hwy/foreach_target.h"
 #include "core/device/cpu/simd/step-inl.h"
 // clang-format on
@@ -173,7 +174,7 @@ Step::Function FindCast(DType from, DType to) {
 }
 
 #define BERTH_FIND(Loop, kOp) \
-  if (op == (kOp)) return Loop<kOp, T>
+  if (op == (kOp)) return Loop<kOp, T>  // NOLINT(bugprone-macro-parentheses)
 
 template <typename T>
 Step::Function FindForType(ScalarOp op) {

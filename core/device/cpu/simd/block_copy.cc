@@ -5,6 +5,7 @@
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/device/cpu/simd/block_copy.cc"
+#include "core/device/cpu/simd/targets.h"
 #include "hwy/foreach_target.h"
 #include "core/device/cpu/simd/simd-inl.h"
 // clang-format on

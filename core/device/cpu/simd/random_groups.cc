@@ -7,6 +7,7 @@
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/device/cpu/simd/random_groups.cc"
+#include "core/device/cpu/simd/targets.h"
 #include "hwy/foreach_target.h"
 #include "core/device/cpu/simd/simd-inl.h"
 #include "hwy/contrib/math/math-inl.h"

@@ -5,6 +5,7 @@
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/device/cpu/simd/transcendental_steps.cc"
+#include "core/device/cpu/simd/targets.h"
 #include "hwy/foreach_target.h"
 #include "core/device/cpu/simd/step-inl.h"
 #include "hwy/contrib/math/math-inl.h"
@@ -173,7 +174,7 @@ void PowFloat32(const Step& step, const uintptr_t* bases, int64_t count) {
 }
 
 #define BERTH_FIND(Loop, kOp) \
-  if (op == (kOp)) return Loop<kOp, T>
+  if (op == (kOp)) return Loop<kOp, T>  // NOLINT(bugprone-macro-parentheses)
 
 template <typename T>
 Step::Function FindForType(ScalarOp op) {
