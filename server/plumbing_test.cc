@@ -31,8 +31,8 @@ TEST(RequestIds, RefuseARepeatWithinTheirWindow) {
 
 TEST(Gate, LimitsCallsAndClosesForGood) {
   Gate gate;
-  std::vector<Gate::Pass> passes;
-  for (int i = 0; i < Gate::kMaxCalls; ++i) passes.push_back(*gate.Enter());
+  std::vector<Gate::Pass> passes(Gate::kMaxCalls);
+  for (Gate::Pass& pass : passes) pass = *gate.Enter();
   EXPECT_TRUE(absl::IsResourceExhausted(gate.Enter().status()));
   passes.pop_back();
   EXPECT_TRUE(gate.Enter().ok());

@@ -71,6 +71,7 @@ std::string Screen(const Reading& before, const Reading& now) {
 
 std::string Json(const Reading& before, const Reading& now) {
   std::vector<std::string> sessions;
+  sessions.reserve(now.sessions.size());
   for (const v1::SessionInfo& session : now.sessions) {
     sessions.push_back(absl::StrFormat(R"({"session":%s,"steps_per_second":%.3f})", ToJson(session),
                                        StepsPerSecond(session, before, now)));

@@ -127,7 +127,7 @@ std::vector<NamedTensor> Model::AssetFeeds() const {
   for (const tensorflow::AssetFileDef& asset : assets) {
     const std::string path =
         absl::StrCat(file_.saved_model_directory, "/assets/", asset.filename());
-    feeds.push_back({asset.tensor_info().name(), HostTensor::Scalar(path)});
+    feeds.push_back({asset.tensor_info().name(), HostTensor::Of<std::string>({}, {path})});
   }
   return feeds;
 }
@@ -136,7 +136,7 @@ Step Model::RestoreStep(const std::string& prefix) {
   tensorflow::SaverDef saver = file_.meta.saver_def();
   if (saver.restore_op_name().empty()) saver = AddRestoreNodes(*file_.meta.mutable_graph_def());
   Step step = {.feeds = AssetFeeds(), .targets = {std::string(NodeName(saver.restore_op_name()))}};
-  step.feeds.push_back({saver.filename_tensor_name(), HostTensor::Scalar(prefix)});
+  step.feeds.push_back({saver.filename_tensor_name(), HostTensor::Of<std::string>({}, {prefix})});
   return step;
 }
 

@@ -84,7 +84,7 @@ TEST(DecodeUniformValue, DoesNotExpand) {
 TEST(EncodeContent, SharesLargeTensorsAndKeepsLongStrings) {
   const HostTensor large(DType::kFloat32, {4096});
   EXPECT_EQ(static_cast<const void*>(EncodeContent(large).Flatten().data()), large.data());
-  const HostTensor text = HostTensor::Scalar(std::string(300, 'x'));
+  const HostTensor text = HostTensor::Of<std::string>({}, {std::string(300, 'x')});
   EXPECT_TRUE(DecodeContent(DType::kString, {}, EncodeContent(text)).value_or(large) == text);
 }
 
