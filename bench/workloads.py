@@ -10,7 +10,7 @@ Step = Tuple[List[Any], Feeds]  # Fetches and feeds.
 WORKLOADS: Dict[str, Callable[[], Step]] = {}
 
 
-def workload(build: Callable[[], Step]) -> Callable[[], Step]:
+def workload(build: Callable[..., Step]) -> Callable[..., Step]:
     WORKLOADS[build.__name__] = build
     return build
 
@@ -90,12 +90,11 @@ def scalar_loop() -> Step:
 
 
 @workload
-def gru_unrolled() -> Step:
+def gru_unrolled(steps: int = 35, batch: int = 4, units: int = 64) -> Step:
     feeds: Feeds = {}
-    units, batch = 64, 4
     states, outputs = [tf.zeros([batch, units])] * 3, []
     with tf.variable_scope("gru", reuse=tf.AUTO_REUSE):
-        for x in tf.unstack(fed(feeds, 35, batch, units)):
+        for x in tf.unstack(fed(feeds, steps, batch, units)):
             for layer, h in enumerate(states):
                 r, u = tf.split(
                     tf.sigmoid(dense("gates%d" % layer, tf.concat([x, h], 1), 2 * units)), 2, 1
@@ -112,19 +111,19 @@ def lstm_loop() -> Step:
 
 
 @workload
-def mlp() -> Step:
+def mlp(batch: int = 128, inputs: int = 784, units: int = 1024) -> Step:
     feeds: Feeds = {}
-    x = fed(feeds, 128, 784)
+    x = fed(feeds, batch, inputs)
     for layer in "ab":
-        x = tf.nn.relu(dense(layer, x, 1024))
+        x = tf.nn.relu(dense(layer, x, units))
     return classify(dense("out", x, 10)), feeds
 
 
 @workload
-def convnet() -> Step:
+def convnet(batch: int = 32, side: int = 32, first: int = 32) -> Step:
     feeds: Feeds = {}
-    x = fed(feeds, 32, 32, 32, 3)
-    for layer, channels in enumerate([32, 64, 128]):
+    x = fed(feeds, batch, side, side, 3)
+    for layer, channels in enumerate([first, 2 * first, 4 * first]):
         x = tf.nn.conv2d(
             x, weight("conv%d" % layer, 3, 3, int(x.shape[-1]), channels), [1] * 4, "SAME"
         )
@@ -132,13 +131,12 @@ def convnet() -> Step:
             x, weight("scale%d" % layer, channels), weight("shift%d" % layer, channels)
         )[0]
         x = tf.nn.max_pool(tf.nn.relu(x), [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
-    return classify(dense("out", tf.reshape(x, [32, -1]), 10)), feeds
+    return classify(dense("out", tf.reshape(x, [batch, -1]), 10)), feeds
 
 
 @workload
-def transformer() -> Step:
+def transformer(batch: int = 8, length: int = 128, width: int = 256, heads: int = 4) -> Step:
     feeds: Feeds = {}
-    batch, length, width, heads = 8, 128, 256, 4
 
     def norm(x: tf.Tensor) -> tf.Tensor:
         mean, variance = tf.nn.moments(x, [-1], keep_dims=True)

@@ -38,6 +38,7 @@ SUITES = [
     Suite("ops/coverage", "tests/ops/coverage.py --berth {berth} --record {scratch}", NEWEST),
     Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST),
     *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),
+    Suite("gpu-check", "tests/gpu_check.py", NEWEST, needs=[SIMULATOR_TARGET]),
     Suite("serve", "tests/server/serve.py", NEWEST, needs=[SIMULATOR_TARGET]),
     Suite("commands", "tests/server/commands.py", NEWEST),
     *from_each(CLIENTS, Suite("examples/lstm", "examples/lstm.py --target {target}", serve=CPU)),

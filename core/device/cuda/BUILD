@@ -9,6 +9,10 @@ cc_library(
     name = "cuda_device",
     srcs = ["cuda_device.cc"],
     hdrs = ["cuda_device.h"],
+    visibility = [
+        "//core/device/cuda:__subpackages__",
+        "//tools/gpu_check:__pkg__",
+    ],
     deps = [
         "//core/device:plugin",
         "//core/device/cuda/primitives",

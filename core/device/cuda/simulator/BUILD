@@ -46,6 +46,10 @@ cc_library(
     ],
     hdrs = ["simulator.h"],
     local_defines = ['BERTH_BUILD_ENV=\\"%s\\"' % ENV],
+    visibility = [
+        "//core/device/cuda:__subpackages__",
+        "//tools/gpu_check:__pkg__",
+    ],
     deps = [
         ":grid_runner",
         ":prelude",
