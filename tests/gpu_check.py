@@ -67,6 +67,13 @@ class BundleTest(unittest.TestCase):
             directory = site / "nvidia" / ("cudnn" if "cudnn" in name else "cu13") / "lib"
             directory.mkdir(parents=True, exist_ok=True)
             (directory / name).symlink_to(self.build_env / "lib" / name)
+        searched = output_of(
+            sys.executable,
+            "-Bc",
+            f"import sys; sys.path += {[str(self.bundle), str(site)]}\n"
+            "import check; print(check.library_path())",
+        )
+        self.assertIn(f"{site}/nvidia/cu13/lib:{site}/nvidia/cudnn/lib", searched)
         # The real plug-in loads and asks the driver, which is absent or has no such card.
         done = self.check("--gpu", "999", PYTHONPATH=site)
         self.assertEqual(done.returncode, 2)

@@ -186,7 +186,7 @@ absl::Status Dnn::Run(const ConvolutionPlan& plan, void* x, void* w, void* y, vo
   const std::array<void*, 3> addresses = {x, w, y};
   Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
   pack.SetArray(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, addresses.size(),
-                addresses.data())
+                static_cast<const void*>(addresses.data()))
       .Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, kTensorIds)
       .Set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
            plan.workspace_bytes > 0 ? workspace : nullptr)

@@ -61,7 +61,8 @@ std::vector<Descriptor> Descriptor::GetDescriptors(cudnnBackendAttributeName_t n
     handles.push_back(descriptors.emplace_back(type).handle());
     if (ok()) result_ = descriptors.back().result_;
   }
-  const int64_t filled = Get(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, count, handles.data());
+  const int64_t filled =
+      Get(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, count, static_cast<void*>(handles.data()));
   descriptors.erase(descriptors.begin() + filled, descriptors.end());
   return descriptors;
 }

@@ -24,7 +24,7 @@ class Descriptor {
   // `type` is cuDNN's name for T.
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, T value) {
-    return SetArray(name, type, 1, &value);
+    return SetArray(name, type, 1, static_cast<const void*>(&value));
   }
   Descriptor& SetArray(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                        int64_t count, const void* values);

@@ -38,7 +38,7 @@ class Function {
               std::is_class_v<Arguments>) &&
              ...)
   absl::Status Launch(const Grid& grid, Arguments... arguments) {
-    void* addresses[] = {&arguments...};
+    void* addresses[] = {static_cast<void*>(&arguments)...};
     return LaunchWith(grid, addresses);
   }
 

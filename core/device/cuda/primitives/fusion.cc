@@ -42,7 +42,7 @@ std::vector<void*>& Fusion::Arguments::Bind(const LaunchArguments& launch) {
   }
   addresses_.assign(1, scalars_.data());
   for (const int input : device_inputs_) {
-    addresses_.push_back(const_cast<void**>(&launch.operands[input]));
+    addresses_.push_back(OperandArgument(launch, input));
   }
   return addresses_;
 }

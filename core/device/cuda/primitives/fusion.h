@@ -70,6 +70,11 @@ class Fusion {
   Arguments arguments_;
 };
 
+// Where a launch holds the address of an operand, as CUDA wants its arguments.
+inline void* OperandArgument(const LaunchArguments& launch, size_t operand) {
+  return static_cast<void*>(const_cast<void**>(&launch.operands[operand]));
+}
+
 // A cursor that stays at 0.
 Layout Still(const Shape& shape);
 

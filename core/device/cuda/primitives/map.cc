@@ -45,7 +45,7 @@ Prepared Prepare(const Context& context, const Map& map, const KernelSpec& spec)
               spec.inputs.size() + spec.outputs.size()](const LaunchArguments& launch) mutable {
         std::vector<void*>& arguments = inputs.Bind(launch);
         for (size_t i = outputs_begin; i < outputs_end; ++i) {
-          arguments.push_back(const_cast<void**>(&launch.operands[i]));
+          arguments.push_back(OperandArgument(launch, i));
         }
         const int* fault = faults.guard();
         arguments.insert(arguments.end(), {static_cast<void*>(&fault), encoded.data()});
