@@ -15,6 +15,12 @@ embedded_text(
     ],
 )
 
+genrule(
+    name = "build_env",
+    outs = ["build_env.h"],
+    cmd = """echo '#define BERTH_BUILD_ENV "%s"' >$@""" % ENV,
+)
+
 cc_library(
     name = "grid_runner",
     srcs = ["grid_runner.cc"],
@@ -33,6 +39,7 @@ cc_library(
         "arrays.cc",
         "arrays.h",
         "blas_calls.cc",
+        "build_env.h",
         "dnn_calls.cc",
         "dnn_convolution.cc",
         "dnn_node.h",
@@ -45,7 +52,6 @@ cc_library(
         "runtime.cc",
     ],
     hdrs = ["simulator.h"],
-    local_defines = ['BERTH_BUILD_ENV=\\"%s\\"' % ENV],
     visibility = [
         "//core/device/cuda:__subpackages__",
         "//tools/gpu_check:__pkg__",

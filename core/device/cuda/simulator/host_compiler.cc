@@ -19,6 +19,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/device/cuda/jit/disk_cache.h"
+#include "core/device/cuda/simulator/build_env.h"
 
 namespace berth::cuda::simulator {
 namespace {
