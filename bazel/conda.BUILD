@@ -1,5 +1,5 @@
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
-load(":env.bzl", "ABSL_LIBS", "ENV", "ENV_ID")
+load(":env.bzl", "ABSL_LIBS", "ENV", "ENV_ID", "PRECOMPILED")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -43,8 +43,13 @@ cc_toolchain_config(
         ENV + "/lib/gcc",
         ENV + "/targets",
         ENV + "/x86_64-conda-linux-gnu",
+        PRECOMPILED,
     ],
-    cxx_flags = ["-std=c++20"],
+    cxx_flags = [
+        "-std=c++20",
+        "-include",
+        PRECOMPILED + "/common_headers.h",
+    ],
     dbg_compile_flags = ["-g"],
     host_system_name = "conda",
     link_flags = [
@@ -60,15 +65,10 @@ cc_toolchain_config(
 
 filegroup(name = "empty")
 
-filegroup(
-    name = "compiler_files",
-    srcs = ["sanitizer_abi.h"],
-)
-
 cc_toolchain(
     name = "cc",
-    all_files = ":compiler_files",
-    compiler_files = ":compiler_files",
+    all_files = ":empty",
+    compiler_files = ":empty",
     dwp_files = ":empty",
     linker_files = ":empty",
     objcopy_files = ":empty",

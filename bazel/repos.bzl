@@ -7,7 +7,6 @@ def _conda_env_impl(ctx):
     for tool in ["protoc", "grpc_cpp_plugin"]:
         ctx.symlink(env + "/bin/" + tool, "bin/" + tool)
     ctx.symlink(Label("//bazel:conda.BUILD"), "BUILD")
-    ctx.symlink(Label("//bazel:sanitizer_abi.h"), "sanitizer_abi.h")
 
     # Bazel does not track system headers, so the list of packages goes into every command line.
     packages = sorted([f.basename for f in ctx.path(env + "/conda-meta").readdir(watch = "yes")])
@@ -16,10 +15,11 @@ def _conda_env_impl(ctx):
         for f in ctx.path(env + "/lib").readdir(watch = "no")
         if f.basename.startswith("libabsl_") and f.basename.endswith(".so")
     ])
-    ctx.file("env.bzl", "ENV = %r\nENV_ID = %d\nABSL_LIBS = %r\n" % (
+    ctx.file("env.bzl", "ENV = %r\nENV_ID = %d\nABSL_LIBS = %r\nPRECOMPILED = %r\n" % (
         env,
         abs(hash(" ".join([name for name in packages if name.endswith(".json")]))),
         absl_libs,
+        ctx.getenv("BERTH_PRECOMPILED"),
     ))
 
 conda_env = repository_rule(implementation = _conda_env_impl)

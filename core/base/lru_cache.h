@@ -23,8 +23,8 @@ class LruCache {
     return &found->second.value;
   }
 
-  void Put(Key key, Value value, int64_t weight) {
-    const auto [found, added] = entries_.try_emplace(std::move(key));
+  void Put(const Key& key, Value value, int64_t weight) {
+    const auto [found, added] = entries_.try_emplace(key);
     Entry& entry = found->second;
     if (!added) order_.erase(entry.place);
     total_ += weight - entry.weight;

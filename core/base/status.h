@@ -7,10 +7,9 @@
 #include "absl/strings/str_cat.h"
 
 // Returns from the enclosing function if `expression`, an absl::Status, is an error.
-#define BERTH_RETURN_IF_ERROR(...)                                     \
-  do {                                                                 \
-    if (absl::Status berth_status = (__VA_ARGS__); !berth_status.ok()) \
-      return berth_status;                                             \
+#define BERTH_RETURN_IF_ERROR(...)                                                          \
+  do {                                                                                      \
+    if (absl::Status berth_status = (__VA_ARGS__); !berth_status.ok()) return berth_status; \
   } while (false)
 
 // Moves the value of an absl::StatusOr into `target`, which may be a declaration, or returns its

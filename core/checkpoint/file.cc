@@ -42,7 +42,7 @@ absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
   Descriptor file(openat(place.directory.get(), place.name.c_str(),
                          O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  struct stat facts {};
+  struct stat facts{};
   if (!file.valid() || fstat(file.get(), &facts) != 0) return FileError("open", place.path);
   if (!S_ISREG(facts.st_mode)) {
     return FailedPrecondition(place.path, " on the server's disk is not a regular file");

@@ -259,7 +259,7 @@ Names Storage::List(std::string_view directory) const {
 
 bool Storage::Exists(std::string_view path) const {
   const absl::StatusOr<FilePlace> place = Locate(path, Intent::kRead);
-  struct stat facts {};
+  struct stat facts{};
   return place.ok() &&
          fstatat(place->directory.get(), place->name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0;
 }

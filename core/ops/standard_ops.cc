@@ -1,8 +1,8 @@
 #include "core/ops/standard_ops.h"
 
 #include "absl/base/no_destructor.h"
-#include "core/ops/data/data_ops.h"
 #include "core/ops/array/array_ops.h"
+#include "core/ops/data/data_ops.h"
 #include "core/ops/files/file_ops.h"
 #include "core/ops/flow/flow_ops.h"
 #include "core/ops/host/host_ops.h"

@@ -44,7 +44,7 @@ absl::StatusOr<std::shared_ptr<Kernel>> Machine::KernelFor(const KernelSpec& spe
   }
   BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Kernel> kernel, device_->Prepare(spec));
   const std::lock_guard lock(mutex_);
-  kernels_.Put(std::move(key), kernel, 1);
+  kernels_.Put(key, kernel, 1);
   return kernel;
 }
 

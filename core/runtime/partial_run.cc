@@ -8,8 +8,8 @@ namespace {
 
 // Marks each of `names` in `used`, and gives their positions in `declared`.
 absl::StatusOr<std::vector<int>> MarkUsed(const std::vector<std::string>& names,
-                                       const std::vector<std::string>& declared,
-                                       std::vector<bool>& used, std::string_view what) {
+                                          const std::vector<std::string>& declared,
+                                          std::vector<bool>& used, std::string_view what) {
   std::vector<int> positions;
   for (const std::string& name : names) {
     const auto found = std::ranges::find(declared, TensorName::Parse(name), TensorName::Parse);
@@ -68,7 +68,8 @@ absl::StatusOr<StepResult> PartialRun::Continue(Workspace& workspace, const Step
   Schedule::Stage& stage = stages.emplace_back();
   BERTH_ASSIGN_OR_RETURN(stage.fetches,
                          MarkUsed(wanted.fetches, signature_.fetches, fetched, "fetch"));
-  BERTH_ASSIGN_OR_RETURN(stage.targets, MarkUsed(wanted.targets, signature_.targets, ran, "target"));
+  BERTH_ASSIGN_OR_RETURN(stage.targets,
+                         MarkUsed(wanted.targets, signature_.targets, ran, "target"));
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan,
                          workspace.PlanStage(signature_, stages));
   BERTH_RETURN_IF_ERROR(CheckFed(*plan->schedule, fed));

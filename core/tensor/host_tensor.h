@@ -40,7 +40,7 @@ class HostTensor {
   }
 
   template <typename T>
-  static HostTensor Scalar(T value) {
+  static HostTensor Scalar(const T& value) {
     return Of<T>({}, absl::Span<const T>(&value, 1));
   }
 

@@ -16,12 +16,7 @@ from pathlib import Path
 INCLUDE = re.compile(rb'^\s*#\s*(?:include|define HWY_TARGET_INCLUDE)\s+"([^"]+)"', re.MULTILINE)
 
 # Parsing these is most of the work for most sources, so it is done once.
-COMMON_HEADERS = """
-    algorithm chrono cmath condition_variable deque functional map mutex numeric set span variant
-    absl/container/flat_hash_map.h absl/container/flat_hash_set.h absl/container/inlined_vector.h
-    absl/status/statusor.h absl/strings/str_format.h absl/strings/str_join.h
-    absl/strings/str_split.h google/protobuf/map_field.h google/protobuf/message.h
-"""
+COMMON_HEADERS = "bazel/common_headers.h google/protobuf/map_field.h google/protobuf/message.h"
 
 
 def compiler_flags(env: Path) -> list[str]:

@@ -54,7 +54,8 @@ constexpr StructuralOp kStructuralOps[] = {
 absl::Status LowerConst(OpContext& op) {
   const Value value = op.TensorAttribute("value");
   const DType dtype = op.TypeAttribute("dtype", value.dtype());
-  BERTH_REQUIRE(value.dtype() == dtype, "the constant is declared as ", dtype, ", but holds ", value.Describe());
+  BERTH_REQUIRE(value.dtype() == dtype, "the constant is declared as ", dtype, ", but holds ",
+                value.Describe());
   return op.Return(value);
 }
 

@@ -38,9 +38,11 @@ absl::StatusOr<Datum> ZerosLike(const Datum& datum, StepServices& step) {
 
 absl::StatusOr<Datum> Add(Datum a, const Datum& b, StepServices& step);
 
-absl::Status AddEach(std::vector<Datum>& sums, const std::vector<Datum>& addends, StepServices& step) {
+absl::Status AddEach(std::vector<Datum>& sums, const std::vector<Datum>& addends,
+                     StepServices& step) {
   if (sums.size() != addends.size()) {
-    return InvalidArgument("Trying to add lists of ", sums.size(), " and ", addends.size(), " elements");
+    return InvalidArgument("Trying to add lists of ", sums.size(), " and ", addends.size(),
+                           " elements");
   }
   for (size_t i = 0; i < sums.size(); ++i) {
     if (IsGap(addends[i])) continue;
@@ -52,7 +54,8 @@ absl::Status AddEach(std::vector<Datum>& sums, const std::vector<Datum>& addends
 absl::StatusOr<Datum> Add(Datum a, const Datum& b, StepServices& step) {
   if (IsGap(a)) return b;
   if (ShapeIn(a) != nullptr) return step.Add(a, b);
-  if (std::shared_ptr<Sequence> sum = ObjectIn<List>(a); sum != nullptr && ObjectIn<List>(b) != nullptr) {
+  if (std::shared_ptr<Sequence> sum = ObjectIn<List>(a);
+      sum != nullptr && ObjectIn<List>(b) != nullptr) {
     a = {};
     const Sequence& original = *sum;
     sum = original.ForWriting(std::move(sum));
@@ -87,7 +90,8 @@ std::optional<Shape> List::GapShape(int64_t index) const {
 
 Type Optional::type() const {
   Type type{Type::Kind::kOptional};
-  for (const Datum& value : values.value_or(std::vector<Datum>())) type.parts.push_back(Type::Of(value));
+  for (const Datum& value : values.value_or(std::vector<Datum>()))
+    type.parts.push_back(Type::Of(value));
   return type;
 }
 
@@ -97,7 +101,8 @@ Value ZerosLikeObject(const Value& object) {
     BERTH_ASSIGN_OR_RETURN(call.results[0], ZerosLike(call.arguments[0], call.step));
     return absl::OkStatus();
   };
-  return builder.Emit({"zeros like", zeros, /*pure=*/true}, {object}, {WithoutConstants(builder.TypeOf(object))})[0];
+  return builder.Emit({"zeros like", zeros, /*pure=*/true}, {object},
+                      {WithoutConstants(builder.TypeOf(object))})[0];
 }
 
 Value AddObjects(absl::Span<const Value> objects) {

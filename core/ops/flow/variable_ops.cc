@@ -32,8 +32,9 @@ Lowering Modify(ScalarOp combine) {
     const VariableAccess variable = op.variable(0);
     const Value current = variable.Read();
     const Value change = op.input(1);
-    BERTH_REQUIRE(current.shape() == change.shape(), "Parameters and update must be the same size: \"",
-                  variable.name(), "\" is ", current.Describe(), " and the update is ", change.Describe());
+    BERTH_REQUIRE(current.shape() == change.shape(),
+                  "Parameters and update must be the same size: \"", variable.name(), "\" is ",
+                  current.Describe(), " and the update is ", change.Describe());
     variable.Write(Binary(combine, current, change));
     return Updated(op);
   };
@@ -63,7 +64,8 @@ absl::Status LowerDestroyTemporary(OpContext& op) {
 absl::Status LowerDestroyResource(OpContext& op) {
   const Value handle = op.raw_input(0);
   const Type* type = handle.object_type();
-  if (type != nullptr && std::dynamic_pointer_cast<Variable>(type->resource)) op.variable(0).Destroy();
+  if (type != nullptr && std::dynamic_pointer_cast<Variable>(type->resource))
+    op.variable(0).Destroy();
   return absl::OkStatus();
 }
 

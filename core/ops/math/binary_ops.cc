@@ -22,7 +22,7 @@ constexpr std::pair<const char*, ScalarOp> kScalarOps[] = {
 };
 
 // `y`, which must have no zero if it holds integers and there is anything to divide.
-const Value& Divisor(const Value& x, const Value& y) {
+Value Divisor(const Value& x, const Value& y) {
   if (IsInteger(y.dtype()) && x.elements() > 0) {
     RequireAll(NotEqual(y, 0), "Integer division by zero");
   }

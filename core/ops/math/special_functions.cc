@@ -115,7 +115,9 @@ double Zeta(double s, double q) {
   if (!(s > 1 && q > -kMaxTerms)) return kNan;
   if (q <= 0 && q == std::floor(q)) return std::fmod(s, 2) == 0 ? kInfinity : kNan;
   double sum = 0;
-  for (int i = 0; i < 10 || q < 15; ++i, ++q) sum += std::pow(q, -s);
+  const int terms = std::max(10, static_cast<int>(std::ceil(15 - std::min(q, 15.0))));
+  for (int i = 0; i < terms; ++i) sum += std::pow(q + i, -s);
+  q += terms;
   const double power = std::pow(q, -s);
   sum += power * (q / (s - 1) + 0.5);
   constexpr double kBernoulli[] = {1. / 6,  -1. / 30,     1. / 42, -1. / 30,
