@@ -144,8 +144,23 @@ cc_library(
     deps = [":absl"],
 )
 
-# Header-only.
+cc_library(
+    name = "openssl",
+    linkopts = [
+        "-lssl",
+        "-lcrypto",
+    ],
+)
+
+# These three are header-only.
 cc_library(name = "cli11")
+
+cc_library(name = "toml")
+
+cc_library(
+    name = "httplib",
+    deps = [":openssl"],
+)
 
 # The CUDA headers alone, for code that must not link the libraries.
 cc_library(name = "cuda_headers")

@@ -14,6 +14,9 @@ dependencies:
   - gtest=1.17.0
   - gmock=1.17.0
   - cli11=2.7.2
+  - cpp-httplib=0.43.2
+  - tomlplusplus=3.3.0
+  - openssl=3.6.5
   - leveldb=1.23
   - libcrc32c=1.1.2
   - zlib=1.3.2
