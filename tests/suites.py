@@ -57,6 +57,15 @@ SUITES = [
         "bazel-bin/client/client_test --gtest_also_run_disabled_tests --gtest_filter=*DISABLED*",
         needs=["//client:client_test"],
     ),
+    *from_each(CLIENTS, Suite("restoring", "tests/checkpoints/restoring.py")),
+    Suite("memory/pressure/cpu", "tests/memory/pressure.py cpu", NEWEST),
+    Suite(
+        "memory/pressure/cuda",
+        "tests/memory/pressure.py cuda",
+        NEWEST,
+        needs=[SIMULATOR_TARGET],
+        env=SIMULATOR_ENV,
+    ),
     Suite("faults", "tests/acceptance/faults.py --berth {berth}", NEWEST),
     *from_each(
         CLIENTS[:2],

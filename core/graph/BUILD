@@ -25,6 +25,8 @@ cc_library(
         "inliner.cc",
         "inliner.h",
         "nearest_names.cc",
+        "restores.cc",
+        "restores.h",
     ],
     hdrs = [
         "extract.h",

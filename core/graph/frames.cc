@@ -41,7 +41,10 @@ int OutputSide(int node) { return 2 * node + 1; }
 class FrameAnalysis {
  public:
   FrameAnalysis(const StepGraph& graph, const std::vector<int>& order)
-      : graph_(graph), order_(order), named_of_(2 * graph.nodes.size()) {}
+      : graph_(graph),
+        order_(order),
+        named_of_(2 * graph.nodes.size()),
+        is_leaving_(graph.nodes.size()) {}
 
   absl::StatusOr<Frames> Run() {
     for (const int node : order_) BERTH_RETURN_IF_ERROR(Name(node));
@@ -197,11 +200,15 @@ class FrameAnalysis {
     return frames;
   }
 
-  bool IsLoopSwitch(const StepNode& node) const {
-    return node.role == kSwitch && graph_.nodes[node.inputs[1].node].role == kLoopCond;
+  // Whether the edge is the false side of a loop's Switch, or an Identity of that, as minimize()
+  // adds one to gate a gradient.
+  bool IsLeaving(Edge edge) const {
+    const StepNode& node = graph_.nodes[edge.node];
+    if (node.role != kSwitch) return is_leaving_[edge.node];
+    return edge.output == 0 && graph_.nodes[node.inputs[1].node].role == kLoopCond;
   }
 
-  absl::Status Record(int id, Frames& frames) const {
+  absl::Status Record(int id, Frames& frames) {
     const StepNode& node = graph_.nodes[id];
     Frames::Frame& frame = frames.frames[frames.home[id]];
     if (node.role == kLoopCond) {
@@ -216,7 +223,9 @@ class FrameAnalysis {
       if (source.role == kNextIteration && !is_loop_variable) {
         return Malformed(input.node, "must lead to a Merge whose other input is an Enter");
       }
-      if ((node.role == kExit) != (IsLoopSwitch(source) && input.output == 0)) {
+      if (node.role == kIdentity) {
+        is_leaving_[id] = IsLeaving(input);
+      } else if ((node.role == kExit) != IsLeaving(input)) {
         return Malformed(id,
                          "breaks the rule that the false side of a loop's Switch, and nothing "
                          "else, leads to an Exit");
@@ -229,7 +238,8 @@ class FrameAnalysis {
   const std::vector<int>& order_;
   std::vector<NamedFrame> named_ = {{}};
   absl::flat_hash_map<std::pair<int, std::string>, int> children_;
-  std::vector<int> named_of_;  // By side.
+  std::vector<int> named_of_;     // By side.
+  std::vector<bool> is_leaving_;  // By Identity node.
 };
 
 }  // namespace

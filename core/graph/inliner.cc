@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
+#include "core/graph/restores.h"
 
 namespace berth {
 namespace {
@@ -99,6 +100,8 @@ absl::StatusOr<StepGraph> Inliner::Finish() && {
   std::ranges::for_each(step_.fetches, redirect);
   step_.Prune(order_);
   BERTH_RETURN_IF_ERROR(step_.CheckEdges());
+  ValidateRestoredShapes(step_);
+  JoinRestores(step_);
   return std::move(step_);
 }
 

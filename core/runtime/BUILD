@@ -51,11 +51,15 @@ berth_test(
     name = "runtime_test",
     srcs = [
         "control_flow_test.cc",
+        "memory_test.cc",
         "optimization_test.cc",
         "state_test.cc",
     ],
     deps = [
         "//core/memory:heap",
+        "//core/memory:report",
+        "//core/runtime/testing:failing_device",
         "//core/runtime/testing:test_session",
+        "//proto/berth/v1:memory",
     ],
 )

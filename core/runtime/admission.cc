@@ -1,49 +1,77 @@
 #include "core/runtime/admission.h"
 
+#include <algorithm>
+
 #include "core/resources/variable.h"
+#include "core/runtime/buffer_kinds.h"
 
 namespace berth {
 
-absl::StatusOr<bool> Admit(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
-                           int64_t extra_bytes) {
-  const Footprint& footprint = executable.footprint();
-  const int64_t constants = executable.MissingConstantBytes();
-  const int64_t planned = footprint.planned_bytes + constants;
-  if (heap.CouldFit(&owner, planned + extra_bytes, planned + footprint.variable_bytes))
-    return false;
-  const int64_t least = footprint.least_bytes + constants + extra_bytes;
-  if (heap.CouldFit(&owner, least, footprint.largest_instruction_bytes)) return true;
-
-  RefusedRequest request = executable.RequestFor(footprint.largest_at_peak);
-  request.step_bytes = least;
-  return OutOfMemoryError(heap, request, executable.Timeline(),
-                          footprint.is_lower_bound || !executable.segment().finishes);
-}
-
-absl::StatusOr<StepForecast> Forecast(const Executable& executable, const Heap& heap,
-                                      const MemoryOwner& owner, v1::MemoryReport* report) {
-  const Footprint& footprint = executable.footprint();
+Admission::Admission(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
+                     bool before_initialization)
+    : executable_(executable), footprint_(executable.footprint()), heap_(heap), owner_(owner) {
+  if (!before_initialization) return;
   int64_t existing_bytes = 0;
   for (const BufferSpec& buffer : executable.program().buffers) {
     if (buffer.variable != nullptr && buffer.variable->shape())
       existing_bytes += AlignedBytes(buffer.bytes());
   }
-  const int64_t unborn_bytes = std::max<int64_t>(footprint.variable_bytes - existing_bytes, 0);
-  BERTH_ASSIGN_OR_RETURN(const bool is_piecemeal, Admit(executable, heap, owner, unborn_bytes));
+  unborn_bytes_ = std::max<int64_t>(footprint_.variable_bytes - existing_bytes, 0);
+}
 
+int64_t Admission::LeastBytes() const {
+  return footprint_.least_bytes + executable_.MissingConstantBytes() + unborn_bytes_;
+}
+
+bool Admission::IsLowerBound() const {
+  return footprint_.is_lower_bound || !executable_.segment().finishes;
+}
+
+Admission::Fit Admission::fit() const {
+  const int64_t planned = footprint_.planned_bytes + executable_.MissingConstantBytes();
+  if (heap_.CouldFit(&owner_, planned + unborn_bytes_, planned + footprint_.variable_bytes)) {
+    return Fit::kAtOnce;
+  }
+  return heap_.CouldFit(&owner_, LeastBytes(), footprint_.largest_instruction_bytes)
+             ? Fit::kPiecemeal
+             : Fit::kNot;
+}
+
+bool Admission::FitsAfterOtherSteps() const {
+  const HeapSnapshot snapshot = heap_.Snapshot();
+  int64_t passing_bytes = 0;
+  for (const auto* entries : {&snapshot.chunks, &snapshot.evicted}) {
+    for (const HeapSnapshot::Entry& entry : *entries) {
+      if (entry.tag != nullptr && BelongsToStep(entry.tag->kind)) passing_bytes += entry.bytes;
+    }
+  }
+  return passing_bytes > 0 &&
+         heap_.CouldFit(&owner_, std::max<int64_t>(LeastBytes() - passing_bytes, 0),
+                        footprint_.largest_instruction_bytes);
+}
+
+absl::Status Admission::Refuse(BatchSizes batch) const {
+  RefusedRequest request = executable_.RequestFor(footprint_.largest_at_peak);
+  request.step_bytes = LeastBytes();
+  request.batch_size = batch.fed;
+  request.largest_batch_size = batch.fitting;
+  return OutOfMemoryError(heap_, request, executable_.Timeline(), IsLowerBound());
+}
+
+StepForecast Admission::Forecast(v1::MemoryReport* report) const {
   StepForecast forecast{
-      .peak_bytes = footprint.variable_bytes + executable.MissingConstantBytes() +
-                    (is_piecemeal ? footprint.least_bytes : footprint.planned_bytes),
-      .peak_is_lower_bound = footprint.is_lower_bound || !executable.segment().finishes,
-      .program = executable.program().ToString(
-          [&](int32_t origin) { return executable.NodeOf(origin).name; })};
-  if (forecast.peak_bytes > heap.stats().limit_bytes) {
+      .peak_bytes = footprint_.variable_bytes + executable_.MissingConstantBytes() +
+                    (fit() == Fit::kAtOnce ? footprint_.planned_bytes : footprint_.least_bytes),
+      .peak_is_lower_bound = IsLowerBound(),
+      .program = executable_.program().ToString(
+          [&](int32_t origin) { return executable_.NodeOf(origin).name; })};
+  if (forecast.peak_bytes > heap_.stats().limit_bytes) {
     forecast.warnings.push_back(
         {.kind = Diagnosis::Kind::kPerformance,
          .code = absl::StatusCode::kOk,
          .message = "The step fits only by spilling to host memory, which is slow."});
   }
-  if (report != nullptr) AddStepPlan(executable.Timeline(), forecast.peak_is_lower_bound, *report);
+  if (report != nullptr) AddStepPlan(executable_.Timeline(), IsLowerBound(), *report);
   return forecast;
 }
 

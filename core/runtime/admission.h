@@ -1,20 +1,45 @@
 #pragma once
 
 #include "core/runtime/executable.h"
+#include "core/runtime/largest_batch.h"
 #include "core/runtime/step.h"
-
-// Whether a program fits. Neither function changes anything, and both need the device turn.
 
 namespace berth {
 
-// False if all that a run needs would fit on the device at once, true if it would have to allocate
-// piece by piece and perhaps spill, or else the error that explains why it cannot run.
-// `extra_bytes` are to be held besides.
-absl::StatusOr<bool> Admit(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
-                           int64_t extra_bytes = 0);
+// Whether one program fits in the heap as it is at the time of each call. It changes nothing, and
+// its caller must hold the device turn.
+class Admission {
+ public:
+  enum class Fit : uint8_t {
+    kAtOnce,
+    kPiecemeal,  // Each buffer must be allocated on its own, and some may spill.
+    kNot,
+  };
 
-// What a run would take, given that its variables may be yet to be initialized, or Admit's error.
-absl::StatusOr<StepForecast> Forecast(const Executable& executable, const Heap& heap,
-                                      const MemoryOwner& owner, v1::MemoryReport* report);
+  // With `before_initialization`, variables that have no value yet count as if they had.
+  Admission(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
+            bool before_initialization);
+
+  Fit fit() const;
+
+  // Whether it would fit once the steps that are running have ended.
+  bool FitsAfterOtherSteps() const;
+
+  // The error that explains Fit::kNot.
+  absl::Status Refuse(BatchSizes batch) const;
+
+  // What a run would take. `report`, unless null, receives its timeline.
+  StepForecast Forecast(v1::MemoryReport* report) const;
+
+ private:
+  int64_t LeastBytes() const;
+  bool IsLowerBound() const;
+
+  const Executable& executable_;
+  const Footprint& footprint_;
+  const Heap& heap_;
+  const MemoryOwner& owner_;
+  int64_t unborn_bytes_ = 0;
+};
 
 }  // namespace berth

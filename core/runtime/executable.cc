@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/resources/variable.h"
+#include "core/runtime/buffer_kinds.h"
 
 namespace berth {
 
@@ -20,6 +21,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Link(
     Machine& machine, std::shared_ptr<MemoryOwner> owner) {
   std::shared_ptr<Executable> linked(
       new Executable(std::move(segment), std::move(schedule), std::move(owner)));
+  const auto first_workspace = static_cast<BufferId>(linked->program().buffers.size());
   BERTH_RETURN_IF_ERROR(linked->PrepareLaunches(machine));
 
   const Program& program = linked->program();
@@ -28,6 +30,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Link(
   for (const Datum& value : values) uploaded.push_back(std::holds_alternative<HostTensor>(value));
   linked->footprint_ = Footprint::Of(program, lifetimes, uploaded);
   linked->planned_ = Wiring::Of(program, lifetimes, linked->routines_, &linked->footprint_);
+  linked->kinds_ = KindsOfBuffers(program, lifetimes, linked->schedule_->graph, first_workspace);
   linked->tags_.resize(program.buffers.size());
   linked->constants_.resize(program.buffers.size());
   for (const BufferId id : linked->planned_.base_buffers) {
@@ -81,26 +84,11 @@ const Wiring& Executable::wiring(bool spills) const {
   return *unplanned_;
 }
 
-BufferKind Executable::KindOf(BufferId buffer) const {
-  switch (program().buffers[buffer].kind) {
-    case Kind::kVariable:
-      return BufferKind::kVariable;
-    case Kind::kConstant:
-      return BufferKind::kCache;
-    case Kind::kUnboxed:
-      return BufferKind::kFeed;
-    case Kind::kShared:
-      return BufferKind::kSavedActivation;
-    default:
-      return BufferKind::kTemporary;
-  }
-}
-
 const SharedTag& Executable::TagOf(BufferId buffer) const {
   SharedTag& tag = tags_[buffer];
   if (tag == nullptr) {
     const BufferSpec& spec = program().buffers[buffer];
-    tag = MakeTag(owner_, KindOf(buffer),
+    tag = MakeTag(owner_, kinds_[buffer],
                   spec.variable != nullptr ? spec.variable->name() : NodeOf(spec.origin).name);
   }
   return tag;
@@ -123,7 +111,7 @@ std::vector<PlannedTensor> Executable::Timeline() const {
     const BufferId id = footprint_.buffers[i];
     const BufferSpec& buffer = program().buffers[id];
     tensors.push_back({NodeOf(buffer.origin).name, DescribeTensor(buffer.dtype, buffer.shape),
-                       KindOf(id), footprint_.uses[i]});
+                       kinds_[id], footprint_.uses[i]});
   }
   return tensors;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -39,6 +39,9 @@ class Executable {
   // What its constants would take that are not on the device yet.
   int64_t MissingConstantBytes() const;
 
+  // True for the first of its steps that spills. For any thread.
+  bool NoteSpill() const { return !has_spilled_.exchange(true); }
+
   // For reports.
   std::vector<PlannedTensor> Timeline() const;
   RefusedRequest RequestFor(BufferId buffer) const;
@@ -48,7 +51,6 @@ class Executable {
              std::shared_ptr<MemoryOwner> owner);
 
   absl::Status PrepareLaunches(Machine& machine);
-  BufferKind KindOf(BufferId buffer) const;
 
   Segment segment_;
   const std::shared_ptr<const Schedule> schedule_;
@@ -57,7 +59,10 @@ class Executable {
   Footprint footprint_;
   Wiring planned_;
   std::vector<std::shared_ptr<DeviceConstant>> constants_;  // By BufferId.
+  std::vector<BufferKind> kinds_;                           // Likewise.
   SharedTag block_tag_;
+
+  mutable std::atomic<bool> has_spilled_ = false;
 
   // Made on first use.
   mutable std::optional<Wiring> unplanned_;

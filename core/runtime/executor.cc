@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/program/reference/reference.h"
-#include "core/runtime/admission.h"
 #include "core/runtime/frame.h"
 
 namespace berth {
@@ -187,12 +186,12 @@ class Executor {
   absl::Status Poll() {
     BERTH_RETURN_IF_ERROR(context_.CheckCancelled());
     if (!context_.ShouldYield()) return absl::OkStatus();
-    BERTH_RETURN_IF_ERROR(SettleFaults());
+    BERTH_RETURN_IF_ERROR(Synchronize());  // Or the next step would pay for the queued work.
     context_.ReleaseTurn();
     return context_.AcquireTurn();
   }
 
-  // Before anything acts on results, or anyone else uses the device.
+  // Before anything acts on results.
   absl::Status SettleFaults() { return may_have_fault_ ? Synchronize() : absl::OkStatus(); }
 
   absl::Status Synchronize() {
@@ -247,10 +246,8 @@ class Executor {
 
 }  // namespace
 
-absl::StatusOr<bool> Execute(const Executable& executable, StepContext& context,
+absl::StatusOr<bool> Execute(const Executable& executable, StepContext& context, bool spills,
                              std::vector<Datum>& values, std::vector<TraceEvent>* trace) {
-  BERTH_ASSIGN_OR_RETURN(const bool spills,
-                         Admit(executable, context.machine().heap(), context.owner()));
   return Executor(executable, context, spills, trace).Run(values);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/runtime/buffer_kinds.h"
+
 namespace berth {
 
 using Kind = BufferSpec::Kind;
@@ -140,13 +142,9 @@ absl::Status Frame::Unbox(const Datum& datum, BufferId buffer) {
 absl::Status Frame::BindVariable(const Datum& datum, BufferId buffer) {
   const BufferSpec& spec = executable_.program().buffers[buffer];
   const auto* tensor = std::get_if<DeviceTensor>(&datum);
-  const auto is_transient = [](BufferKind kind) {
-    return kind == BufferKind::kTemporary || kind == BufferKind::kSavedActivation ||
-           kind == BufferKind::kFeed;
-  };
   std::shared_ptr<Buffer> contents;
   if (tensor != nullptr && tensor->buffer->bytes() == spec.bytes() &&
-      is_transient(tensor->buffer->tag().kind)) {
+      BelongsToStep(tensor->buffer->tag().kind)) {
     contents = tensor->buffer;
     heap_.Retag(*contents, executable_.TagOf(buffer));
   } else {

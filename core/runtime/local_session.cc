@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "core/runtime/admission.h"
 #include "core/runtime/variables.h"
 
 namespace berth {
@@ -96,10 +95,7 @@ absl::StatusOr<StepForecast> LocalSession::Check(const StepRequest& request,
     StepRunner runner(workspace, cancellation, strings,
                       {.check_feed_shapes = request.check_feed_shapes});
     const std::vector<Datum> feeds(request.feeds.begin(), request.feeds.end());
-    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
-                           runner.Compile(plan, plan.start, feeds));
-    BERTH_RETURN_IF_ERROR(runner.context().AcquireTurn());
-    return Forecast(*executable, workspace.machine().heap(), *owner_, report);
+    return runner.Forecast(plan, feeds, report);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "core/runtime/step_runner.h"
 
 #include <iterator>
+#include <thread>
 #include <utility>
 
 #include "core/base/units.h"
@@ -13,6 +14,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kMaxCallDepth = 16;
+
+// For the memory of other steps, which may never end.
+constexpr std::chrono::seconds kLongestWait(10);
+constexpr std::chrono::milliseconds kWaitBetweenTries(2);
 
 }  // namespace
 
@@ -43,14 +48,14 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Conti
       if (rest == nullptr) workspace_.Remember(plan, key, executable);
       result_.compile_time += Clock::now() - compile_start;
     }
-    BERTH_RETURN_IF_ERROR(context_.AcquireTurn());
-    BERTH_ASSIGN_OR_RETURN(const bool has_run, Execute(*executable, context_, values,
+    BERTH_ASSIGN_OR_RETURN(const bool spills, Admit(*executable, plan, from, values));
+    BERTH_ASSIGN_OR_RETURN(const bool has_run, Execute(*executable, context_, spills, values,
                                                        options_.trace ? &result_.trace : nullptr));
     if (has_run) finished = std::move(executable);
   }
   context_.ReleaseTurn();
   result_.run_time = Clock::now() - start - result_.compile_time;
-  WarnOfSpilling(before);
+  WarnOfSpilling(before, *finished);
 
   const auto live = values.begin() + std::ssize(plan.schedule->fetches);
   if (rest != nullptr) {
@@ -59,6 +64,52 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Conti
   }
   values.erase(live, values.end());
   return values;
+}
+
+absl::StatusOr<StepForecast> StepRunner::Forecast(const Plan& plan, absl::Span<const Datum> feeds,
+                                                  v1::MemoryReport* report) {
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
+                         Compile(plan, plan.start, feeds));
+  BERTH_RETURN_IF_ERROR(Admit(*executable, plan, plan.start, feeds).status());
+  return AdmissionOf(*executable, plan).Forecast(report);
+}
+
+Admission StepRunner::AdmissionOf(const Executable& executable, const Plan& plan) const {
+  return {executable, context_.machine().heap(), context_.owner(), plan.options.assume_initialized};
+}
+
+absl::StatusOr<bool> StepRunner::Admit(const Executable& executable, const Plan& plan,
+                                       const Continuation& at, absl::Span<const Datum> values) {
+  BERTH_RETURN_IF_ERROR(context_.AcquireTurn());
+  const Admission admission = AdmissionOf(executable, plan);
+  Admission::Fit fit = admission.fit();
+  if (fit != Admission::Fit::kNot) return fit == Admission::Fit::kPiecemeal;
+
+  // Only a step that has not begun holds nothing for which others could be waiting.
+  if (&at != &plan.start || options_.call_depth > 0) return admission.Refuse({});
+  const Clock::time_point deadline = Clock::now() + kLongestWait;
+  while (Clock::now() < deadline && admission.FitsAfterOtherSteps()) {
+    BERTH_RETURN_IF_ERROR(context_.Suspend([this] {
+      std::this_thread::sleep_for(kWaitBetweenTries);
+      return context_.CheckCancelled();
+    }));
+    fit = admission.fit();
+    if (fit != Admission::Fit::kNot) return fit == Admission::Fit::kPiecemeal;
+  }
+  const BatchSizes batch = LargestBatch(plan, values);
+  BERTH_RETURN_IF_ERROR(context_.AcquireTurn());
+  fit = admission.fit();  // Others have run during the search.
+  if (fit == Admission::Fit::kNot) return admission.Refuse(batch);
+  return fit == Admission::Fit::kPiecemeal;
+}
+
+BatchSizes StepRunner::LargestBatch(const Plan& plan, absl::Span<const Datum> feeds) {
+  return FindLargestBatch(feeds, [&](absl::Span<const Datum> fewer) {
+    context_.ReleaseTurn();
+    const auto executable = Compile(plan, plan.start, fewer);
+    return executable.ok() && context_.AcquireTurn().ok() &&
+           AdmissionOf(**executable, plan).fit() != Admission::Fit::kNot;
+  });
 }
 
 absl::StatusOr<std::shared_ptr<const Executable>> StepRunner::Compile(
@@ -96,7 +147,7 @@ absl::StatusOr<std::vector<Datum>> StepRunner::CallFunction(const FunctionRef& f
   return callee.Run(*plan, plan->start, std::move(arguments));
 }
 
-void StepRunner::WarnOfSpilling(const HeapStats& before) {
+void StepRunner::WarnOfSpilling(const HeapStats& before, const Executable& last) {
   const HeapStats after = workspace_.machine().heap().stats();
   const int64_t evicted = after.total_evicted_bytes - before.total_evicted_bytes;
   const int64_t restored = after.total_restored_bytes - before.total_restored_bytes;
@@ -112,6 +163,10 @@ void StepRunner::WarnOfSpilling(const HeapStats& before) {
        .facts = {{"evicted_bytes", absl::StrCat(evicted)},
                  {"restored_bytes", absl::StrCat(restored)}},
        .fix = "A smaller batch, or fewer sessions on this device, avoids that."});
+  // TensorFlow's protocol has no place for a warning.
+  if (last.NoteSpill()) {
+    context_.Log(absl::StrCat(context_.owner().name(), ": ", result_.warnings.back().ToString()));
+  }
 }
 
 StepResult StepRunner::Finish(const std::vector<Datum>& fetches) && {

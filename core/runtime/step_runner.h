@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/runtime/admission.h"
 #include "core/runtime/step.h"
 #include "core/runtime/step_context.h"
 #include "core/runtime/workspace.h"
@@ -32,20 +33,29 @@ class StepRunner {
   absl::StatusOr<std::vector<Datum>> Run(const Plan& plan, const Continuation& at,
                                          std::vector<Datum> values, State* rest = nullptr);
 
-  // Checks and compiles the segment from `at` on, with no look at the cache.
-  absl::StatusOr<std::shared_ptr<const Executable>> Compile(const Plan& plan,
-                                                            const Continuation& at,
-                                                            absl::Span<const Datum> values);
-
-  StepContext& context() { return context_; }
+  // Compiles the plan's first segment, with no look at the cache, and fails as Run would before it
+  // starts. `report`, unless null, receives the timeline.
+  absl::StatusOr<StepForecast> Forecast(const Plan& plan, absl::Span<const Datum> feeds,
+                                        v1::MemoryReport* report);
 
   // With the timings, trace and warnings so far.
   StepResult Finish(const std::vector<Datum>& fetches) &&;
 
  private:
+  // Checks and compiles the segment from `at` on.
+  absl::StatusOr<std::shared_ptr<const Executable>> Compile(const Plan& plan,
+                                                            const Continuation& at,
+                                                            absl::Span<const Datum> values);
+
+  // Takes the device turn, and gives whether the segment may have to spill.
+  absl::StatusOr<bool> Admit(const Executable& executable, const Plan& plan, const Continuation& at,
+                             absl::Span<const Datum> values);
+  Admission AdmissionOf(const Executable& executable, const Plan& plan) const;
+  BatchSizes LargestBatch(const Plan& plan, absl::Span<const Datum> feeds);
+
   absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
                                                   std::vector<Datum> arguments);
-  void WarnOfSpilling(const HeapStats& before);
+  void WarnOfSpilling(const HeapStats& before, const Executable& last);
 
   Workspace& workspace_;
   const Options options_;

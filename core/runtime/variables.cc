@@ -6,6 +6,7 @@
 #include "core/graph/nearest_names.h"
 #include "core/ops/standard_ops.h"
 #include "core/resources/variable.h"
+#include "core/runtime/buffer_kinds.h"
 #include "core/runtime/step_context.h"
 
 namespace berth {
@@ -83,7 +84,8 @@ absl::Status WriteVariable(Workspace& workspace, const std::string& name, const 
     BERTH_ASSIGN_OR_RETURN(
         std::shared_ptr<Buffer> buffer,
         workspace.machine().heap().Allocate(
-            value.bytes(), MakeTag(workspace.owner(), BufferKind::kVariable, variable->name())));
+            value.bytes(),
+            MakeTag(workspace.owner(), KindOfVariable(variable->name()), variable->name())));
     BERTH_RETURN_IF_ERROR(context.CopyToDevice(value, buffer, 0));
     variable->Set(
         std::make_shared<VariableStorage>(VariableStorage{value.shape(), std::move(buffer)}));

@@ -37,6 +37,10 @@ void DeferProducts(Program& program);
 // Computes only those rows and columns of a product that are read.
 void NarrowProducts(Program& program);
 
+// Reorders launches so that large tensors are made late and used up early. REQUIRES: ReuseInputs
+// has not run.
+void LowerPeak(Program& program);
+
 // Lets a map write its output over an input that dies there.
 void ReuseInputs(Program& program);
 

@@ -42,11 +42,20 @@ HostFunction OnDisk(Work work) {
 // SaveV2 and RestoreV2 begin with a prefix, and a name and a slice for each tensor.
 constexpr int kFirstTensor = 3;
 
-absl::StatusOr<std::vector<Value>> CheckpointArguments(OpContext& op, int64_t tensor_count) {
-  std::vector<Value> arguments = {op.input(0), op.input(1), op.input(2)};
-  BERTH_RETURN_IF_ERROR(RequireStrings(arguments[0], "prefix", 1));
-  BERTH_RETURN_IF_ERROR(RequireStrings(arguments[1], "tensor_names", tensor_count));
-  BERTH_RETURN_IF_ERROR(RequireStrings(arguments[2], "shape_and_slices", tensor_count));
+// The inputs before `end`: a prefix, then names and slices by turns.
+absl::StatusOr<std::vector<Value>> CheckpointArguments(OpContext& op, int end,
+                                                       int64_t tensor_count) {
+  std::vector<Value> arguments = op.inputs(0, end);
+  BERTH_RETURN_IF_ERROR(RequireStrings(op.input(0), "prefix", 1));
+  int64_t names = 0;
+  for (int i = 1; i < end; i += 2) {
+    BERTH_RETURN_IF_ERROR(RequireStrings(op.input(i), "tensor_names"));
+    BERTH_RETURN_IF_ERROR(
+        RequireStrings(op.input(i + 1), "shape_and_slices", op.input(i).elements()));
+    names += op.input(i).elements();
+  }
+  BERTH_REQUIRE(names == tensor_count, "tensor_names must have ", tensor_count,
+                " element(s), but has ", names);
   return arguments;
 }
 
@@ -67,7 +76,7 @@ absl::Status Save(HostCall& call) {
 
 absl::Status LowerSave(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(std::vector<Value> arguments,
-                         CheckpointArguments(op, op.input_count() - kFirstTensor));
+                         CheckpointArguments(op, kFirstTensor, op.input_count() - kFirstTensor));
   for (const Value& tensor : op.inputs(kFirstTensor)) {
     arguments.push_back(op.builder().Boxed(tensor));
   }
@@ -75,6 +84,7 @@ absl::Status LowerSave(OpContext& op) {
   return absl::OkStatus();
 }
 
+// It has more than three inputs after JoinRestores.
 absl::Status LowerRestore(OpContext& op) {
   std::vector<WantedTensor> declared;
   std::vector<Type> results;
@@ -83,12 +93,15 @@ absl::Status LowerRestore(OpContext& op) {
     results.push_back(Type::OpenTensor(dtype));
   }
   BERTH_ASSIGN_OR_RETURN(const std::vector<Value> arguments,
-                         CheckpointArguments(op, std::ssize(declared)));
+                         CheckpointArguments(op, op.input_count(), std::ssize(declared)));
   const auto restore = [declared](const Storage& storage, HostCall& call) -> absl::Status {
     std::vector<WantedTensor> wanted = declared;
-    for (size_t i = 0; i < wanted.size(); ++i) {
-      wanted[i].name = StringsOf(call, 1)[i];
-      wanted[i].slice = StringsOf(call, 2)[i];
+    auto next = wanted.begin();
+    for (size_t names = 1; names < call.arguments.size(); names += 2) {
+      for (size_t i = 0; i < StringsOf(call, names).size(); ++i, ++next) {
+        next->name = StringsOf(call, names)[i];
+        next->slice = StringsOf(call, names + 1)[i];
+      }
     }
     BERTH_ASSIGN_OR_RETURN(HostTensors tensors,
                            ReadCheckpoint(storage, StringsOf(call, 0)[0], wanted));

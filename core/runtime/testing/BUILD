@@ -16,3 +16,9 @@ cc_library(
         "@conda//:gtest",
     ],
 )
+
+cc_library(
+    name = "failing_device",
+    hdrs = ["failing_device.h"],
+    deps = ["//core/device/cpu"],
+)

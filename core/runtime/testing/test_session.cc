@@ -13,10 +13,11 @@ HostTensor Floats(Shape shape, const std::vector<float>& values) {
   return HostTensor::Of<float>(std::move(shape), values);
 }
 
-void SessionTest::Start(EngineOptions engine, const SessionOptions& session) {
+void SessionTest::Start(EngineOptions engine, const SessionOptions& session,
+                        std::unique_ptr<Device> device) {
   session_ = nullptr;
   pending_.Clear();
-  engine_ = *Engine::Create(*CreateCpuDevice(2), std::move(engine));
+  engine_ = *Engine::Create(device ? std::move(device) : *CreateCpuDevice(2), std::move(engine));
   session_ = *engine_->CreateSession(session);
 }
 

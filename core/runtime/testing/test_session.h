@@ -23,7 +23,8 @@ class SessionTest : public testing::Test {
   SessionTest() { Start({}); }
 
   // Begins again with an empty graph.
-  void Start(EngineOptions engine, const SessionOptions& session = {});
+  void Start(EngineOptions engine, const SessionOptions& session = {},
+             std::unique_ptr<Device> device = nullptr);
 
   // `attributes` is the text format of NodeDef's `attr` entries.
   std::string Add(const std::string& name, const std::string& op, const Names& inputs = {},

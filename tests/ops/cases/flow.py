@@ -231,3 +231,14 @@ def optionals(t):
     t.check([t.op("OptionalHasValue", some), t.op("OptionalHasValue", none)])
     t.check([value_of(tf.add_n([some, some])), value_of(t.op("ZerosLike", some))])
     t.error(value_of(none))
+
+
+@case(clients=ALL_CLIENTS, v2=False)
+def gated_gradient_of_a_loop(t):
+    """minimize() puts an Identity before the Exit that carries an initial value's gradient."""
+    start, gain = tf.Variable([1.0, 2.0]), tf.Variable(0.5)
+    result = tf.while_loop(lambda i, _: i < 3, lambda i, x: (i + 1, x * gain), [0, start * 2])[1]
+    step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(result))
+    t.initialize()
+    t.run(step)
+    t.run([start, gain])
