@@ -13,6 +13,7 @@
 #include "core/ops/linalg/orthogonal.h"
 #include "core/ops/linalg/per_matrix.h"
 #include "core/ops/linalg/triangular.h"
+#include "core/ops/math/operands.h"
 
 namespace berth {
 namespace linalg {
@@ -214,6 +215,32 @@ absl::Status SelfAdjointEig(OpContext& op) {
   return ReturnPerMatrix(op, {a}, {{n}, wanted ? Shape{n, n} : Shape{0}}, each);
 }
 
+// The superdiagonal, diagonal and subdiagonal are [..., 1, m] each, and the matrices [..., m, n].
+absl::Status TridiagonalMatMul(OpContext& op) {
+  const Value x = op.input(3);
+  BERTH_RETURN_IF_ERROR(RequireFloat(x, "rhs"));
+  BERTH_RETURN_IF_ERROR(RequireMinimumRank(x, 2, "rhs"));
+  const int axis = x.rank() - 2;
+  const int64_t m = x.dim(axis);
+  Shape shape = x.shape();
+  shape[axis] = 1;
+  shape[axis + 1] = m;
+  for (const Value& diagonal : op.inputs(0, 3)) {
+    BERTH_REQUIRE(diagonal.shape() == shape, "each diagonal must be ", ShapeString(shape),
+                  " to match rhs, which is ", x.Describe(), ", but one is ", diagonal.Describe());
+  }
+  const auto column = [&](int input) { return TransposeMatrices(op.input(input)); };
+  const Value middle = column(1) * x;
+  if (m < 2) return op.Return(middle);
+
+  const auto head = [&](const Value& rows) { return Narrow(rows, axis, 0, m - 1); };
+  const auto tail = [&](const Value& rows) { return Narrow(rows, axis, 1, m - 1); };
+  const Value zeros = op.builder().Zeros(x.dtype(), Narrow(x, axis, 0, 1).shape());
+  const Value above = Concat({head(column(0)) * tail(x), zeros}, axis);
+  const Value below = Concat({zeros, tail(column(2)) * head(x)}, axis);
+  return op.Return(middle + above + below);
+}
+
 }  // namespace
 }  // namespace linalg
 
@@ -230,6 +257,7 @@ void AddLinalgOps(OpTable& ops) {
   ops.Add("Qr", 1, linalg::QrOp).Outputs("q r");
   ops.Add("SelfAdjointEigV2", 1, linalg::SelfAdjointEig).Outputs("e v");
   ops.Add("Svd", 1, linalg::Svd).Outputs("s u v");
+  ops.Add("TridiagonalMatMul", 4, linalg::TridiagonalMatMul);
 }
 
 }  // namespace berth

@@ -128,3 +128,15 @@ def symmetric_eigen(t):
     for a in [np.eye(3), np.zeros([2, 2]), np.ones([4, 4]), np.diag([2.0, -2, 0])]:
         e, v = tf.linalg.eigh(t.input(a))
         t.check([e, tf.matmul(v * e, v, transpose_b=True), tf.matmul(v, v, transpose_b=True)])
+
+
+@case
+def tridiagonal_product(t):
+    for batch, m, n in [((), 1, 2), ((), 2, 1), ((2, 3), 5, 4), ((0,), 3, 2)]:
+        for dtype in REALS:
+            diagonals = [t.normal(*batch, 1, m, dtype=dtype) for _ in range(3)]
+            t.check(t.op("TridiagonalMatMul", *diagonals, t.normal(*batch, m, n, dtype=dtype)))
+    bands, x = t.input(t.normal(2, 3, 5)), t.input(t.normal(2, 5, 4))
+    t.gradients(tf.linalg.tridiagonal_matmul(bands, x), [bands, x])
+    short = [t.normal(1, 4)] * 3
+    t.error(t.op("TridiagonalMatMul", *short, t.normal(5, 2)), match="each diagonal must be")
