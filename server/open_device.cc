@@ -8,17 +8,22 @@
 
 namespace berth {
 
+absl::StatusOr<std::optional<int>> CardOf(std::string_view choice) {
+  if (choice == "cpu") return std::nullopt;
+  if (choice == "cuda" || choice == "auto") return 0;
+  if (int card = 0; choice.starts_with("cuda:") &&
+                    absl::SimpleAtoi(absl::StripPrefix(choice, "cuda:"), &card) && card >= 0) {
+    return card;
+  }
+  return InvalidArgument("--device is \"", choice, "\", and must be auto, cpu, cuda or cuda:N");
+}
+
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(std::string_view choice, bool allow_tf32,
                                                    const Log& log) {
-  if (choice == "cpu") return CreateCpuDevice();
-  CudaOptions options = {.allow_tf32 = allow_tf32};
-  const bool numbered = choice.starts_with("cuda:") &&
-                        absl::SimpleAtoi(absl::StripPrefix(choice, "cuda:"), &options.ordinal) &&
-                        options.ordinal >= 0;
-  if (!numbered && choice != "cuda" && choice != "auto") {
-    return InvalidArgument("--device is \"", choice, "\", and must be auto, cpu, cuda or cuda:N");
-  }
-  absl::StatusOr<std::unique_ptr<Device>> gpu = LoadCudaDevice(options);
+  BERTH_ASSIGN_OR_RETURN(const std::optional<int> card, CardOf(choice));
+  if (!card) return CreateCpuDevice();
+  absl::StatusOr<std::unique_ptr<Device>> gpu =
+      LoadCudaDevice({.ordinal = *card, .allow_tf32 = allow_tf32});
   if (gpu.ok()) return gpu;
   if (choice != "auto") return FailedPrecondition("no usable GPU: ", gpu.status().message());
   log(absl::StrCat("using the CPU, because there is no usable GPU: ", gpu.status().message()));

@@ -79,6 +79,10 @@ cc_library(
     name = "commands",
     srcs = [
         "check_command.cc",
+        "completion_command.cc",
+        "completion_scripts.cc",
+        "completion_scripts.h",
+        "doctor_command.cc",
         "explain_command.cc",
         "memory_command.cc",
         "ops_command.cc",
@@ -91,6 +95,7 @@ cc_library(
         ":fetch_output",
         ":progress",
         ":step_flags",
+        "//client/doctor",
         "//client/files:text",
         "//client/memory_view",
         "//core/memory:heap",

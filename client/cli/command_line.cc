@@ -78,6 +78,18 @@ void Flags::AddServer(std::string& target, const std::string& help) {
       ->capture_default_str();
 }
 
+std::vector<CommandHelp> Flags::HelpOfAllCommands() const {
+  std::vector<CommandHelp> commands;
+  for (const CLI::App* parser : app_.get_parent()->get_subcommands(nullptr)) {
+    CommandHelp& command = commands.emplace_back(parser->get_name(), parser->get_description());
+    for (const CLI::Option* option : parser->get_options()) {
+      command.arguments.push_back(
+          {option->get_name(), option->get_type_name(), option->get_description()});
+    }
+  }
+  return commands;
+}
+
 int RunCommandLine(std::span<const CommandRow> commands, int argc, char** argv) {
   CLI::App app("Berth runs TensorFlow graphs on a GPU or CPU that it shares out.", "berth");
   app.set_version_flag("--version", "berth " + std::string(kVersion));

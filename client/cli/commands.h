@@ -11,6 +11,8 @@ namespace berth {
 inline constexpr char kDefaultAddress[] = "127.0.0.1:2222";
 
 std::unique_ptr<Command> MakeCheckCommand();
+std::unique_ptr<Command> MakeCompletionCommand();
+std::unique_ptr<Command> MakeDoctorCommand();
 std::unique_ptr<Command> MakeExplainCommand();
 std::unique_ptr<Command> MakeMemoryCommand();
 std::unique_ptr<Command> MakeOpsCommand();

@@ -12,6 +12,19 @@ class App;
 
 namespace berth {
 
+// A flag or a positional argument, as --help shows it. `value` is empty for a switch.
+struct ArgumentHelp {
+  std::string name;
+  std::string value;
+  std::string help;
+};
+
+struct CommandHelp {
+  std::string name;
+  std::string summary;
+  std::vector<ArgumentHelp> arguments = {};
+};
+
 // The flags of one command. This keeps CLI11, which is slow to compile, out of the commands.
 //
 // A name is "--flag", or an upper-case word for a positional argument. `value` names the value in
@@ -37,6 +50,9 @@ class Flags {
 
   // --server, whose default is the environment variable BERTH_SERVER.
   void AddServer(std::string& target, const std::string& help);
+
+  // Of the whole program. REQUIRES: every command has been declared.
+  std::vector<CommandHelp> HelpOfAllCommands() const;
 
  private:
   CLI::App& app_;

@@ -22,6 +22,10 @@ constexpr auto kCommands = std::to_array<CommandRow>({
     {"explain", "Tell why TensorFlow ran out of memory, from its log",
      "python train.py 2>&1 | berth explain", MakeExplainCommand},
     {"ops", "List the TensorFlow ops that Berth runs", "berth ops | grep Conv", MakeOpsCommand},
+    {"doctor", "Check the driver, libraries, card and limits, and say what to fix",
+     "berth doctor --device cuda:1", MakeDoctorCommand},
+    {"completion", "Print a script that lets a shell complete these commands",
+     "source <(berth completion bash)", MakeCompletionCommand},
 });
 
 }  // namespace

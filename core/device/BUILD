@@ -19,8 +19,18 @@ cc_library(
 
 cc_library(
     name = "plugin",
-    srcs = ["plugin.cc"],
-    hdrs = ["plugin.h"],
+    srcs = [
+        "cuda_libraries.cc",
+        "needed_libraries.cc",
+        "needed_libraries.h",
+        "plugin.cc",
+        "plugin_file.cc",
+    ],
+    hdrs = [
+        "cuda_libraries.h",
+        "plugin.h",
+        "plugin_file.h",
+    ],
     deps = [
         ":device",
         "//core/base:status",

@@ -6,6 +6,10 @@ cc_library(
     name = "disk_cache",
     srcs = ["disk_cache.cc"],
     hdrs = ["disk_cache.h"],
+    visibility = [
+        "//client/doctor:__pkg__",
+        "//core/device/cuda:__subpackages__",
+    ],
     deps = ["@conda//:absl"],
 )
 
