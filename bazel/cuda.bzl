@@ -1,10 +1,10 @@
 """CUDA sources: compiled now with nvcc, or embedded as text for NVRTC."""
 
-load("@conda//:env.bzl", "ENV")
+load("@conda//:env.bzl", "CUDA_MAJOR", "ENV")
 
 # Machine code also runs on later cards of its major version, and PTX on every later card.
-# Cards before sm_75 need CUDA 12.9 and their number at the front of this list.
-ARCHITECTURES = [75, 80, 90, 100, 120]
+# CUDA 13 has dropped Pascal and Volta.
+ARCHITECTURES = ([60, 70] if CUDA_MAJOR < 13 else []) + [75, 80, 90, 100, 120]
 
 HOST_COMPILER = ENV + "/bin/x86_64-conda-linux-gnu-g++"
 

@@ -15,11 +15,13 @@ def _conda_env_impl(ctx):
         for f in ctx.path(env + "/lib").readdir(watch = "no")
         if f.basename.startswith("libabsl_") and f.basename.endswith(".so")
     ])
-    ctx.file("env.bzl", "ENV = %r\nENV_ID = %d\nABSL_LIBS = %r\nPRECOMPILED = %r\n" % (
+    cuda = [name for name in packages if name.startswith("cuda-version-")][0]
+    ctx.file("env.bzl", "ENV = %r\nENV_ID = %d\nABSL_LIBS = %r\nPRECOMPILED = %r\nCUDA_MAJOR = %s\n" % (
         env,
         abs(hash(" ".join([name for name in packages if name.endswith(".json")]))),
         absl_libs,
         ctx.getenv("BERTH_PRECOMPILED"),
+        cuda.removeprefix("cuda-version-").split(".")[0],
     ))
 
 conda_env = repository_rule(implementation = _conda_env_impl)

@@ -21,6 +21,11 @@ SIMULATOR_ENV = {
 }
 
 
+def environment(name: str) -> Path:
+    """Where tools/env/NAME.yml is installed."""
+    return Path(subprocess.check_output([str(ROOT / "tools/env-path"), name]).decode().strip())
+
+
 class Server:
     """A `berth serve` process on a free loopback port, killed when the `with` block ends."""
 

@@ -28,12 +28,9 @@ class Result(NamedTuple):
 
 
 def library_path() -> str:
-    """The caller's LD_LIBRARY_PATH, then each directory that has a CUDA library that we need."""
+    """The caller's LD_LIBRARY_PATH, then this Python's pip packages. Berth finds the rest."""
     needed = (BUNDLE / "cuda-libraries.txt").read_text().split()
-    roots = [os.environ.get(name) for name in ("CUDA_HOME", "CONDA_PREFIX")]
     patterns = [f"{glob.escape(site)}/nvidia/*/lib" for site in sys.path if site]
-    patterns += [f"{glob.escape(root)}/lib*" for root in roots if root]
-    patterns.append("/usr/local/cuda*/lib64")
     found = [
         directory
         for pattern in patterns
