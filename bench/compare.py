@@ -12,6 +12,7 @@ this in a private network namespace:
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -34,6 +35,9 @@ DEFAULT = [
     "mlp",
     "convnet",
     "transformer",
+    "lstm_tf2",
+    "dynamic_rnn",
+    "embeddings",
 ]
 TF_SERVER = """
 import socket, tensorflow.compat.v1 as tf
@@ -60,6 +64,7 @@ def client(name: str, target: str, xla: bool, seconds: float) -> None:
 
     tf.disable_v2_behavior()
     fetches, feeds = WORKLOADS[name]()
+    batches = itertools.repeat(feeds) if isinstance(feeds, dict) else feeds
     config = tf.ConfigProto()
     if xla:
         config.graph_options.optimizer_options.global_jit_level = tf.OptimizerOptions.ON_2
@@ -67,8 +72,9 @@ def client(name: str, target: str, xla: bool, seconds: float) -> None:
         session.run(tf.global_variables_initializer())
 
         def step() -> Tuple[float, Any]:
+            batch = next(batches)
             start = time.perf_counter()
-            value = session.run(fetches, feeds)[0]
+            value = session.run(fetches, batch)[0]
             return time.perf_counter() - start, value
 
         first = step()[0]

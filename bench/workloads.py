@@ -1,12 +1,13 @@
 """Benchmark workloads. Each builds into the default graph and returns what one step runs."""
 
-from typing import Any, Callable, Dict, List, Tuple
+import itertools
+from typing import Any, Callable, Dict, Iterator, List, Tuple, Union
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 
 Feeds = Dict[tf.Tensor, Any]
-Step = Tuple[List[Any], Feeds]  # Fetches and feeds.
+Step = Tuple[List[Any], Union[Feeds, Iterator[Feeds]]]  # Fetches, and the feeds of each step.
 WORKLOADS: Dict[str, Callable[[], Step]] = {}
 
 
@@ -108,6 +109,55 @@ def gru_unrolled(steps: int = 35, batch: int = 4, units: int = 64) -> Step:
 @workload
 def lstm_loop() -> Step:
     return lstm(steps=100, batch=16, width=88, units=256)
+
+
+@workload
+def lstm_tf2() -> Step:
+    """The same in TensorFlow 2's dialect: While, TensorLists and resource variables."""
+    tf.enable_control_flow_v2()
+    tf.enable_resource_variables()
+    return lstm_loop()
+
+
+class GruCell:
+    def __init__(self, width: int, units: int) -> None:
+        self.state_size = self.output_size = units
+        self.gates = weight("gates", width + units, 2 * units)
+        self.candidate = weight("candidate", width + units, units)
+
+    def zero_state(self, batch: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+        return tf.zeros([batch, self.state_size], dtype)
+
+    def __call__(self, x: tf.Tensor, h: tf.Tensor) -> Tuple[tf.Tensor, tf.Tensor]:
+        r, u = tf.split(tf.sigmoid(tf.matmul(tf.concat([x, h], 1), self.gates)), 2, 1)
+        h = u * h + (1.0 - u) * tf.tanh(tf.matmul(tf.concat([x, r * h], 1), self.candidate))
+        return h, h
+
+
+@workload
+def dynamic_rnn(batch: int = 16, width: int = 64, units: int = 128) -> Step:
+    """Each of 256 steps in a row has a length of its own, so each has to be compiled."""
+    x, lengths = tf.placeholder(tf.float32, [None, None, width]), tf.placeholder(tf.int32, [None])
+    outputs = tf.nn.dynamic_rnn(GruCell(width, units), x, lengths, dtype=tf.float32)[0]
+    data = np.random.RandomState(0).standard_normal([batch, 288, width]).astype(np.float32)
+
+    def feeds(step: int) -> Feeds:
+        longest = 32 + (128 + step * 97) % 256
+        return {x: data[:, :longest], lengths: longest - np.arange(batch)}
+
+    return train(tf.reduce_mean(tf.square(outputs - 0.5))), map(feeds, itertools.count())
+
+
+@workload
+def embeddings(batch: int = 1024, fields: int = 16, rows: int = 200000, width: int = 64) -> Step:
+    """Lookups in a large table, which Adagrad updates sparsely."""
+    ids = tf.placeholder(tf.int32, [batch, fields])
+    found = tf.nn.embedding_lookup(weight("table", rows, width), ids)
+    hidden = tf.nn.relu(dense("hidden", tf.reduce_mean(found, 1), 128))
+    loss = tf.reduce_mean(tf.square(dense("out", hidden, 1) - 1.0))
+    random = np.random.RandomState(0)
+    batches = [{ids: random.zipf(1.1, [batch, fields]) % rows} for _ in range(16)]
+    return [loss, tf.train.AdagradOptimizer(0.01).minimize(loss)], itertools.cycle(batches)
 
 
 @workload

@@ -62,6 +62,7 @@ SUITES = [
         needs=["//client:client_test"],
     ),
     *from_each(CLIENTS, Suite("restoring", "tests/checkpoints/restoring.py")),
+    Suite("memory/views", "tests/memory/views.py", NEWEST),
     Suite("memory/pressure/cpu", "tests/memory/pressure.py cpu", NEWEST),
     Suite(
         "memory/pressure/cuda",

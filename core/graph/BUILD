@@ -25,8 +25,6 @@ cc_library(
         "inliner.cc",
         "inliner.h",
         "nearest_names.cc",
-        "restores.cc",
-        "restores.h",
     ],
     hdrs = [
         "extract.h",
@@ -34,6 +32,7 @@ cc_library(
         "nearest_names.h",
     ],
     deps = [
+        ":idioms",
         ":schedule",
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:graph",
@@ -62,4 +61,11 @@ cc_library(
         ":signatures",
         "//core/base:diagnosis",
     ],
+)
+
+cc_library(
+    name = "idioms",
+    srcs = ["idioms.cc"],
+    hdrs = ["idioms.h"],
+    deps = [":schedule"],
 )

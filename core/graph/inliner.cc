@@ -5,7 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
-#include "core/graph/restores.h"
+#include "core/graph/idioms.h"
 
 namespace berth {
 namespace {
@@ -100,8 +100,7 @@ absl::StatusOr<StepGraph> Inliner::Finish() && {
   std::ranges::for_each(step_.fetches, redirect);
   step_.Prune(order_);
   BERTH_RETURN_IF_ERROR(step_.CheckEdges());
-  ValidateRestoredShapes(step_);
-  JoinRestores(step_);
+  RecognizeIdioms(step_);
   return std::move(step_);
 }
 

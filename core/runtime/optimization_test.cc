@@ -62,6 +62,31 @@ TEST_F(OptimizationTest, ProducersWriteStraightIntoAConcatenation) {
   EXPECT_EQ(Count(program, "= copy"), 0) << program;
 }
 
+TEST_F(OptimizationTest, MapsFuseAcrossASplitAndAConcatenation) {
+  const std::string program = Compile([&] {
+    const std::string axis = Constant("axis", HostTensor::Scalar<int32_t>(1));
+    Add("parts", "Split",
+        {axis, Add("biased", "Add", {"x", Constant("bias", Floats({6}, {1, 2, 3, 4, 5, 6}))})},
+        "attr { key: 'num_split' value { i: 3 } }");
+    Add("gated", "Mul", {Add("sum", "Add", {"parts:0", "parts:1"}), "parts:2"});
+    return Add("y", "ConcatV2",
+               {Add("minus", "Neg", {"gated"}), Add("square", "Square", {"gated"}), axis});
+  });
+  EXPECT_EQ(Count(program, "= map") + Count(program, "= copy"), 1) << program;
+}
+
+TEST_F(OptimizationTest, OverlappingSlicesOfAMapAreNotComputedTwice) {
+  const std::string program = Compile([&] {
+    const auto columns_from = [&](const std::string& name, int32_t first) {
+      return Add(name, "Slice", {"square", Constant(name + "/begin", Ints({0, first})), "size"});
+    };
+    Constant("size", Ints({4, 5}));
+    Add("square", "Square", {"x"});
+    return Add("y", "Sub", {columns_from("left", 0), columns_from("right", 1)});
+  });
+  EXPECT_EQ(Count(program, "Mul("), 1) << program;
+}
+
 TEST_F(OptimizationTest, ShapeArithmeticFolds) {
   const std::string program = Compile([&] {
     Add("size", "Prod", {Add("shape", "Shape", {"x"}), Constant("axis", Ints({0}))},

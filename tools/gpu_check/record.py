@@ -14,7 +14,7 @@ from tensorflow.core.framework import tensor_pb2
 import workloads
 from sizes import SIZES
 
-TRAINING_STEPS = 3
+TRAINING_STEPS = 5  # The last two run as CUDA graphs.
 
 
 def embeddings(batch: int, words: int, width: int) -> workloads.Step:
@@ -55,7 +55,8 @@ def request(wanted: list[Any], feeds: workloads.Feeds) -> bytes:
 def record(build: Callable[[], workloads.Step], path: Path) -> None:
     """The last step fetches every variable. Adam's hold the gradients."""
     with tf.Graph().as_default() as graph:
-        step = request(*build())
+        wanted, feeds = build()
+        step = request(wanted, feeds if isinstance(feeds, dict) else next(feeds))
         first = request([tf.global_variables_initializer()], {})
         last = request([variable.value() for variable in tf.global_variables()], {})
     definition = graph.as_graph_def().SerializeToString(deterministic=True)

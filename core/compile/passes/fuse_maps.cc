@@ -12,11 +12,11 @@ namespace {
 
 constexpr int kNearby = 12;  // Instructions.
 
-// Whether a view in `writes` meets the same buffer in `others` at other elements.
+// Whether a view in `writes` shares elements with one in `others`, at other positions.
 bool Interferes(const Instruction::Views& writes, const Instruction::Views& others) {
   return std::ranges::any_of(writes, [&](const View& write) {
     return std::ranges::any_of(
-        others, [&](const View& other) { return other.buffer == write.buffer && other != write; });
+        others, [&](const View& other) { return other != write && !AreDisjoint(other, write); });
   });
 }
 
@@ -62,6 +62,21 @@ std::optional<Instruction> Splice(const Instruction& producer, Instruction consu
   return consumer;
 }
 
+int64_t CountViews(const Instruction::Views& views, BufferId buffer) {
+  return std::ranges::count(views, buffer, &View::buffer);
+}
+
+// Whether a fused Map or Reduce meets the contract of its primitive.
+bool IsWithinLimits(Instruction& fused) {
+  if (fused.inputs.size() + fused.outputs.size() > kMaxMapOperands ||
+      ExpressionOf(fused)->terms.size() > kMaxMapTerms) {
+    return false;
+  }
+  return fused.Launches<Reduce>() == nullptr ||
+         (fused.outputs.size() == 1 && !fused.inputs.empty() &&
+          CountViews(fused.inputs, fused.outputs[0].buffer) == 0);
+}
+
 // Goes through the instructions once. A map joins the one that wrote its input: there, or by
 // bringing that one here, whichever the accesses in between allow.
 class Fuser {
@@ -82,7 +97,7 @@ class Fuser {
       }
       int place = at;
       if (ExpressionOf(instruction) != nullptr) {
-        while (SinkProducer(at)) {
+        while (SinkProducer(at) || AbsorbSlicedProducer(at)) {
         }
         place = Hoist(at);
       }
@@ -122,17 +137,21 @@ class Fuser {
     return fits ? at : -1;
   }
 
+  // Whether nothing that has been recorded after `from` writes to an input of `instruction`.
+  bool HasSettledInputs(const Instruction& instruction, int from) const {
+    return std::ranges::all_of(instruction.inputs, [&](const View& input) {
+      return buffers_[input.buffer].last_write <= from;
+    });
+  }
+
   // Whether `instruction` can move across all that has been recorded after `from`.
   bool CanCross(const Instruction& instruction, int from) const {
-    const auto is_settled = [&](const View& input) {
-      return buffers_[input.buffer].last_write <= from;
-    };
     const auto is_unseen = [&](const View& output) {
       // Whether a variable has changed shows when a step fails or waits.
       const bool is_variable = program_.buffers[output.buffer].kind == BufferSpec::Kind::kVariable;
       return buffers_[output.buffer].last_access <= from && (!is_variable || last_effect_ < from);
     };
-    return std::ranges::all_of(instruction.inputs, is_settled) &&
+    return HasSettledInputs(instruction, from) &&
            std::ranges::all_of(instruction.outputs, is_unseen);
   }
 
@@ -144,6 +163,50 @@ class Fuser {
       }
     }
     return false;
+  }
+
+  // A map whose result only this instruction reads, in slices, as after a Split, is computed for
+  // each slice in place.
+  bool AbsorbSlicedProducer(int at) {
+    Instruction& consumer = program_.instructions[at];
+    for (const View& input : consumer.inputs) {
+      const int from = buffers_[input.buffer].last_write;
+      if (from <= last_control_ || removed_[from] || !IsReadOnceBy(consumer, input.buffer))
+        continue;
+      const Instruction& producer = program_.instructions[from];
+      if (producer.Launches<Map>() == nullptr || producer.outputs.size() != 1 ||
+          program_.RunsOnHost(producer) != program_.RunsOnHost(consumer) ||
+          !HasSettledInputs(producer, from)) {
+        continue;
+      }
+      std::optional<Instruction> fused = SpliceSlices(producer, consumer);
+      if (!fused || !IsWithinLimits(*fused)) continue;
+      Replace(from, at, *std::move(fused), at);
+      return true;
+    }
+    return false;
+  }
+
+  // Whether nothing else reads the temporary, and `reader` takes no more elements than it has.
+  bool IsReadOnceBy(const Instruction& reader, BufferId buffer) const {
+    const int64_t views = CountViews(reader.inputs, buffer);
+    const BufferSpec& spec = program_.buffers[buffer];
+    return spec.kind == BufferSpec::Kind::kTemporary && buffers_[buffer].reads == views &&
+           views * reader.inputs[0].layout.elements() <= NumElements(spec.shape);
+  }
+
+  std::optional<Instruction> SpliceSlices(const Instruction& producer,
+                                          const Instruction& consumer) const {
+    std::optional<Instruction> fused = consumer;
+    for (const View& slice : consumer.inputs) {
+      if (slice.buffer != producer.outputs[0].buffer) continue;
+      const std::optional<Instruction> part = Restrict(program_, producer, slice);
+      fused = part ? Splice(*part, *std::move(fused)) : std::nullopt;
+      if (!fused || fused->outputs.size() != consumer.outputs.size() + 1) return std::nullopt;
+      RemoveOutput(*fused, 0);
+    }
+    TidyExpression(*fused);
+    return fused;
   }
 
   // Returns where the instruction is now.
@@ -189,29 +252,24 @@ class Fuser {
     std::optional<Instruction> fused = Join(producer, consumer, input);
     if (!fused) return false;
 
-    const auto count = [](const Instruction& reader, BufferId buffer) {
-      return std::ranges::count(reader.inputs, buffer, &View::buffer);
-    };
     for (size_t i = fused->outputs.size() - consumer.outputs.size(); i-- > 0;) {
       const BufferId buffer = fused->outputs[i].buffer;
-      const bool is_read = buffers_[buffer].reads > count(consumer, buffer);
+      const bool is_read = buffers_[buffer].reads > CountViews(consumer.inputs, buffer);
       if (!is_read && IsTemporary(program_.buffers[buffer])) RemoveOutput(*fused, i);
     }
     TidyExpression(*fused);
-    const bool is_reduce = fused->Launches<Reduce>() != nullptr;
-    if (fused->inputs.size() + fused->outputs.size() > kMaxMapOperands ||
-        ExpressionOf(*fused)->terms.size() > kMaxMapTerms ||
-        (is_reduce && (fused->outputs.size() > 1 || fused->inputs.empty() ||
-                       count(*fused, fused->outputs[0].buffer) > 0))) {
-      return false;
-    }
-
-    CountReads(producer, -1);
-    CountReads(consumer, -1);
-    CountReads(*fused, 1);
-    removed_[from + at - place] = true;
-    program_.instructions[place] = *std::move(fused);
+    if (!IsWithinLimits(*fused)) return false;
+    Replace(from, at, *std::move(fused), place);
     return true;
+  }
+
+  // Puts `fused` at `place`, which is one of the two positions, and removes the other.
+  void Replace(int from, int at, Instruction fused, int place) {
+    CountReads(program_.instructions[from], -1);
+    CountReads(program_.instructions[at], -1);
+    CountReads(fused, 1);
+    removed_[from + at - place] = true;
+    program_.instructions[place] = std::move(fused);
   }
 
   Program& program_;

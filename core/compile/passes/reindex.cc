@@ -1,6 +1,8 @@
 #include "core/compile/passes/reindex.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -29,15 +31,27 @@ bool VisitsEachElementOnce(const Program& program, const View& view) {
       {view.buffer, view.offset, Permuted(view.layout, MemoryOrder(view.layout))});
 }
 
+bool UsesIndex(const Instruction& map) {
+  return std::ranges::count(map.Launches<Map>()->expression.terms, ScalarOp::kIndex, &Term::op) > 0;
+}
+
+// How far the axes with strides below `limit` lead from the first element.
+int64_t Reach(const Layout& layout, int64_t limit = std::numeric_limits<int64_t>::max()) {
+  int64_t reach = 0;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const int64_t step = std::abs(layout.strides[axis]);
+    if (step < limit) reach += (layout.shape[axis] - 1) * step;
+  }
+  return reach;
+}
+
 }  // namespace
 
 std::optional<Instruction> Reindex(const Program& program, const Instruction& map, const View& from,
                                    const View& to) {
   if (from == to) return map;
   const bool keeps_order = from.layout.IsDense() && to.layout.IsDense();
-  const bool counts =
-      std::ranges::count(map.Launches<Map>()->expression.terms, ScalarOp::kIndex, &Term::op) > 0;
-  if (from.layout.dtype != to.layout.dtype || (counts && !keeps_order) ||
+  if (from.layout.dtype != to.layout.dtype || (UsesIndex(map) && !keeps_order) ||
       !VisitsEachElementOnce(program, from) || !VisitsEachElementOnce(program, to)) {
     return std::nullopt;
   }
@@ -79,6 +93,51 @@ std::optional<Instruction> Reindex(const Program& program, const Instruction& ma
     }
   }
   return result;
+}
+
+std::optional<Instruction> Restrict(const Program& program, const Instruction& map,
+                                    const View& slice) {
+  const Layout& whole = map.outputs[0].layout;
+  if (UsesIndex(map) || !program.IsWhole(map.outputs[0]) || slice.layout.dtype != whole.dtype ||
+      slice.layout.rank() != whole.rank()) {
+    return std::nullopt;
+  }
+  const Dims strides = Layout::Dense(whole.dtype, whole.shape).strides;
+  Instruction part = map;
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    const int64_t start = slice.offset / strides[axis] % whole.shape[axis];
+    const int64_t size = slice.layout.shape[axis];
+    if (start + size > whole.shape[axis] ||
+        (size > 1 && slice.layout.strides[axis] != strides[axis])) {
+      return std::nullopt;
+    }
+    for (View& input : part.inputs) {
+      input.offset += start * input.layout.strides[axis];
+      input.layout.shape[axis] = size;
+    }
+  }
+  part.outputs = {slice};
+  return part;
+}
+
+bool AreDisjoint(const View& a, const View& b) {
+  if (a.buffer != b.buffer) return true;
+  if (a.layout != b.layout) return false;
+  const Layout& layout = a.layout;
+  const int64_t distance = std::abs(a.offset - b.offset);
+  if (distance > Reach(layout)) return true;
+
+  // Otherwise they must lie side by side in rows that all start at multiples of one stride.
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const int64_t row = std::abs(layout.strides[axis]);
+    const auto keeps_to_rows = [row](int64_t stride) {
+      return std::abs(stride) < row || stride % row == 0;
+    };
+    if (row == 0 || !std::ranges::all_of(layout.strides, keeps_to_rows)) continue;
+    const int64_t width = Reach(layout, row);
+    if (distance % row > width && distance % row < row - width) return true;
+  }
+  return false;
 }
 
 }  // namespace berth

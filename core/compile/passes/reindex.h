@@ -12,4 +12,12 @@ namespace berth {
 std::optional<Instruction> Reindex(const Program& program, const Instruction& map, const View& from,
                                    const View& to);
 
+// The part of a Map, which has one output, that computes `slice`. Nothing unless that output is a
+// whole buffer, and the slice a range of each of its axes.
+std::optional<Instruction> Restrict(const Program& program, const Instruction& map,
+                                    const View& slice);
+
+// True only if the views share no element. It tells apart buffers, and equal parts of one buffer.
+bool AreDisjoint(const View& a, const View& b);
+
 }  // namespace berth

@@ -33,7 +33,10 @@ void ReuseInputs(Program& program) {
 
     for (View& output : instruction.outputs) {
       const BufferSpec& result = program.buffers[output.buffer];
-      if (!IsTemporary(result) || lifetimes[output.buffer].first != at) continue;
+      if (!IsTemporary(result) || lifetimes[output.buffer].first != at ||
+          std::ranges::count(instruction.outputs, output.buffer, &View::buffer) > 1) {
+        continue;
+      }
       const auto is_reusable = [&](const View& input) {
         const BufferSpec& buffer = program.buffers[input.buffer];
         const auto clashes = [&](const View& other) {

@@ -31,8 +31,16 @@ struct Rows {
     return row >= 0 && row < rows ? row * row_bytes : -1;
   }
 
-  void Prefetch(const std::byte* matrix, const void* list, int64_t i) const {
-    if (i < indices) __builtin_prefetch(matrix + std::max<int64_t>(Offset(list, i), 0));
+  // The processor's own prefetcher takes over after a few lines.
+  void Prefetch(const std::byte* row) const {
+    constexpr int64_t kLine = 64;
+    for (int64_t at = 0; at < std::min(row_bytes, 4 * kLine); at += kLine)
+      __builtin_prefetch(row + at);
+  }
+
+  // The offset of a row that is needed soon after row `i`, or -1.
+  int64_t OffsetAhead(const void* list, int64_t i) const {
+    return i + kLookahead < indices ? Offset(list, i + kLookahead) : -1;
   }
 
   // The commonest short rows are copied without a call.
@@ -67,7 +75,8 @@ class GatherKernel : public CpuKernel {
                            first / rows.indices * rows.rows * rows.row_bytes;
       auto* output = static_cast<std::byte*>(arguments.operands[2]) + first * rows.row_bytes;
       for (int64_t i = first % rows.indices; first < last; ++first, output += rows.row_bytes) {
-        rows.Prefetch(source, list, i + kLookahead);
+        if (const int64_t ahead = rows.OffsetAhead(list, i); ahead >= 0)
+          rows.Prefetch(source + ahead);
         if (const int64_t offset = rows.Offset(list, i); offset >= 0) {
           rows.Copy(output, source + offset);
         } else {
@@ -107,10 +116,14 @@ class ScatterKernel : public CpuKernel {
       const void* const list = arguments.operands[0];
       const auto* update = static_cast<const std::byte*>(arguments.operands[1]);
       auto* const target = static_cast<std::byte*>(arguments.operands[2]);
+      const auto is_own = [&](int64_t offset) {
+        return offset >= first * rows.row_bytes && offset < last * rows.row_bytes;
+      };
       for (int64_t i = 0; i < rows.indices; ++i, update += rows.row_bytes) {
-        if (tasks_ == 1) rows.Prefetch(target, list, i + kLookahead);
+        if (const int64_t ahead = rows.OffsetAhead(list, i); is_own(ahead))
+          rows.Prefetch(target + ahead);
         const int64_t offset = rows.Offset(list, i);
-        if (offset < first * rows.row_bytes || offset >= last * rows.row_bytes) continue;
+        if (!is_own(offset)) continue;
         if (fold_) {
           fold_->Merge(update, columns_, target + offset);
         } else {

@@ -51,7 +51,10 @@ cc_library(
 
 berth_test(
     name = "cuda_device_test",
-    srcs = ["cuda_device_test.cc"],
+    srcs = [
+        "cuda_device_test.cc",
+        "graphs_test.cc",
+    ],
     deps = [
         ":cuda_device",
         "//core/device/conformance:trial",

@@ -1,14 +1,23 @@
 #include "core/device/cuda/cuda_device.h"
 
+#include <cstdlib>
+#include <string_view>
+
 #include "core/device/cuda/driver/blas.h"
 #include "core/device/cuda/driver/dnn.h"
 #include "core/device/cuda/driver/fault_record.h"
+#include "core/device/cuda/driver/launch_queue.h"
 #include "core/device/cuda/driver/virtual_memory.h"
 #include "core/device/cuda/jit/module_cache.h"
 #include "core/device/cuda/primitives/prepare.h"
 
 namespace berth::cuda {
 namespace {
+
+bool UsesGraphs() {
+  const char* const setting = std::getenv("BERTH_CUDA_GRAPHS");
+  return setting == nullptr || std::string_view(setting) != "0";
+}
 
 class CudaDevice final : public Device {
  public:
@@ -25,7 +34,9 @@ class CudaDevice final : public Device {
     BERTH_ASSIGN_OR_RETURN(blas_, Blas::Create(stream_));
     BERTH_ASSIGN_OR_RETURN(dnn_, Dnn::Create(stream_));
     BERTH_ASSIGN_OR_RETURN(faults_, FaultRecord::Create(stream_));
-    BERTH_ASSIGN_OR_RETURN(memory_, CreateVirtualMemory(stream_));
+    queue_.emplace(stream_, *faults_, UsesGraphs());
+    BERTH_ASSIGN_OR_RETURN(memory_,
+                           CreateVirtualMemory(stream_, [this] { return queue_->Flush(); }));
     return absl::OkStatus();
   }
 
@@ -37,10 +48,13 @@ class CudaDevice final : public Device {
   DeviceMemory& memory() override { return *memory_; }
 
   Prepared Prepare(const KernelSpec& spec) override {
-    return cuda::Prepare({card_, stream_, modules_, *faults_, *blas_, *dnn_, allow_tf32_}, spec);
+    const Context context = {card_, stream_, modules_, *faults_, *blas_, *dnn_, allow_tf32_};
+    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> kernel, cuda::Prepare(context, spec));
+    return queue_->Adopt(std::move(kernel), spec);
   }
 
   absl::StatusOr<std::optional<Fault>> Synchronize() override {
+    BERTH_RETURN_IF_ERROR(queue_->Flush());
     BERTH_RETURN_IF_ERROR(stream_.Synchronize());
     return faults_->Take();
   }
@@ -53,6 +67,7 @@ class CudaDevice final : public Device {
   std::optional<Blas> blas_;
   std::unique_ptr<Dnn> dnn_;
   std::optional<FaultRecord> faults_;
+  std::optional<LaunchQueue> queue_;
   std::unique_ptr<DeviceMemory> memory_;
 };
 

@@ -46,6 +46,10 @@ class Slices {
     return key;
   }
 
+  // Whether each slice is one integer, which is a cheaper key.
+  bool AreIntegers() const { return outer_ * inner_ == 1 && IsInteger(tensor_.dtype()); }
+  Dims Integers() const { return tensor_.ToIntegers(); }
+
   // The tensor with only these slices. REQUIRES: they are distinct.
   HostTensor Keep(const Dims& slices) const {
     Shape shape = tensor_.shape();
@@ -84,14 +88,16 @@ HostTensor Vector(DType dtype, const Dims& values) {
 
 // The distinct slices in the order of first appearance, which of them each slice is, and how often
 // each appears.
-HostTensors FindUnique(const Slices& slices, DType index_type) {
-  absl::flat_hash_map<std::string, int64_t> seen;
+template <typename Key, typename KeyOf>
+HostTensors FindUniqueBy(const Slices& slices, DType index_type, KeyOf key_of) {
+  absl::flat_hash_map<Key, int64_t> seen;
+  seen.reserve(slices.count());
   Dims firsts;
   Dims numbers(slices.count());
   Dims counts;
   for (int64_t i = 0; i < slices.count(); ++i) {
     const int64_t next = std::ssize(firsts);
-    const std::optional<std::string> key = slices.Key(i);
+    const std::optional<Key> key = key_of(i);
     numbers[i] = key ? seen.try_emplace(*key, next).first->second : next;
     if (numbers[i] == next) {
       firsts.push_back(i);
@@ -100,6 +106,14 @@ HostTensors FindUnique(const Slices& slices, DType index_type) {
     ++counts[numbers[i]];
   }
   return {slices.Keep(firsts), Vector(index_type, numbers), Vector(index_type, counts)};
+}
+
+HostTensors FindUnique(const Slices& slices, DType index_type) {
+  if (!slices.AreIntegers()) {
+    return FindUniqueBy<std::string>(slices, index_type, [&](int64_t i) { return slices.Key(i); });
+  }
+  const Dims integers = slices.Integers();
+  return FindUniqueBy<int64_t>(slices, index_type, [&](int64_t i) { return integers[i]; });
 }
 
 absl::Status LowerUnique(OpContext& op) {

@@ -84,7 +84,7 @@ absl::Status LowerSave(OpContext& op) {
   return absl::OkStatus();
 }
 
-// It has more than three inputs after JoinRestores.
+// It has more than three inputs if several have been joined (core/graph/idioms.h).
 absl::Status LowerRestore(OpContext& op) {
   std::vector<WantedTensor> declared;
   std::vector<Type> results;

@@ -206,7 +206,8 @@ absl::Status ImageSummary(OpContext& op) {
                        });
 }
 
-absl::Status ReturnAudioSummary(OpContext& op, const Value& sample_rate) {
+absl::Status AudioSummary(OpContext& op) {
+  const Value sample_rate = ScalarInput(op, 2, DType::kFloat32);
   const Value clips = TypedInput(op, 1, DType::kFloat32);
   BERTH_REQUIRE(clips.rank() == 2 || clips.rank() == 3,
                 "Tensor must be 3-D or 2-D, got: ", ShapeString(clips.shape()));
@@ -235,12 +236,7 @@ absl::Status ReturnAudioSummary(OpContext& op, const Value& sample_rate) {
 }  // namespace
 
 void AddSummaryOps(OpTable& ops) {
-  ops.Add("AudioSummary", 2, [](OpContext& op) {
-    return ReturnAudioSummary(op, op.builder().Scalar(DType::kFloat32, op.Float("sample_rate")));
-  });
-  ops.Add("AudioSummaryV2", 3, [](OpContext& op) {
-    return ReturnAudioSummary(op, ScalarInput(op, 2, DType::kFloat32));
-  });
+  ops.Add("AudioSummaryV2", 3, AudioSummary);
   ops.Add("HistogramSummary", 2, HistogramSummary);
   ops.Add("ImageSummary", 2, ImageSummary);
   ops.Add("MergeSummary", kVariadic, MergeSummary);

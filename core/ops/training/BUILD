@@ -8,6 +8,7 @@ cc_library(
     hdrs = ["training_ops.h"],
     visibility = ["//core/ops:__pkg__"],
     deps = [
+        "//core/graph:idioms",
         "//core/ops:lowering",
         "//core/ops/nn:operands",
     ],

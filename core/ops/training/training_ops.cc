@@ -4,6 +4,7 @@
 #include "core/builder/algebra.h"
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
+#include "core/graph/idioms.h"
 #include "core/ops/nn/operands.h"
 #include "core/ops/training/optimizers.h"
 
@@ -23,6 +24,7 @@ struct Operands {
   Value indices;  // Of a sparse op.
   DType dtype;    // Of the variables.
   Shape shape;
+  bool has_distinct_indices = false;
 };
 
 absl::StatusOr<Operands> ReadOperands(OpContext& op, const Optimizer& optimizer, bool sparse) {
@@ -42,7 +44,9 @@ absl::StatusOr<Operands> ReadOperands(OpContext& op, const Optimizer& optimizer,
     const Value value = NumericInput(op, next++);
     if (name == "grad") {
       operands.update.gradient = Cast(value, wide);
-      if (sparse) operands.indices = IndexInput(op, next++, 1);
+      if (!sparse) continue;
+      operands.has_distinct_indices = op.Int(kDistinctInputAttribute, -1) == next;
+      operands.indices = IndexInput(op, next++, 1);
     } else {
       BERTH_REQUIRE(value.rank() == 0, name, " is not a scalar: ", ShapeString(value.shape()));
       operands.update.scalars.emplace(name, Cast(value, wide));
@@ -104,6 +108,11 @@ absl::Status UpdateSparse(OpContext& op, const Optimizer& optimizer) {
                 "grad must have a row of var for each index, ", ShapeString(rows), ", but is ",
                 ShapeString(operands.update.gradient.shape()));
   if (indices.elements() == 0) return absl::OkStatus();
+  if (operands.has_distinct_indices) {
+    op.CheckIndices(indices, operands.shape[0]);
+    UpdateRows(optimizer, operands, indices);
+    return absl::OkStatus();
+  }
 
   const Value earlier = CountEarlierEquals(indices);
   BERTH_ASSIGN_OR_RETURN(const HostTensor most,

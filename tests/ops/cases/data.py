@@ -225,6 +225,7 @@ def captured_state(t):
     t.run([iterator.initializer, tf.tables_initializer()])
     t.run(iterator.get_next())
     t.run(offset.assign(20))
+    t.run(iterator.initializer)  # TensorFlow may have read ahead.
     drain(t, iterator.get_next())
 
 

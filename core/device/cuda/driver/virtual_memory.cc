@@ -90,8 +90,12 @@ CUmemAllocationProp PageProperties(int ordinal) {
 class VirtualMemory final : public DeviceMemory {
  public:
   VirtualMemory(const Stream& stream, const DriverCalls& driver, int64_t page_bytes,
-                Staging staging)
-      : stream_(stream), driver_(driver), page_bytes_(page_bytes), staging_(std::move(staging)) {}
+                Staging staging, std::function<absl::Status()> flush)
+      : stream_(stream),
+        driver_(driver),
+        page_bytes_(page_bytes),
+        staging_(std::move(staging)),
+        flush_(std::move(flush)) {}
 
   absl::StatusOr<Sizes> Capacity() const override { return CapacityWithout(1); }
 
@@ -124,25 +128,30 @@ class VirtualMemory final : public DeviceMemory {
   }
 
   absl::Status Unmap(std::byte* address, int64_t bytes) override {
+    BERTH_RETURN_IF_ERROR(flush_());
     BERTH_RETURN_IF_ERROR(stream_.Synchronize());
     return UnmapPages(address, bytes);
   }
 
   absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) override {
+    BERTH_RETURN_IF_ERROR(flush_());
     return staging_.Upload(static_cast<std::byte*>(destination),
                            static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status CopyToHost(void* destination, const void* source, int64_t bytes) override {
+    BERTH_RETURN_IF_ERROR(flush_());
     return staging_.Download(static_cast<std::byte*>(destination),
                              static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status CopyOnDevice(void* destination, const void* source, int64_t bytes) override {
+    BERTH_RETURN_IF_ERROR(flush_());
     return stream_.Copy(destination, source, bytes, cudaMemcpyDeviceToDevice);
   }
 
   absl::Status Zero(void* destination, int64_t bytes) override {
+    BERTH_RETURN_IF_ERROR(flush_());
     return stream_.Zero(destination, bytes);
   }
 
@@ -187,11 +196,13 @@ class VirtualMemory final : public DeviceMemory {
   const DriverCalls driver_;
   const int64_t page_bytes_;
   Staging staging_;
+  const std::function<absl::Status()> flush_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(const Stream& stream) {
+absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
+    const Stream& stream, std::function<absl::Status()> flush) {
   BERTH_RETURN_IF_ERROR(stream.MakeCurrent());
   BERTH_RETURN_IF_ERROR(CheckSupport(stream.ordinal()));
   BERTH_ASSIGN_OR_RETURN(const DriverCalls driver, FindDriverCalls());
@@ -203,7 +214,7 @@ absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(const Stream& 
   BERTH_ASSIGN_OR_RETURN(Staging staging, Staging::Create(stream));
   return std::make_unique<VirtualMemory>(
       stream, driver, std::max(static_cast<int64_t>(granularity), kLeastPageBytes),
-      std::move(staging));
+      std::move(staging), std::move(flush));
 }
 
 }  // namespace berth::cuda

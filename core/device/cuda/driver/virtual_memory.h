@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/device/cuda/driver/stream.h"
@@ -12,6 +13,9 @@ namespace berth::cuda {
 // Kernels and library plans take memory of their own as they load, and fail where there is none. So
 // the last part of the card is headroom: Capacity() leaves it out. Map() leaves half of it, so
 // that a limit which was taken from Capacity() can still be reached after kernels have loaded.
-absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(const Stream& stream);
+//
+// `flush` is called before each use of the stream, for launches that have not reached it yet.
+absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
+    const Stream& stream, std::function<absl::Status()> flush);
 
 }  // namespace berth::cuda

@@ -43,6 +43,7 @@ cc_library(
         "dnn_calls.cc",
         "dnn_convolution.cc",
         "dnn_node.h",
+        "graph_calls.cc",
         "host_compiler.cc",
         "host_compiler.h",
         "launch_calls.cc",

@@ -37,7 +37,7 @@ bool TranslatePointers(const AddressSpace& memory, const KernelEntry& kernel,
 }
 
 cudaError_t Run(const AddressSpace& memory, const KernelEntry& kernel, unsigned blocks,
-                unsigned block_threads, Arguments& arguments) {
+                unsigned block_threads, Arguments arguments) {
   if (!TranslatePointers(memory, kernel, arguments)) {
     return Refuse(cudaErrorIllegalAddress, "a kernel was given an address that is not mapped");
   }
@@ -113,7 +113,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   if (total_bytes > kMostParameterBytes) return Refuse(cudaErrorInvalidValue, "too many arguments");
   ++machine->counters.launches;
   machine->Enqueue([&memory = machine->memory, &kernel, blocks = grid.x, threads = block.x,
-                    arguments = std::move(arguments)]() mutable {
+                    arguments = std::move(arguments)] {
     return Run(memory, kernel, blocks, threads, arguments);
   });
   return cudaSuccess;

@@ -43,7 +43,14 @@ cudaError_t Machine::Admit(cudaStream_t stream) const {
   return sticky_error;
 }
 
+cudaError_t Machine::ForbidCapture(std::string_view call) const {
+  if (capture == nullptr) return cudaSuccess;
+  capture->is_broken = true;
+  return Refuse(cudaErrorStreamCaptureUnsupported, std::string(call) + " during a capture");
+}
+
 void Machine::Enqueue(Work work) {
+  if (capture != nullptr) return capture->work.push_back(std::move(work));
   queue.push_back(std::move(work));
   RunUntil(enqueued() - kQueueLength);
 }

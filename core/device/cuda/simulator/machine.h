@@ -3,8 +3,10 @@
 #include <cuda_runtime_api.h>
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/any_invocable.h"
 #include "core/device/cuda/simulator/address_space.h"
@@ -25,6 +27,16 @@ struct Machine {
   // An error that it returns kills the context.
   using Work = absl::AnyInvocable<cudaError_t()>;
 
+  // Work that is recorded instead of queued. It may then run many times.
+  struct Capture {
+    std::vector<Work> work;
+    int64_t launches = 0;
+    bool is_broken = false;
+  };
+
+  // For a call that is illegal during a capture: breaks the capture, if there is one.
+  cudaError_t ForbidCapture(std::string_view call) const;
+
   // The error that a call on `stream` meets before it does anything.
   cudaError_t Admit(cudaStream_t stream) const;
 
@@ -42,6 +54,7 @@ struct Machine {
   cudaError_t sticky_error = cudaSuccess;
   std::deque<Work> queue;
   int64_t done = 0;
+  std::shared_ptr<Capture> capture;
 };
 
 // Holds the one machine for the calling thread.

@@ -14,6 +14,7 @@ namespace berth::cuda::simulator {
 namespace {
 
 cudaError_t Wait(Machine& machine, int64_t count) {
+  if (const cudaError_t error = machine.ForbidCapture("a wait")) return error;
   if (count > machine.done) ++machine.counters.synchronizations;
   return machine.RunUntil(count);
 }
@@ -102,6 +103,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const MachineLock machine;
+  if (const cudaError_t error = machine->ForbidCapture("an event for the host")) return error;
   event->work_before = machine->enqueued();
   return machine->Admit(stream);
 }

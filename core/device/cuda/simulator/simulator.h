@@ -7,6 +7,7 @@
 //  - Device addresses fault on the host, and fresh memory holds NaN.
 //  - Queued work does not run until somebody waits for it.
 //  - Kernels are their real source, compiled for the host, with a fiber for each thread.
+//  - A capture freezes addresses and arguments, and a wait breaks it.
 //  - An illegal access is reported late, and then by every call.
 //
 // With BERTH_SIMULATOR_FAILS_AFTER=N in the environment, the card is lost after N launches and
@@ -21,8 +22,10 @@
 namespace berth::cuda::simulator {
 
 struct Counters {
-  int64_t launches = 0;          // Of kernels, ours and the libraries'.
-  int64_t synchronizations = 0;  // Calls that found work to wait for.
+  int64_t launches = 0;  // Of kernels, ours and the libraries'.
+  int64_t graph_launches = 0;
+  int64_t launches_in_graphs = 0;  // They count among `launches` too.
+  int64_t synchronizations = 0;    // Calls that found work to wait for.
   int64_t bytes_to_device = 0;
   int64_t bytes_to_host = 0;
   int64_t bytes_on_device = 0;
@@ -44,6 +47,7 @@ struct Settings {
   int multiprocessors = 132;
   int64_t memory_bytes = int64_t{16} << 30;
   bool libraries_have_plans = true;
+  bool has_room_for_graphs = true;
   PlantedFault fault = PlantedFault::kNone;
 };
 

@@ -50,7 +50,7 @@ class Simulator : public testing::Test {
 
   Stream stream_ = Start();
   ModuleCache modules_{stream_, Compiler::For(90).value()};
-  std::unique_ptr<DeviceMemory> memory_ = CreateVirtualMemory(stream_).value();
+  std::unique_ptr<DeviceMemory> memory_ = CreateVirtualMemory(stream_, absl::OkStatus).value();
   std::byte* page_ = memory_->Reserve(2 * memory_->page_bytes()).value();
 };
 using SimulatorDeathTest = Simulator;

@@ -1,4 +1,4 @@
-#include "core/graph/restores.h"
+#include "core/graph/idioms.h"
 
 #include <algorithm>
 #include <map>
@@ -22,27 +22,38 @@ bool IsPlainRestore(const StepGraph& graph, const StepNode& node) {
          is_constant(node.inputs[1]) && is_constant(node.inputs[2]);
 }
 
-// The node behind an edge and the few Identities that a Saver or a call puts on it.
-const StepNode& SourceOf(const StepGraph& graph, Edge edge) {
+// The edge behind the few Identities that a Saver or a call puts on it.
+Edge SourceOf(const StepGraph& graph, Edge edge) {
   constexpr int kMostIdentities = 16;
   for (int i = 0; i < kMostIdentities && graph.nodes[edge.node].role == OpRole::kIdentity; ++i) {
     edge = graph.nodes[edge.node].inputs[0];
   }
-  return graph.nodes[edge.node];
+  return edge;
 }
 
-}  // namespace
+// The first entry of a name hides any others.
+void SetAttribute(StepNode& node, std::string_view name, Attribute value) {
+  std::vector<Attributes::Entry> entries = node.attributes->entries();
+  entries.emplace(entries.begin(), name, std::move(value));
+  node.attributes = std::make_shared<Attributes>(std::move(entries));
+}
 
-void ValidateRestoredShapes(StepGraph& graph) {
-  for (StepNode& node : graph.nodes) {
-    if (node.op != "AssignVariableOp" || node.inputs.size() != 2 ||
-        SourceOf(graph, node.inputs[1]).op != "RestoreV2") {
-      continue;
+void ValidateRestoredShape(const StepGraph& graph, StepNode& assign) {
+  const auto source = [&](int input) {
+    return &graph.nodes[SourceOf(graph, assign.inputs[input]).node];
+  };
+  const auto* shape = source(0)->attributes->Get<PartialShape>("shape");
+  if (source(1)->op == "RestoreV2" && shape != nullptr && shape->IsComplete()) {
+    SetAttribute(assign, "validate_shape", {true});
+  }
+}
+
+void MarkDistinctInput(const StepGraph& graph, StepNode& update) {
+  for (int64_t input = 0; input < std::ssize(update.inputs); ++input) {
+    const Edge source = SourceOf(graph, update.inputs[input]);
+    if (graph.nodes[source.node].op == "Unique" && source.output == 0) {
+      SetAttribute(update, kDistinctInputAttribute, {input});
     }
-    const auto* shape = SourceOf(graph, node.inputs[0]).attributes->Get<PartialShape>("shape");
-    if (shape == nullptr || !shape->IsComplete()) continue;
-    node.attributes =
-        std::make_shared<Attributes>(std::vector<Attributes::Entry>{{"validate_shape", {true}}});
   }
 }
 
@@ -68,8 +79,7 @@ void JoinRestores(StepGraph& graph) {
       node.inputs.clear();
       node.controls = {ids[0]};
     }
-    joined.attributes = std::make_shared<Attributes>(
-        std::vector<Attributes::Entry>{{"dtypes", {std::move(types)}}});
+    SetAttribute(joined, "dtypes", {std::move(types)});
   }
   if (first_outputs.empty()) return;
 
@@ -80,6 +90,19 @@ void JoinRestores(StepGraph& graph) {
   };
   for (StepNode& node : graph.nodes) std::ranges::for_each(node.inputs, redirect);
   std::ranges::for_each(graph.fetches, redirect);
+}
+
+}  // namespace
+
+void RecognizeIdioms(StepGraph& graph) {
+  for (StepNode& node : graph.nodes) {
+    if (node.op == "AssignVariableOp" && node.inputs.size() == 2)
+      ValidateRestoredShape(graph, node);
+    if (node.Updates(0) && node.op.find("SparseApply") != std::string::npos) {
+      MarkDistinctInput(graph, node);
+    }
+  }
+  JoinRestores(graph);
 }
 
 }  // namespace berth
