@@ -3,6 +3,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - pyyaml=6.0
+  - grpcio=1.78.1
   - prometheus=2.34.0
   - kubernetes-helm=4.2.0
   - kubernetes-server=1.34.3
