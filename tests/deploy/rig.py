@@ -34,7 +34,7 @@ def replaced(text, replacements):
 
 
 class Rig(contextlib.ExitStack):
-    """A temporary home, with an environment that knows no cluster, daemon or proxy of the machine."""
+    """A temporary home, whose environment knows no cluster, daemon or proxy of the machine."""
 
     def __init__(self):
         super().__init__()
@@ -128,7 +128,7 @@ class Rig(contextlib.ExitStack):
         }
         line = "\n".join(arguments)
         declared = re.findall(r"0\.0\.0\.0:(\d+)", line)
-        self.ports = dict(zip(map(int, declared), free_ports(len(declared))))
+        self.ports = dict(zip(map(int, declared), free_ports(len(declared)), strict=True))
         moves |= {f":{old}": f":{new}" for old, new in self.ports.items()}
         server = self.start("berth", *replaced(line, moves).split("\n"))
         self.address = self.printed(r"listening on (grpcs://\S+)\n", server)
