@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import List, Sequence
 
-from tests.harness.server import SIMULATOR_ENV, SIMULATOR_TARGET
+from tests.harness.server import ROOT, SIMULATOR_ENV, SIMULATOR_TARGET
 from tests.harness.suite import Suite
 
 CLIENTS = ["tf-1.1", "tf-1.14", "tf-2.19"]
@@ -27,6 +27,10 @@ def on_simulator(suite: Suite) -> Suite:
     return replace(suite, serve="--device cuda", needs=[SIMULATOR_TARGET], env=SIMULATOR_ENV)
 
 
+def with_client(suite: Suite) -> Suite:
+    return replace(suite, env={"PYTHONPATH": f"{ROOT}:{ROOT}/client/python"})
+
+
 SUITES = [
     Suite("unit", f"{BAZEL_TEST} //..."),
     *from_each(CLIENTS, Suite("acceptance/cpu", ACCEPTANCE, serve=CPU)),
@@ -44,6 +48,11 @@ SUITES = [
     Suite("package/completion", "tests/package/completion.py", "deploy"),
     Suite("readme", "tests/readme.py", NEWEST),
     Suite("serve", "tests/server/serve.py", NEWEST, needs=[SIMULATOR_TARGET]),
+    with_client(Suite("python/session", "tests/python/session.py", NEWEST)),
+    with_client(Suite("python/messages", "tests/python/messages.py", NEWEST)),
+    *from_each(CLIENTS[1:], with_client(Suite("python/beside", "tests/python/beside_tf.py"))),
+    *from_each(CLIENTS, with_client(Suite("python/exec", "tests/python/unedited.py"))),
+    Suite("python/install", "tests/python/install.py", NEWEST),
     Suite("commands", "tests/server/commands.py", NEWEST),
     *from_each(CLIENTS, Suite("examples/lstm", "examples/lstm.py --target {target}", serve=CPU)),
     Suite(

@@ -1,0 +1,138 @@
+"""Protocol Buffers' binary format.
+
+The protobuf package would tie the client to one TensorFlow's version of it, and would copy each
+tensor twice more in each direction.
+"""
+
+import dataclasses
+import enum
+import functools
+import struct
+from typing import Any, Callable, Dict, Iterator, Tuple, Type, TypeVar, Union
+
+Buffer = Union[bytes, memoryview]
+Message = TypeVar("Message")
+
+_VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
+
+
+def varint(value: int) -> bytes:
+    value &= (1 << 64) - 1
+    encoded = bytearray()
+    while value > 0x7F:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def integer(number: int, value: int) -> bytes:
+    return varint(number << 3 | _VARINT) + varint(value)
+
+
+def single(number: int, value: float) -> bytes:
+    return varint(number << 3 | _FIXED32) + struct.pack("<f", value)
+
+
+def double(number: int, value: float) -> bytes:
+    return varint(number << 3 | _FIXED64) + struct.pack("<d", value)
+
+
+def header(number: int, size: int) -> bytes:
+    """What comes before the `size` bytes of a string or a message."""
+    return varint(number << 3 | _DELIMITED) + varint(size)
+
+
+def delimited(number: int, value: Buffer) -> bytes:
+    return header(number, len(value)) + value
+
+
+def text(number: int, value: str) -> bytes:
+    return delimited(number, value.encode())
+
+
+def read_varint(data: Buffer, offset: int) -> Tuple[int, int]:
+    """The value, as an int64, and the offset after it."""
+    value = 0
+    for shift in range(0, 70, 7):
+        if offset >= len(data):
+            break
+        byte = data[offset]
+        offset += 1
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return (value - (1 << 64) if value >> 63 else value), offset
+    raise ValueError("a number is cut short")
+
+
+def fields(message: Buffer) -> Iterator[Tuple[int, Any]]:
+    """Each field's number, with an int or a view of its bytes. Raises ValueError if malformed."""
+    data, offset = memoryview(message), 0
+    while offset < len(data):
+        tag, offset = read_varint(data, offset)
+        kind = tag & 7
+        if kind == _VARINT:
+            value, offset = read_varint(data, offset)
+            yield tag >> 3, value
+            continue
+        if kind == _DELIMITED:
+            size, offset = read_varint(data, offset)
+        elif kind in (_FIXED32, _FIXED64):
+            size = 4 if kind == _FIXED32 else 8
+        else:
+            raise ValueError(f"field {tag >> 3} is of no known kind")
+        if not 0 <= size <= len(data) - offset:
+            raise ValueError(f"field {tag >> 3} is cut short")
+        yield tag >> 3, data[offset : offset + size]
+        offset += size
+
+
+class Enum(enum.IntEnum):
+    """A value that only a newer server knows reads as 0."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Enum":
+        return cls(0)
+
+
+def numbered(number: int) -> Any:
+    """Declares a field of a dataclass for decode()."""
+    return dataclasses.field(metadata={"number": number})
+
+
+def decode(cls: Type[Message], message: Buffer) -> Message:
+    """Fills a dataclass whose fields are scalars, enums, Lists or Optional dataclasses."""
+    layout = _layout(cls)  # type: ignore[arg-type]
+    values = {name: absent() for name, _, absent in layout.values()}
+    for number, raw in fields(message):
+        if number in layout:
+            name, read, absent = layout[number]
+            if absent is list:
+                values[name].append(read(raw))
+            else:
+                values[name] = read(raw)
+    return cls(**values)
+
+
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    if kind is str:
+        return lambda raw: str(raw, "utf-8", "replace")
+    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
+        return functools.partial(decode, kind)
+    return lambda raw: kind(raw)
+
+
+@functools.lru_cache(maxsize=None)
+def _layout(cls: Any) -> Dict[int, Tuple[str, Callable[[Any], Any], Callable[[], Any]]]:
+    """For each field number: its name, how to read it, and what makes its value when absent."""
+    layout = {}
+    for field in dataclasses.fields(cls):
+        kind: Any = field.type
+        absent = kind
+        if hasattr(kind, "__args__"):
+            absent = type(None) if kind.__origin__ is Union else list
+            kind = kind.__args__[0]
+        elif issubclass(kind, Enum):
+            absent = functools.partial(kind, 0)
+        layout[field.metadata["number"]] = field.name, _reader(kind), absent
+    return layout

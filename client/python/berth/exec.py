@@ -1,0 +1,147 @@
+"""Runs a TensorFlow script, unedited, with its default sessions on a Berth server.
+
+    python -m berth.exec --server ADDRESS train.py ARGS...
+
+Every session without a target goes there, Keras's and Estimator's too.
+"""
+
+import argparse
+import atexit
+import ctypes
+import os
+import re
+import runpy
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import List, Optional, Tuple
+
+from berth._address import DEFAULT_SERVER, Address, find_token, parse_addresses
+from berth._redirect import Redirect
+
+_CONNECT_SECONDS = 10
+_PR_SET_PDEATHSIG = 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m berth.exec",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--server", metavar="ADDRESS", help=f"or several; default BERTH_SERVER or {DEFAULT_SERVER}")
+    add("--token-file", metavar="FILE", help="holds your token; default BERTH_TOKEN")
+    add("--ca", metavar="FILE", help="the certificates to trust for grpcs://; default BERTH_CA")
+    add("-m", dest="is_module", action="store_true", help="the script is a module's name")
+    add("command", nargs=argparse.REMAINDER, help="the script and its arguments")
+    return parser
+
+
+def _check_reachable(address: Address) -> None:
+    """TensorFlow would wait for ever, in silence."""
+    try:
+        socket.create_connection((address.host.strip("[]"), address.port), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise ValueError(
+            f"no Berth server answers at {address}. `berth serve` starts one. ({error})"
+        ) from None
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _start_forwarder(servers: List[Address], token: str, ca: Optional[str]) -> str:
+    """Starts `berth connect` for as long as this process lives, and returns its address."""
+    berth = shutil.which("berth")
+    if not berth:
+        raise ValueError(
+            "TensorFlow cannot speak TLS or choose among servers, so this needs `berth` "
+            "on the PATH. Or run `berth connect` yourself, and give its address as --server."
+        )
+    command = [berth, "connect", ",".join(map(str, servers)), "--listen", "127.0.0.1:0"]
+    forwarder = subprocess.Popen(
+        command + (["--ca", ca] if ca else []),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        env={**os.environ, "BERTH_TOKEN": token},
+        start_new_session=True,  # After Ctrl-C it is still needed, to close the sessions.
+        preexec_fn=_end_with_parent,
+    )
+    owner = os.getpid()
+
+    def stop() -> None:
+        if os.getpid() == owner:
+            forwarder.kill()
+            forwarder.communicate()
+
+    atexit.register(stop)
+    assert forwarder.stdout
+    announced = re.match(r"listening on (grpc://\S+)", forwarder.stdout.readline().decode())
+    if not announced:
+        raise ValueError("`berth connect` did not start")
+    return announced.group(1)
+
+
+def _route(args: argparse.Namespace) -> Tuple[str, str]:
+    """The target for TensorFlow, and the token that its sessions must carry."""
+    servers = parse_addresses(args.server)
+    token = find_token(Path(args.token_file).read_text() if args.token_file else None)
+    for server in servers if token else []:
+        server.check_safe_for_token()
+    if len(servers) > 1 or servers[0].tls:
+        return _start_forwarder(servers, token, args.ca), ""
+    _check_reachable(servers[0])
+    return str(servers[0]), token
+
+
+def main() -> None:
+    parser = _parser()
+    args = parser.parse_args()
+    if not args.command:
+        parser.error("name a script to run")
+    script = args.command[0]
+    try:
+        if not args.is_module:
+            os.stat(script)
+        redirect = Redirect(*_route(args))
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"berth.exec: {error}\n")
+    redirect.install()
+    atexit.register(redirect.close_sessions)
+
+    sys.argv = args.command
+    try:
+        _run(script, args.is_module)
+    except SystemExit as ending:
+        if not ending.code:
+            _warn_if_unused(redirect)
+        raise
+    _warn_if_unused(redirect)
+
+
+def _run(script: str, is_module: bool) -> None:
+    if is_module:
+        runpy.run_module(script, run_name="__main__", alter_sys=True)
+    else:
+        sys.path[0] = os.path.dirname(os.path.realpath(script))
+        runpy.run_path(script, run_name="__main__")
+
+
+def _warn_if_unused(redirect: Redirect) -> None:
+    if redirect.saw_tensorflow and not redirect.session_count:
+        print(
+            "berth.exec: the script opened no default tf.Session, so nothing ran on the server. "
+            "Eager TensorFlow, tf.function and Keras 3 run in the script's own process.",
+            file=sys.stderr,
+        )
+
+
+if __name__ == "__main__":
+    main()

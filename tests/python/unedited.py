@@ -1,0 +1,113 @@
+"""`python -m berth.exec`, under whichever TensorFlow this Python has. Runs on Python 3.6."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from tests.harness import unit
+from tests.harness.server import BERTH, ROOT, Server
+
+EXEC = [sys.executable, "-B", "-m", "berth.exec"]
+ENV = {name: value for name, value in os.environ.items() if not name.startswith("BERTH_")}
+# TensorFlow 2.19 has no Estimator, and its Keras opens no session.
+IS_TF1 = sys.version_info < (3, 8)
+
+
+def memory_of(server):
+    command = [BERTH, "memory", "--server", server.address, "--json"]
+    report = json.loads(subprocess.check_output(command, env=ENV).decode())
+    return {key: int(report.get(key, 0)) for key in ["allocation_count", "in_use_bytes"]}
+
+
+def run(*arguments, **options):
+    options.setdefault("env", ENV)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "universal_newlines": True}
+    return subprocess.run(EXEC + list(arguments), timeout=600, **pipes, **options)
+
+
+class ExecTest(unittest.TestCase):
+    def setUp(self):
+        self.server = self.start()
+        directory = tempfile.TemporaryDirectory()
+        self.addCleanup(directory.cleanup)
+        self.directory = Path(directory.name)
+
+    def start(self):
+        server = Server("--device", "cpu")
+        self.addCleanup(server.stop)
+        return server
+
+    def script(self, text, name="script.py"):
+        (self.directory / name).write_text(text)
+        return str(self.directory / name)
+
+    def test_each_kind_of_session_trains_on_the_server_and_is_closed(self):
+        ways = ["session", "configured", "elsewhere", "monitored"]
+        ways += ["keras", "estimator"] * IS_TF1 + ["interactive"]
+        other = self.start()
+        command = [*EXEC, "--server", self.server.address, str(ROOT / "tests/python/train.py")]
+        with tempfile.TemporaryFile("w+") as errors, subprocess.Popen(
+            command + ways,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=dict(ENV, OTHER_TARGET=other.target),
+            bufsize=0,
+        ) as script:
+            counts = [0, 0]
+            for way in ways:
+                line = script.stdout.readline().decode()
+                errors.seek(0)
+                self.assertTrue(line, errors.read())
+                self.assertAlmostEqual(json.loads(line)[1], 3, 3)
+                before = counts
+                counts = [memory_of(each)["allocation_count"] for each in (self.server, other)]
+                used = [new > old for new, old in zip(counts, before)]
+                self.assertEqual(used, [way != "elsewhere", way == "elsewhere"], way)
+                script.stdin.write(b"\n")
+        self.assertEqual(script.returncode, 0)
+        self.assertEqual(memory_of(self.server)["in_use_bytes"], 0)
+
+    def test_the_script_runs_as_python_would_run_it(self):
+        self.script("VALUE = 7", "sibling.py")
+        script = self.script(
+            "import sys, sibling\n"
+            "print(__name__, sys.argv[1:], sibling.VALUE, {'grpc', 'numpy'} & set(sys.modules))\n"
+            "sys.exit(3)"
+        )
+        env = dict(ENV, BERTH_SERVER=self.server.target)
+        arguments = ["--server", "x", "--", "-m", "--help"]
+        for command, directory in ([script], ROOT), (["-m", "script"], self.directory):
+            done = run(*command, *arguments, env=env, cwd=str(directory))
+            self.assertEqual(done.stdout, f"__main__ {arguments} 7 set()\n", done.stderr)
+            self.assertEqual(done.returncode, 3)
+
+    def test_mistakes_are_named_before_the_script_starts(self):
+        script, gone = self.script("print('started')"), Server("--device", "cpu")
+        gone.stop()
+        for arguments, words in [
+            (["--server", self.server.address], "name a script"),
+            (["--server", self.server.address, "absent.py"], "absent.py"),
+            (["--server", "nonsense", script], "is not HOST:PORT"),
+            (["--server", gone.address, script], "no Berth server answers at " + gone.target),
+            (["--server", self.server.address, "--token-file", "absent", script], "'absent'"),
+            (["--server", "grpcs://" + self.server.address, script], "needs `berth` on the PATH"),
+        ]:
+            done = run(*arguments, env=dict(ENV, PATH=str(self.directory)))
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn(words, done.stderr)
+
+    @unittest.skipIf(IS_TF1, "eager execution is the default only in TensorFlow 2")
+    def test_an_eager_script_is_told_that_it_ran_locally(self):
+        script = self.script("import tensorflow as tf\nprint(int(tf.add(1, 2)))")
+        done = run("--server", self.server.address, script)
+        self.assertEqual((done.returncode, done.stdout), (0, "3\n"))
+        self.assertIn("nothing ran on the server", done.stderr)
+
+
+if __name__ == "__main__":
+    unit.main()
