@@ -1,21 +1,39 @@
 load("//bazel:cc.bzl", "berth_test")
 
 cc_library(
+    name = "servers",
+    srcs = [
+        "credentials.cc",
+        "servers.cc",
+    ],
+    hdrs = [
+        "connection.h",
+        "credentials.h",
+        "servers.h",
+    ],
+    visibility = ["//client:__subpackages__"],
+    deps = [
+        "//client/files:file",
+        "//client/files:text",
+        "//proto/berth/v1:service",
+        "//server:address",
+    ],
+)
+
+cc_library(
     name = "client",
     srcs = [
         "client.cc",
-        "connection.h",
         "remote_session.cc",
     ],
     hdrs = ["client.h"],
     visibility = ["//visibility:public"],
     deps = [
+        ":servers",
         "//core/base:status",
         "//core/tensor:named_tensor",
         "//core/tensor:tensor_proto",
         "//proto/berth/v1:api",
-        "//proto/berth/v1:service",
-        "//server:address",
         "//server:tensor_chunks",
     ],
 )

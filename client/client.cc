@@ -1,39 +1,34 @@
 #include "client/client.h"
 
-#include "client/connection.h"
+#include <utility>
+
+#include "client/servers.h"
 #include "core/base/status.h"
-#include "grpcpp/create_channel.h"
-#include "server/address.h"
 
 namespace berth {
 
 using Stub = Connection::Stub;
 
-absl::StatusOr<Client> Client::Connect(std::string_view address) {
-  BERTH_ASSIGN_OR_RETURN(const HostAndPort server, HostAndPort::Parse(address));
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  // A retry would keep a copy of all that is sent, and must never repeat a step.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // A web proxy in the environment is not meant for this.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  const Client client(grpc::CreateCustomChannel("dns:///" + server.ToString(),
-                                                grpc::InsecureChannelCredentials(), arguments));
-  const absl::Status answer = client.GetServerInfo().status();
-  if (answer.ok()) return client;
-  return MakeError(absl::StatusCode::kUnavailable, "no Berth server answers at ", server.ToString(),
-                   "; `berth serve` starts one. (", answer.message(), ")");
+absl::StatusOr<Client> Client::Connect(std::string_view addresses, const Credentials& credentials) {
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Servers> servers, Servers::Dial(addresses, credentials));
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Connection> connection, servers->Roomiest());
+  return Client(std::move(servers), std::move(connection));
 }
 
 Client::Client(const std::shared_ptr<grpc::Channel>& channel)
-    : connection_(std::make_shared<Connection>(channel)) {}
+    : connection_(std::make_shared<Connection>(channel)),
+      servers_(std::make_shared<Servers>(std::vector{connection_})) {}
+
+Client::Client(std::shared_ptr<Servers> servers, std::shared_ptr<Connection> connection)
+    : connection_(std::move(connection)), servers_(std::move(servers)) {}
 
 absl::StatusOr<RemoteSession> Client::CreateSession(const tensorflow::GraphDef& graph,
                                                     const v1::CreateSessionRequest& options) const {
   v1::CreateSessionRequest request = options;
   request.clear_graph();
-  BERTH_ASSIGN_OR_RETURN(const auto created, connection_->Call(&Stub::CreateSession, request));
-  RemoteSession session(connection_, created);
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Connection> server, servers_->ForNewSession());
+  BERTH_ASSIGN_OR_RETURN(const auto created, server->Call(&Stub::CreateSession, request));
+  RemoteSession session(server, created);
   BERTH_RETURN_IF_ERROR(session.Extend(graph));
   return session;
 }
@@ -47,6 +42,13 @@ absl::StatusOr<std::vector<v1::SessionInfo>> Client::ListSessions() const {
   return std::vector(list.sessions().begin(), list.sessions().end());
 }
 
+absl::Status Client::KillSession(const std::string& name, const std::string& reason) const {
+  v1::KillSessionRequest request;
+  request.set_name(name);
+  request.set_reason(reason);
+  return connection_->Call(&Stub::KillSession, request).status();
+}
+
 absl::StatusOr<v1::MemoryReport> Client::GetMemoryReport() const {
   return connection_->Call(&Stub::GetMemoryReport, {});
 }
@@ -57,6 +59,7 @@ absl::Status Client::WatchMemory(
   v1::WatchMemoryRequest request;
   request.set_interval_ms(interval.count());
   grpc::ClientContext context;
+  connection_->Authorize(context);
   const auto reader = connection_->stub().WatchMemory(&context, request);
   bool wanted = true;
   for (v1::MemoryReport report; reader->Read(&report);) {

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/credentials.h"
 #include "core/tensor/named_tensor.h"
 #include "proto/berth/v1/api.pb.h"
 
@@ -28,6 +29,7 @@ class Channel;
 namespace berth {
 
 class Connection;
+class Servers;
 
 // What to compute. Tensors are named "node" or "node:index".
 struct Step {
@@ -88,6 +90,9 @@ class RemoteSession {
   // What lists and memory reports call it.
   const std::string& name() const { return name_; }
 
+  // Where it is, such as "grpcs://gpu1:2222".
+  const std::string& server() const;
+
   // Adds all of the nodes and functions, or none.
   absl::Status Extend(const tensorflow::GraphDef& graph) const;
 
@@ -114,11 +119,16 @@ class RemoteSession {
   std::string name_;
 };
 
-// A connection to one server. Copies share it.
+// A connection to one server or several. Copies share it.
 class Client {
  public:
-  // Takes "HOST:PORT" or "grpc://HOST:PORT", and fails if no Berth server answers in 10 seconds.
-  static absl::StatusOr<Client> Connect(std::string_view address);
+  // Takes "HOST:PORT" or "grpc://HOST:PORT", or "grpcs://HOST:PORT" for TLS, and fails if no Berth
+  // server answers in 10 seconds.
+  //
+  // Given several, with commas between them, each new session opens on the healthy one with the
+  // most room, and stays there. The other calls go to the one that had the most at this call.
+  static absl::StatusOr<Client> Connect(
+      std::string_view addresses, const Credentials& credentials = Credentials::FromEnvironment());
 
   // Over a channel of your own making, such as one to a server in this process.
   explicit Client(const std::shared_ptr<grpc::Channel>& channel);
@@ -131,12 +141,18 @@ class Client {
   absl::StatusOr<std::vector<v1::SessionInfo>> ListSessions() const;
   absl::StatusOr<v1::MemoryReport> GetMemoryReport() const;
 
+  // By the name that ListSessions gives. The session's client is told `reason`.
+  absl::Status KillSession(const std::string& name, const std::string& reason = "") const;
+
   // Calls `on_report` now and after every interval, until it returns false.
   absl::Status WatchMemory(std::chrono::milliseconds interval,
                            const std::function<bool(const v1::MemoryReport&)>& on_report) const;
 
  private:
+  Client(std::shared_ptr<Servers> servers, std::shared_ptr<Connection> connection);
+
   std::shared_ptr<Connection> connection_;
+  std::shared_ptr<Servers> servers_;
 };
 
 // The diagnoses or the memory report of an error from RemoteSession::Run.

@@ -1,10 +1,12 @@
 // The client against a real server, over loopback.
 #include "client/client.h"
 
+#include <array>
 #include <memory>
 #include <numeric>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "client/files/graph_file.h"
 #include "core/device/cpu/cpu_device.h"
 #include "gmock/gmock.h"
@@ -67,10 +69,14 @@ T Ok(absl::StatusOr<T> result) {
   return std::move(result).value();
 }
 
-std::unique_ptr<Server> StartServer() {
-  const EngineOptions options = {.memory_limit_bytes = int64_t{4} << 30};
-  return Ok(Server::Start(Ok(Engine::Create(Ok(CreateCpuDevice()), options)),
-                          HostAndPort{"127.0.0.1", 0}, [](std::string_view) {}));
+std::unique_ptr<Server> MakeServer(int64_t limit_bytes = int64_t{4} << 30) {
+  return std::make_unique<Server>(
+      Ok(Engine::Create(Ok(CreateCpuDevice()), {.memory_limit_bytes = limit_bytes})),
+      [](std::string_view) {});
+}
+
+std::string Listen(Server& server) {
+  return "grpc://127.0.0.1:" + std::to_string(Ok(server.Listen({"127.0.0.1", 0})));
 }
 
 HostTensor Counting(int64_t count) {
@@ -81,14 +87,30 @@ HostTensor Counting(int64_t count) {
 
 class ClientTest : public testing::Test {
  protected:
-  const std::unique_ptr<Server> server_ = StartServer();
-  const Client client_ = Ok(Client::Connect("127.0.0.1:" + std::to_string(server_->port())));
+  const std::unique_ptr<Server> server_ = MakeServer();
+  const Client client_ = Ok(Client::Connect(Listen(*server_), {}));
   const tensorflow::GraphDef graph_ = Ok(DecodeGraphFile(kGraph, "")).meta.graph_def();
   const RemoteSession session_ = Ok(client_.CreateSession(graph_));
   const Step add_one_ = {.feeds = {{"x", HostTensor::Scalar(1)}}, .fetches = {"add"}};
 
   void Initialize() { ASSERT_TRUE(session_.WriteVariable("total", HostTensor::Scalar(0)).ok()); }
 };
+
+TEST(SeveralServers, ASessionOpensOnTheRoomiestThatLivesAndStaysThere) {
+  const std::array servers = {MakeServer(1 << 20), MakeServer(3 << 20), MakeServer(2 << 20)};
+  const std::array addresses = {Listen(*servers[0]), Listen(*servers[1]), Listen(*servers[2])};
+  const Client client = Ok(Client::Connect(absl::StrJoin(addresses, ", "), {}));
+  const tensorflow::GraphDef graph = Ok(DecodeGraphFile(kGraph, "")).meta.graph_def();
+  const RemoteSession first = Ok(client.CreateSession(graph));
+  EXPECT_EQ(first.server(), addresses[1]);
+  ASSERT_TRUE(first.WriteVariable("table", Counting(3 << 17)).ok());
+  const RemoteSession second = Ok(client.CreateSession(graph));
+  EXPECT_EQ(second.server(), addresses[2]);
+  servers[2]->Stop({});
+  EXPECT_TRUE(absl::IsUnavailable(second.ListVariables().status()));
+  EXPECT_TRUE(first.ReadVariable("table").ok());
+  EXPECT_EQ(Ok(client.CreateSession(graph)).server(), addresses[1]);
+}
 
 TEST_F(ClientTest, FeedsAndFetchesInChunks) {
   const HostTensor x = Counting(3'000'001);

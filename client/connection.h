@@ -1,8 +1,10 @@
-// Private to the client library, so that its users need no gRPC headers.
+// Not in the client library's interface, so that its users need no gRPC headers.
 #pragma once
 
 #include <chrono>
 #include <memory>
+#include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "grpcpp/channel.h"
@@ -18,10 +20,23 @@ class Connection {
  public:
   using Stub = v1::Berth::Stub;
 
-  explicit Connection(const std::shared_ptr<grpc::Channel>& channel)
-      : stub_(v1::Berth::NewStub(channel)) {}
+  explicit Connection(const std::shared_ptr<grpc::Channel>& channel, std::string name = "",
+                      std::string token = "")
+      : channel_(channel),
+        stub_(v1::Berth::NewStub(channel)),
+        name_(std::move(name)),
+        token_(std::move(token)) {}
 
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   Stub& stub() { return *stub_; }
+
+  // Such as "grpcs://gpu1:2222".
+  const std::string& name() const { return name_; }
+
+  // Every call's context goes through this.
+  void Authorize(grpc::ClientContext& context) const {
+    if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+  }
 
   // One request and one reply. A timeout of zero is none.
   template <typename Request, typename Response>
@@ -29,6 +44,7 @@ class Connection {
                                                              Response*),
                                 const Request& request, std::chrono::seconds timeout = {}) {
     grpc::ClientContext context;
+    Authorize(context);
     if (timeout.count() > 0) context.set_deadline(std::chrono::system_clock::now() + timeout);
     Response response;
     const grpc::Status status = (stub().*method)(&context, request, &response);
@@ -37,7 +53,10 @@ class Connection {
   }
 
  private:
+  const std::shared_ptr<grpc::Channel> channel_;
   const std::unique_ptr<Stub> stub_;
+  const std::string name_;
+  const std::string token_;
 };
 
 // For calls that a working server answers at once.

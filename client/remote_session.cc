@@ -111,12 +111,15 @@ RemoteSession::RemoteSession(std::shared_ptr<Connection> connection,
                              const v1::CreateSessionResponse& created)
     : connection_(std::move(connection)), handle_(created.session()), name_(created.name()) {}
 
+const std::string& RemoteSession::server() const { return connection_->name(); }
+
 RemoteSession::~RemoteSession() {
   if (connection_) Close().IgnoreError();
 }
 
 absl::Status RemoteSession::Extend(const tensorflow::GraphDef& graph) const {
   grpc::ClientContext context;
+  connection_->Authorize(context);
   v1::ExtendSessionResponse response;
   const auto writer = connection_->stub().ExtendSession(&context, &response);
   v1::ExtendSessionRequest request;
@@ -140,6 +143,7 @@ absl::Status RemoteSession::Extend(const tensorflow::GraphDef& graph) const {
 absl::StatusOr<std::vector<HostTensor>> RemoteSession::Run(const Step& step,
                                                            const RunOptions& options) const {
   grpc::ClientContext context;
+  connection_->Authorize(context);
   context.set_initial_metadata_corked(true);  // Goes out with the first message.
   const auto stream = connection_->stub().Run(&context);
   SendStep(FirstMessage(handle_, step, options), step, *stream);
@@ -174,6 +178,7 @@ absl::StatusOr<HostTensor> RemoteSession::ReadVariable(const std::string& name) 
   request.set_session(handle_);
   request.set_name(name);
   grpc::ClientContext context;
+  connection_->Authorize(context);
   const auto reader = connection_->stub().ReadVariable(&context, request);
   ChunkAssembler assembler;
   BERTH_RETURN_IF_ERROR(ReadAll<v1::ReadVariableResponse>(
@@ -185,6 +190,7 @@ absl::StatusOr<HostTensor> RemoteSession::ReadVariable(const std::string& name) 
 
 absl::Status RemoteSession::WriteVariable(const std::string& name, const HostTensor& value) const {
   grpc::ClientContext context;
+  connection_->Authorize(context);
   v1::WriteVariableResponse response;
   const auto writer = connection_->stub().WriteVariable(&context, &response);
   v1::WriteVariableRequest request;

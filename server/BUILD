@@ -14,6 +14,7 @@ cc_library(
     srcs = ["address.cc"],
     hdrs = ["address.h"],
     visibility = [
+        "//server:__subpackages__",
         "//client:__subpackages__",
         "//tests:__subpackages__",
     ],
@@ -86,21 +87,44 @@ cc_library(
     name = "gate",
     srcs = ["gate.cc"],
     hdrs = ["gate.h"],
-    deps = [
-        "//core/base:cancellation",
-        "//core/base:status",
-        "@conda//:grpc",
-    ],
+    deps = ["//core/base:status"],
 )
 
 cc_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],
+    visibility = [
+        "//client:__subpackages__",
+        "//server:__subpackages__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         ":gate",
         ":log",
+        "//core/memory:heap",
+        "//core/memory:report",
         "//core/runtime",
+        "//proto/berth/v1:api",
+        "//server/access:users",
+    ],
+)
+
+cc_library(
+    name = "relay_headers",
+    hdrs = ["relay_headers.h"],
+    visibility = ["//client:__subpackages__"],
+)
+
+cc_library(
+    name = "call",
+    srcs = ["call.cc"],
+    hdrs = ["call.h"],
+    deps = [
+        ":backend",
+        ":relay_headers",
+        "//core/base:cancellation",
+        "@conda//:grpc",
     ],
 )
 
@@ -109,13 +133,12 @@ cc_library(
     srcs = [
         "master_service.cc",
         "tf_sessions.cc",
-        "tf_sessions.h",
         "tf_translation.cc",
         "tf_translation.h",
     ],
-    hdrs = ["master_service.h"],
+    hdrs = ["master_service.h", "tf_sessions.h"],
     deps = [
-        ":backend",
+        ":call",
         ":error_text",
         ":request_ids",
         "//core/base:units",
@@ -134,7 +157,7 @@ cc_library(
     ],
     hdrs = ["berth_service.h"],
     deps = [
-        ":backend",
+        ":call",
         ":error_text",
         ":tensor_chunks",
         ":version",
@@ -159,6 +182,7 @@ cc_library(
         ":berth_service",
         ":master_service",
         "//proto/grpc:health",
+        "//server/access:tls_credentials",
         "@conda//:grpc_reflection",
     ],
 )

@@ -24,15 +24,34 @@ bool IsLoopback(const sockaddr& address) {
   return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-// The errno with which binding fails, or 0. gRPC only logs it.
-int BindError(const addrinfo& address) {
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+absl::StatusOr<Addresses> Resolve(const HostAndPort& address) {
+  addrinfo hints = {};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  const int error = getaddrinfo(address.HostWithoutBrackets().c_str(),
+                                absl::StrCat(address.port).c_str(), &hints, &found);
+  if (error == 0) return Addresses(found, freeaddrinfo);
+  return InvalidArgument("cannot listen on ", address.ToString(), ": ", gai_strerror(error));
+}
+
+// A bound socket, or the negated errno.
+int Bind(const addrinfo& address) {
   const int descriptor = socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (descriptor < 0) return errno;
+  if (descriptor < 0) return -errno;
   const int on = 1;
   setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-  const int error = bind(descriptor, address.ai_addr, address.ai_addrlen) == 0 ? 0 : errno;
+  if (bind(descriptor, address.ai_addr, address.ai_addrlen) == 0) return descriptor;
+  const int error = errno;
   close(descriptor);
-  return error;
+  return -error;
+}
+
+absl::Status CannotListen(const HostAndPort& address, int error) {
+  return FailedPrecondition("cannot listen on ", address.ToString(), ": ",
+                            std::generic_category().message(error),
+                            ". Choose another address; port 0 picks a free one.");
 }
 
 }  // namespace
@@ -52,28 +71,48 @@ absl::StatusOr<HostAndPort> HostAndPort::Parse(std::string_view text) {
 
 std::string HostAndPort::ToString() const { return absl::StrCat(host, ":", port); }
 
-absl::StatusOr<bool> ProbeIsLoopback(const HostAndPort& address) {
-  const std::string host(absl::StripSuffix(absl::StripPrefix(address.host, "["), "]"));
-  addrinfo hints = {};
-  hints.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  if (const int error =
-          getaddrinfo(host.c_str(), absl::StrCat(address.port).c_str(), &hints, &found)) {
-    return InvalidArgument("cannot listen on ", address.ToString(), ": ", gai_strerror(error));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  bool loopback = true;
+std::string HostAndPort::HostWithoutBrackets() const {
+  return std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
+}
+
+absl::Status CheckCanListen(const HostAndPort& address) {
+  BERTH_ASSIGN_OR_RETURN(const Addresses found, Resolve(address));
   bool usable = false;
-  int error = 0;
-  for (const addrinfo* each = found; each != nullptr && error != EADDRINUSE; each = each->ai_next) {
-    loopback &= IsLoopback(*each->ai_addr);
-    error = BindError(*each);
-    usable |= error == 0;
+  int bound = 0;
+  for (const addrinfo* each = found.get(); each != nullptr; each = each->ai_next) {
+    bound = Bind(*each);
+    if (bound == -EADDRINUSE) return CannotListen(address, EADDRINUSE);
+    if (bound >= 0) close(bound);
+    usable |= bound >= 0;
   }
-  if (usable && error != EADDRINUSE) return loopback;
-  return FailedPrecondition("cannot listen on ", address.ToString(), ": ",
-                            std::generic_category().message(error),
-                            ". Choose another address with --listen; port 0 picks a free one.");
+  return usable ? absl::OkStatus() : CannotListen(address, -bound);
+}
+
+bool IsLoopback(const HostAndPort& address) {
+  const absl::StatusOr<Addresses> found = Resolve(address);
+  if (!found.ok()) return false;
+  for (const addrinfo* each = found->get(); each != nullptr; each = each->ai_next) {
+    if (!IsLoopback(*each->ai_addr)) return false;
+  }
+  return true;
+}
+
+absl::StatusOr<ListeningSocket> ListenOn(const HostAndPort& address) {
+  BERTH_ASSIGN_OR_RETURN(const Addresses found, Resolve(address));
+  int bound = -EADDRNOTAVAIL;
+  for (const addrinfo* each = found.get(); each != nullptr && bound < 0; each = each->ai_next) {
+    bound = Bind(*each);
+  }
+  if (bound < 0) return CannotListen(address, -bound);
+  sockaddr_in6 own = {};  // The port is at the same place in an IPv4 address.
+  socklen_t size = sizeof(own);
+  if (listen(bound, SOMAXCONN) == 0 &&
+      getsockname(bound, reinterpret_cast<sockaddr*>(&own), &size) == 0) {
+    return ListeningSocket{bound, ntohs(own.sin6_port)};
+  }
+  const int error = errno;
+  close(bound);
+  return CannotListen(address, error);
 }
 
 }  // namespace berth

@@ -16,10 +16,20 @@ struct HostAndPort {
   static absl::StatusOr<HostAndPort> Parse(std::string_view text);
 
   std::string ToString() const;
+  std::string HostWithoutBrackets() const;
 };
 
-// Whether only this machine can reach every address of the host. An error names the cause if one
-// cannot listen there: an unknown host, a port in use.
-absl::StatusOr<bool> ProbeIsLoopback(const HostAndPort& address);
+// An error names the cause, which gRPC only logs: an unknown host, a port in use.
+absl::Status CheckCanListen(const HostAndPort& address);
+
+// Whether every address of the host is this machine's loopback. False for an unknown host.
+bool IsLoopback(const HostAndPort& address);
+
+// A socket that listens on the first of the host's addresses that can be used.
+struct ListeningSocket {
+  int descriptor = -1;
+  int port = 0;
+};
+absl::StatusOr<ListeningSocket> ListenOn(const HostAndPort& address);
 
 }  // namespace berth

@@ -4,25 +4,37 @@
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/runtime/engine.h"
+#include "server/access/users.h"
 #include "server/gate.h"
 #include "server/log.h"
 
 namespace berth {
+namespace v1 {
+class ListSessionsResponse;
+}
 
 // A call's hold on a session.
 struct Visit {
+  Caller caller;
   Gate::Pass pass;
   std::shared_ptr<Session> session;
 };
 
-// What the two services stand on: the engine, behind the gate. Thread-safe.
+// What the services and the pages stand on: the engine, behind the gate and the rules of who may do
+// and see what. Thread-safe.
 class Backend {
  public:
+  static constexpr size_t kMaxReasonBytes = 1024;
+
   Backend(std::unique_ptr<Engine> engine, Log log)
-      : engine_(std::move(engine)), log_(std::move(log)) {}
+      : engine_(std::move(engine)), log_(std::move(log)), users_(engine_->default_account()) {}
+
+  // Replaces the users, or changes nothing. The sessions of those who have gone are closed.
+  absl::Status Configure(const Config& config, const StorageRules& rules);
 
   struct Opened {
     std::shared_ptr<Session> session;
@@ -30,19 +42,36 @@ class Backend {
   };
 
   // A new session with `graph` in it, or none if the graph is refused.
-  absl::StatusOr<Opened> Open(const SessionOptions& options, const tensorflow::GraphDef& graph,
-                              std::string_view peer);
+  absl::StatusOr<Opened> Open(const Caller& caller, SessionOptions options,
+                              const tensorflow::GraphDef& graph, std::string_view peer);
 
-  absl::StatusOr<Visit> Enter(std::string_view handle);
+  // These three work on the caller's own sessions only, whatever their role.
+  absl::StatusOr<std::shared_ptr<Session>> Find(const Grant& caller, std::string_view handle) const;
+  absl::StatusOr<Visit> Enter(Caller caller, std::string_view handle);
+  absl::Status Close(const Grant& caller, std::string_view handle, std::string_view peer);
 
-  absl::Status Close(std::string_view handle, std::string_view peer);
+  // Ends a session, or a named state that has none, by the name that lists give it.
+  absl::Status Kill(const Grant& caller, std::string_view name, std::string_view reason);
+
+  // What the caller may see.
+  v1::ListSessionsResponse ListSessions(const Grant& caller) const;
+  v1::MemoryReport Report(const Grant& caller) const;
+
+  // What no session holds, or what is left of the caller's quota if that is less.
+  int64_t RoomFor(const Grant& caller) const;
+
+  // Unavailable while draining, and once the device is lost.
+  absl::Status CheckHealthy() const;
 
   Engine& engine() const { return *engine_; }
   Gate& gate() { return gate_; }
+  Users& users() { return users_; }
+  const Users& users() const { return users_; }
 
  private:
   const std::unique_ptr<Engine> engine_;
   const Log log_;
+  Users users_;
   Gate gate_;
 };
 

@@ -8,10 +8,10 @@
 #include "core/base/status.h"
 #include "core/base/units.h"
 #include "core/memory/heap.h"
-#include "core/memory/report.h"
 #include "core/tensor/tensor_proto.h"
 #include "proto/berth/v1/service.grpc.pb.h"
 #include "server/berth_steps.h"
+#include "server/call.h"
 #include "server/error_text.h"
 #include "server/version.h"
 
@@ -37,13 +37,17 @@ class BerthService final : public v1::Berth::Service {
   explicit BerthService(Backend& backend)
       : backend_(backend), engine_(backend.engine()), gate_(backend.gate()) {}
 
-  grpc::Status GetServerInfo(Context*, const v1::GetServerInfoRequest*,
+  grpc::Status GetServerInfo(Context* context, const v1::GetServerInfoRequest*,
                              v1::GetServerInfoResponse* response) override {
-    response->set_version(kVersion);
-    response->set_device_type(engine_.device().type);
-    response->set_device_name(engine_.device().name);
-    response->set_memory_limit_bytes(engine_.heap().stats().limit_bytes);
-    return grpc::Status::OK;
+    return AsCaller(*context, [&](const Caller& caller) {
+      response->set_version(kVersion);
+      response->set_device_type(engine_.device().type);
+      response->set_device_name(engine_.device().name);
+      response->set_memory_limit_bytes(engine_.heap().stats().limit_bytes);
+      response->set_free_memory_bytes(backend_.RoomFor(*caller));
+      response->set_user(caller->account->name());
+      return backend_.CheckHealthy();
+    });
   }
 
   grpc::Status CreateSession(Context* context, const v1::CreateSessionRequest* request,
@@ -56,32 +60,33 @@ class BerthService final : public v1::Berth::Service {
     return ToGrpc(Extend(*context, *reader, *response));
   }
 
-  grpc::Status ListSessions(Context*, const v1::ListSessionsRequest*,
+  grpc::Status ListSessions(Context* context, const v1::ListSessionsRequest*,
                             v1::ListSessionsResponse* response) override {
-    for (const std::shared_ptr<Session>& session : engine_.ListSessions()) {
-      const SessionSummary summary = session->Summarize();
-      v1::SessionInfo& info = *response->add_sessions();
-      info.set_name(summary.name);
-      info.set_node_count(summary.nodes);
-      info.set_finished_step_count(summary.steps);
-      info.set_running_step_count(summary.running_steps);
-      info.set_memory_bytes(summary.memory_bytes);
-      info.set_age_seconds(summary.age.count());
-      info.set_idle_seconds(summary.idle.count());
-    }
-    return grpc::Status::OK;
+    return AsCaller(*context, [&](const Caller& caller) {
+      *response = backend_.ListSessions(*caller);
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status CloseSession(Context* context, const v1::CloseSessionRequest* request,
                             v1::CloseSessionResponse*) override {
-    return ToGrpc(backend_.Close(request->session(), context->peer()));
+    return AsCaller(*context, [&](const Caller& caller) {
+      return backend_.Close(*caller, request->session(), PeerOf(*context));
+    });
+  }
+
+  grpc::Status KillSession(Context* context, const v1::KillSessionRequest* request,
+                           v1::KillSessionResponse*) override {
+    return AsCaller(*context, [&](const Caller& caller) {
+      return backend_.Kill(*caller, request->name(), request->reason());
+    });
   }
 
   grpc::Status Check(Context* context, const v1::CheckRequest* request,
                      v1::CheckResponse* response) override {
-    const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
+    const absl::StatusOr<Visit> visit = Enter(*context, request->session());
     if (!visit.ok()) return ToGrpc(visit.status());
-    *response = CheckStep(engine_, *visit->session, *request, gate_.CancellationFor(*context, 0));
+    *response = CheckStep(engine_, *visit->session, *request, CancellationFor(*context, *visit, 0));
     return grpc::Status::OK;
   }
 
@@ -95,9 +100,9 @@ class BerthService final : public v1::Berth::Service {
     return ToGrpc(status);
   }
 
-  grpc::Status ListVariables(Context*, const v1::ListVariablesRequest* request,
+  grpc::Status ListVariables(Context* context, const v1::ListVariablesRequest* request,
                              v1::ListVariablesResponse* response) override {
-    const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
+    const absl::StatusOr<Visit> visit = Enter(*context, request->session());
     if (!visit.ok()) return ToGrpc(visit.status());
     for (const VariableSummary& variable : visit->session->ListVariables()) {
       v1::VariableInfo& info = *response->add_variables();
@@ -109,9 +114,9 @@ class BerthService final : public v1::Berth::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status ReadVariable(Context*, const v1::ReadVariableRequest* request,
+  grpc::Status ReadVariable(Context* context, const v1::ReadVariableRequest* request,
                             grpc::ServerWriter<v1::ReadVariableResponse>* writer) override {
-    const absl::StatusOr<Visit> visit = backend_.Enter(request->session());
+    const absl::StatusOr<Visit> visit = Enter(*context, request->session());
     if (!visit.ok()) return ToGrpc(visit.status());
     const absl::StatusOr<HostTensor> value = visit->session->ReadVariable(request->name());
     if (!value.ok()) return ToGrpc(value.status());
@@ -128,36 +133,56 @@ class BerthService final : public v1::Berth::Service {
     return ToGrpc(ReceiveAndWrite(*context, *reader));
   }
 
-  grpc::Status GetMemoryReport(Context*, const v1::GetMemoryReportRequest*,
+  grpc::Status GetMemoryReport(Context* context, const v1::GetMemoryReportRequest*,
                                v1::MemoryReport* response) override {
-    *response = ReportOn(engine_.heap());
-    return grpc::Status::OK;
+    return AsCaller(*context, [&](const Caller& caller) {
+      *response = backend_.Report(*caller);
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status WatchMemory(Context* context, const v1::WatchMemoryRequest* request,
                            grpc::ServerWriter<v1::MemoryReport>* writer) override {
-    const absl::StatusOr<Gate::Pass> pass = gate_.Enter();
-    if (!pass.ok()) return ToGrpc(pass.status());
-    const int64_t interval_ms =
-        request->interval_ms() > 0 ? request->interval_ms() : kDefaultWatchIntervalMs;
-    while (writer->Write(ReportOn(engine_.heap()))) {
-      for (int64_t waited_ms = 0; waited_ms < interval_ms; waited_ms += kWatchTickMs) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(kWatchTickMs));
-        if (context->IsCancelled()) return grpc::Status::CANCELLED;
-        if (const absl::Status open = gate_.CheckOpen(); !open.ok()) return ToGrpc(open);
+    return AsCaller(*context, [&](const Caller& caller) -> absl::Status {
+      BERTH_ASSIGN_OR_RETURN(const Gate::Pass pass, gate_.Enter(caller->account->name()));
+      const int64_t interval_ms =
+          request->interval_ms() > 0 ? request->interval_ms() : kDefaultWatchIntervalMs;
+      while (writer->Write(backend_.Report(*caller))) {
+        for (int64_t waited_ms = 0; waited_ms < interval_ms; waited_ms += kWatchTickMs) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(kWatchTickMs));
+          if (context->IsCancelled()) return absl::CancelledError();
+          BERTH_RETURN_IF_ERROR(gate_.CheckOpen());
+          BERTH_RETURN_IF_ERROR(caller->Check());
+        }
       }
-    }
-    return grpc::Status::CANCELLED;
+      return absl::CancelledError();
+    });
   }
 
  private:
+  absl::StatusOr<Caller> CallerOf(const Context& context) {
+    return backend_.users().Authenticate(TokenOf(context));
+  }
+
+  grpc::Status AsCaller(const Context& context,
+                        absl::FunctionRef<absl::Status(const Caller&)> work) {
+    const absl::StatusOr<Caller> caller = CallerOf(context);
+    return ToGrpc(caller.ok() ? work(*caller) : caller.status());
+  }
+
+  absl::StatusOr<Visit> Enter(const Context& context, std::string_view handle) {
+    BERTH_ASSIGN_OR_RETURN(Caller caller, CallerOf(context));
+    return backend_.Enter(std::move(caller), handle);
+  }
+
   // Enters the session that the first message names, and hands every message to `receive`. Fails
   // if the stream broke off, so that half of a request is never applied.
   template <typename Request, typename Reader, typename Receive>
   absl::StatusOr<Visit> ReceiveAll(const Context& context, Reader& reader, Receive receive) {
+    BERTH_ASSIGN_OR_RETURN(Caller caller, CallerOf(context));
     Request request;
     if (!reader.Read(&request)) return InvalidArgument("the call has no readable message");
-    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(request.session()));
+    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(std::move(caller), request.session()));
     int64_t bytes = 0;
     do {
       bytes += static_cast<int64_t>(request.ByteSizeLong());
@@ -175,14 +200,15 @@ class BerthService final : public v1::Berth::Service {
 
   absl::Status Create(const Context& context, const v1::CreateSessionRequest& request,
                       v1::CreateSessionResponse& response) {
+    BERTH_ASSIGN_OR_RETURN(const Caller caller, CallerOf(context));
     if (!(request.memory_fraction() >= 0 && request.memory_fraction() <= 1)) {
       return InvalidArgument("memory_fraction is ", request.memory_fraction(),
                              ", and must be from 0 to 1");
     }
     const SessionOptions options = {.memory_fraction = request.memory_fraction(),
-                                    .ignore_bad_indices = request.ignore_bad_indices()};
+                                    .ignore_bad_indices = request.ignore_bad_indices(), .state_name = request.state_name()};
     BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
-                           backend_.Open(options, request.graph(), context.peer()));
+                           backend_.Open(caller, options, request.graph(), PeerOf(context)));
     response.set_session(opened.session->handle());
     response.set_name(opened.session->Summarize().name);
     return absl::OkStatus();
@@ -217,7 +243,7 @@ class BerthService final : public v1::Berth::Service {
     BERTH_ASSIGN_OR_RETURN(const std::vector<NamedTensor> feeds, assembler.Take());
     const auto begin_step = [&]() -> absl::StatusOr<Cancellation> {
       BERTH_RETURN_IF_ERROR(gate_.CheckOpen());
-      Cancellation cancellation = gate_.CancellationFor(context, first->timeout_ms());
+      Cancellation cancellation = CancellationFor(context, visit, first->timeout_ms());
       BERTH_RETURN_IF_ERROR(cancellation.poll());
       return cancellation;
     };

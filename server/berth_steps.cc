@@ -9,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/base/utf8.h"
 #include "core/memory/report.h"
+#include "core/runtime/account.h"
 #include "core/tensor/tensor_proto.h"
 
 namespace berth {
@@ -123,7 +124,7 @@ v1::Failure ToFailure(const absl::Status& error) {
 v1::CheckResponse CheckStep(const Engine& engine, Session& session, const v1::CheckRequest& request,
                             const Cancellation& cancellation) {
   v1::CheckResponse response;
-  *response.mutable_memory() = ReportOn(engine.heap());
+  *response.mutable_memory() = ReportOn(engine.heap(), session.account().memory().get());
   if (const absl::Status status = Forecast(session, request, cancellation, response);
       !status.ok()) {
     response.Clear();
@@ -158,7 +159,7 @@ absl::Status RunSteps(const Engine& engine, Session& session, const RunCall& cal
   }
   if (request.include_memory()) {
     v1::RunResponse response;
-    *response.mutable_memory() = ReportOn(engine.heap());
+    *response.mutable_memory() = ReportOn(engine.heap(), session.account().memory().get());
     call.send(response, true);
   }
   return absl::OkStatus();

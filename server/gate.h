@@ -4,17 +4,17 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "absl/status/statusor.h"
-#include "core/base/cancellation.h"
-
-namespace grpc {
-class ServerContext;
-}
 
 namespace berth {
+
+// A longer timeout is no timeout, and would overflow the clock.
+inline constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(10);
 
 // Counts the calls that may take long, each of which has a thread, and ends them when the server
 // stops. Calls that only look or close do not pass here, so they are answered under any load.
@@ -22,20 +22,19 @@ namespace berth {
 class Gate {
   struct Leave {
     void operator()(Gate* gate) const;
+    int* calls_of_user;
   };
 
  public:
   static constexpr int kMaxCalls = 1024;
+  static constexpr int kMaxCallsOfUser = 256;
 
   // Held for the length of a call.
   using Pass = std::unique_ptr<Gate, Leave>;
 
-  // Unavailable once draining has begun; ResourceExhausted beyond kMaxCalls.
-  absl::StatusOr<Pass> Enter();
-
-  // Stops a step when its client cancels or goes away, after `timeout_ms` if that is positive, or
-  // when draining gives up on it.
-  Cancellation CancellationFor(const grpc::ServerContext& context, int64_t timeout_ms) const;
+  // Unavailable once draining has begun; ResourceExhausted beyond the limits. The nameless user of a
+  // server without users has only that of the server.
+  absl::StatusOr<Pass> Enter(const std::string& user);
 
   // Lets no new call in, gives the others `grace` to finish, then cancels them.
   void Drain(std::chrono::milliseconds grace);
@@ -43,10 +42,14 @@ class Gate {
   // Unavailable once draining has begun.
   absl::Status CheckOpen() const;
 
+  // Unavailable once draining has given up on the calls that are left.
+  absl::Status CheckPatient() const { return cancelling_ ? CheckOpen() : absl::OkStatus(); }
+
  private:
   std::mutex mutex_;
   std::condition_variable emptied_;
   int calls_ = 0;
+  std::map<std::string, int> calls_by_user_;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> cancelling_ = false;
 };

@@ -7,9 +7,9 @@
 #include "core/base/status.h"
 #include "core/tensor/tensor_proto.h"
 #include "proto/tensorflow/master_service.grpc.pb.h"
+#include "server/call.h"
 #include "server/error_text.h"
-#include "server/request_ids.h"
-#include "server/tf_sessions.h"
+#include "server/relay_headers.h"
 #include "server/tf_translation.h"
 
 namespace berth {
@@ -25,11 +25,8 @@ std::vector<std::string> Names(const Repeated& names) {
 
 grpc::Status ToGrpc(const Context& context, const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
-  std::string_view user_agent;
-  const auto& headers = context.client_metadata();
-  if (const auto header = headers.find("user-agent"); header != headers.end()) {
-    user_agent = {header->second.data(), header->second.size()};
-  }
+  std::string_view user_agent = HeaderOf(context, kRelayedUserAgentHeader);
+  if (user_agent.empty()) user_agent = HeaderOf(context, "user-agent");
   return {static_cast<grpc::StatusCode>(status.code()),
           ErrorText(status, StatusRouteFor(user_agent))};
 }
@@ -37,8 +34,8 @@ grpc::Status ToGrpc(const Context& context, const absl::Status& status) {
 // Each call runs on the thread that gRPC received it on, which makes more threads as they block.
 class MasterService final : public tf::MasterService::Service {
  public:
-  explicit MasterService(Backend& backend)
-      : backend_(backend), engine_(backend.engine()), gate_(backend.gate()) {}
+  MasterService(Backend& backend, MasterState& state)
+      : backend_(backend), engine_(backend.engine()), request_ids_(state.request_ids), sessions_(state.sessions) {}
 
   grpc::Status CreateSession(Context* context, const tf::CreateSessionRequest* request,
                              tf::CreateSessionResponse* response) override {
@@ -47,12 +44,12 @@ class MasterService final : public tf::MasterService::Service {
 
   grpc::Status ExtendSession(Context* context, const tf::ExtendSessionRequest* request,
                              tf::ExtendSessionResponse* response) override {
-    return ToGrpc(*context, Extend(*request, *response));
+    return ToGrpc(*context, Extend(*context, *request, *response));
   }
 
   grpc::Status PartialRunSetup(Context* context, const tf::PartialRunSetupRequest* request,
                                tf::PartialRunSetupResponse* response) override {
-    return ToGrpc(*context, SetUpPartialRun(*request, *response));
+    return ToGrpc(*context, SetUpPartialRun(*context, *request, *response));
   }
 
   grpc::Status RunStep(Context* context, const tf::RunStepRequest* request,
@@ -68,8 +65,12 @@ class MasterService final : public tf::MasterService::Service {
   // A session that has gone already is no error, which the client's close() would raise.
   grpc::Status CloseSession(Context* context, const tf::CloseSessionRequest* request,
                             tf::CloseSessionResponse*) override {
-    const absl::Status status = backend_.Close(request->session_handle(), context->peer());
-    return absl::IsAborted(status) ? grpc::Status::OK : ToGrpc(*context, status);
+    const std::string& handle = request->session_handle();
+    const absl::StatusOr<Caller> caller = CallerOf(*context, handle);
+    const absl::Status status =
+        caller.ok() ? backend_.Close(**caller, handle, PeerOf(*context)) : caller.status();
+    const bool has_gone = absl::IsAborted(status) || absl::IsCancelled(status);
+    return has_gone ? grpc::Status::OK : ToGrpc(*context, status);
   }
 
   grpc::Status ListDevices(Context*, const tf::ListDevicesRequest*,
@@ -82,11 +83,14 @@ class MasterService final : public tf::MasterService::Service {
   // request has no handle; the connection tells which sessions are the caller's own.
   grpc::Status Reset(Context* context, const tf::ResetRequest* request,
                      tf::ResetResponse*) override {
+    const absl::StatusOr<Caller> caller = backend_.users().Authenticate(TokenOf(*context));
+    if (!caller.ok()) return ToGrpc(*context, caller.status());
     std::vector<std::string> containers = Names(request->container());
     if (containers.empty()) containers.emplace_back();
+    const std::string peer = PeerOf(*context);
     for (const std::shared_ptr<Session>& session : engine_.ListSessions()) {
-      if (sessions_.Of(session)->IsResetBy(context->peer(), containers)) {
-        backend_.Close(session->handle(), context->peer()).IgnoreError();
+      if (sessions_.Of(session)->IsResetBy(peer, containers)) {
+        backend_.Close(**caller, session->handle(), peer).IgnoreError();
       }
     }
     return grpc::Status::OK;
@@ -94,7 +98,7 @@ class MasterService final : public tf::MasterService::Service {
 
   grpc::Status MakeCallable(Context* context, const tf::MakeCallableRequest* request,
                             tf::MakeCallableResponse* response) override {
-    return ToGrpc(*context, Make(*request, *response));
+    return ToGrpc(*context, Make(*context, *request, *response));
   }
 
   grpc::Status RunCallable(Context* context, const tf::RunCallableRequest* request,
@@ -103,40 +107,61 @@ class MasterService final : public tf::MasterService::Service {
   }
 
   // Python's garbage collector may send this after CloseSession.
-  grpc::Status ReleaseCallable(Context*, const tf::ReleaseCallableRequest* request,
+  grpc::Status ReleaseCallable(Context* context, const tf::ReleaseCallableRequest* request,
                                tf::ReleaseCallableResponse*) override {
-    if (const auto session = engine_.FindSession(request->session_handle()); session.ok()) {
+    const absl::StatusOr<Caller> caller = CallerOf(*context, request->session_handle());
+    if (!caller.ok()) return grpc::Status::OK;
+    if (const auto session = backend_.Find(**caller, request->session_handle()); session.ok()) {
       sessions_.Of(*session)->ReleaseCallable(request->handle());
     }
     return grpc::Status::OK;
   }
 
  private:
-  absl::StatusOr<Visit> Enter(const std::string& handle, int64_t request_id) {
-    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(handle));
+  // The holder of the call's token or, without one, of the token that created the session.
+  absl::StatusOr<Caller> CallerOf(const Context& context, std::string_view handle) {
+    Users& users = backend_.users();
+    const std::string token = users.need_tokens() ? TokenOf(context) : "";
+    if (!users.need_tokens() || !token.empty()) return users.Authenticate(token);
+    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session,
+                           engine_.FindSession(handle, /*user=*/nullptr));
+    Caller bearer = sessions_.Of(session)->bearer();
+    return bearer != nullptr ? bearer : users.Authenticate(token);
+  }
+
+  absl::StatusOr<Visit> Enter(const Context& context, const std::string& handle,
+                              int64_t request_id) {
+    BERTH_ASSIGN_OR_RETURN(Caller caller, CallerOf(context, handle));
+    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(std::move(caller), handle));
     BERTH_RETURN_IF_ERROR(request_ids_.Claim(handle, request_id));
     return visit;
   }
 
   Cancellation CancellationFor(const Context& context, const Visit& visit, int64_t timeout_ms) {
-    return gate_.CancellationFor(context, sessions_.Of(visit.session)->TimeoutMs(timeout_ms));
+    return berth::CancellationFor(context, visit, sessions_.Of(visit.session)->TimeoutMs(timeout_ms));
   }
 
   absl::Status Create(const Context& context, const tf::CreateSessionRequest& request,
                       tf::CreateSessionResponse& response) {
-    BERTH_ASSIGN_OR_RETURN(const SessionOptions options, SessionOptionsFrom(request.config()));
+    BERTH_ASSIGN_OR_RETURN(const TfSessionOptions options, SessionOptionsFrom(request));
+    const std::string token = TokenOf(context);
+    BERTH_ASSIGN_OR_RETURN(const Caller caller,
+                           backend_.users().Authenticate(token.empty() ? options.token : token));
+    const std::string peer = PeerOf(context);
     BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
-                           backend_.Open(options, request.graph_def(), context.peer()));
-    sessions_.Add(opened.session, context.peer(), request.config().operation_timeout_in_ms())
+                           backend_.Open(caller, options.session, request.graph_def(), peer));
+    sessions_
+        .Add(opened.session, peer, request.config().operation_timeout_in_ms(),
+             token.empty() ? caller : nullptr)
         ->NoteContainers(request.graph_def());
     response.set_session_handle(opened.session->handle());
     response.set_graph_version(opened.graph_version);
     return absl::OkStatus();
   }
 
-  absl::Status Extend(const tf::ExtendSessionRequest& request,
+  absl::Status Extend(const Context& context, const tf::ExtendSessionRequest& request,
                       tf::ExtendSessionResponse& response) {
-    BERTH_ASSIGN_OR_RETURN(const Visit visit, Enter(request.session_handle(), 0));
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, Enter(context, request.session_handle(), 0));
     BERTH_ASSIGN_OR_RETURN(
         const int64_t version,
         visit.session->Extend(request.graph_def(), request.current_graph_version()));
@@ -145,10 +170,10 @@ class MasterService final : public tf::MasterService::Service {
     return absl::OkStatus();
   }
 
-  absl::Status SetUpPartialRun(const tf::PartialRunSetupRequest& request,
+  absl::Status SetUpPartialRun(const Context& context, const tf::PartialRunSetupRequest& request,
                                tf::PartialRunSetupResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           Enter(request.session_handle(), request.request_id()));
+                           Enter(context, request.session_handle(), request.request_id()));
     BERTH_ASSIGN_OR_RETURN(
         *response.mutable_partial_run_handle(),
         visit.session->StartPartialRun(
@@ -159,7 +184,7 @@ class MasterService final : public tf::MasterService::Service {
   absl::Status Run(const Context& context, const tf::RunStepRequest& request,
                    tf::RunStepResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           Enter(request.session_handle(), request.request_id()));
+                           Enter(context, request.session_handle(), request.request_id()));
     StepRequest step = {
         .signature = {.fetches = Names(request.fetch()), .targets = Names(request.target())},
         .feeds = {},
@@ -183,9 +208,9 @@ class MasterService final : public tf::MasterService::Service {
     return CheckReplySize(response);
   }
 
-  absl::Status Make(const tf::MakeCallableRequest& request, tf::MakeCallableResponse& response) {
+  absl::Status Make(const Context& context, const tf::MakeCallableRequest& request, tf::MakeCallableResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           Enter(request.session_handle(), request.request_id()));
+                           Enter(context, request.session_handle(), request.request_id()));
     Callable callable = CallableFrom(request.options());
     BERTH_RETURN_IF_ERROR(visit.session->Validate(callable.signature));
     BERTH_ASSIGN_OR_RETURN(const int64_t handle,
@@ -197,7 +222,7 @@ class MasterService final : public tf::MasterService::Service {
   absl::Status Call(const Context& context, const tf::RunCallableRequest& request,
                     tf::RunCallableResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           Enter(request.session_handle(), request.request_id()));
+                           Enter(context, request.session_handle(), request.request_id()));
     BERTH_ASSIGN_OR_RETURN(const auto callable,
                            sessions_.Of(visit.session)->FindCallable(request.handle()));
     const size_t feed_count = callable->signature.feeds.size() - callable->connected.size();
@@ -237,15 +262,14 @@ class MasterService final : public tf::MasterService::Service {
 
   Backend& backend_;
   Engine& engine_;
-  Gate& gate_;
-  RequestIds request_ids_;
-  TfSessions sessions_;
+  RequestIds& request_ids_;
+  TfSessions& sessions_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeMasterService(Backend& backend) {
-  return std::make_unique<MasterService>(backend);
+std::unique_ptr<grpc::Service> MakeMasterService(Backend& backend, MasterState& state) {
+  return std::make_unique<MasterService>(backend, state);
 }
 
 }  // namespace berth

@@ -32,13 +32,23 @@ TEST(RequestIds, RefuseARepeatWithinTheirWindow) {
 TEST(Gate, LimitsCallsAndClosesForGood) {
   Gate gate;
   std::vector<Gate::Pass> passes(Gate::kMaxCalls);
-  for (Gate::Pass& pass : passes) pass = *gate.Enter();
-  EXPECT_TRUE(absl::IsResourceExhausted(gate.Enter().status()));
+  for (Gate::Pass& pass : passes) pass = *gate.Enter("");
+  EXPECT_TRUE(absl::IsResourceExhausted(gate.Enter("").status()));
   passes.pop_back();
-  EXPECT_TRUE(gate.Enter().ok());
+  EXPECT_TRUE(gate.Enter("").ok());
   gate.Drain({});
   passes.clear();
-  EXPECT_TRUE(absl::IsUnavailable(gate.Enter().status()));
+  EXPECT_TRUE(absl::IsUnavailable(gate.Enter("").status()));
+}
+
+TEST(Gate, LeavesRoomBesideOneUsersCalls) {
+  Gate gate;
+  std::vector<Gate::Pass> passes(Gate::kMaxCallsOfUser);
+  for (Gate::Pass& pass : passes) pass = *gate.Enter("ann");
+  EXPECT_TRUE(absl::IsResourceExhausted(gate.Enter("ann").status()));
+  EXPECT_TRUE(gate.Enter("bob").ok());
+  passes.pop_back();
+  EXPECT_TRUE(gate.Enter("ann").ok());
 }
 
 TEST(FormatLogLine, KeepsAnEventOnOneLine) {

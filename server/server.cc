@@ -8,6 +8,7 @@
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/impl/service_type.h"
+#include "server/access/tls_credentials.h"
 #include "server/backend.h"
 #include "server/berth_service.h"
 #include "server/master_service.h"
@@ -21,7 +22,9 @@ constexpr int kMaxMessageBytes = std::numeric_limits<int32_t>::max();
 // For the replies of cancelled calls to go out. An idle TensorFlow 1.1 never closes its end.
 constexpr std::chrono::milliseconds kLastReplies(500);
 
-// There is no keep-alive, whose pings an idle TensorFlow 1.1 does not answer.
+constexpr int kMaxHealthMessageBytes = 4096;
+constexpr int kKeepAliveMs = 20'000;
+
 void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // Or a second server could take the same port, and half of the clients.
@@ -31,51 +34,87 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
 }
 
+// Ends the calls of a client whose machine or network has gone. Only for the TLS port: an idle
+// TensorFlow 1.1 answers no ping, and its machine is the server's own.
+void KeepAlive(grpc::ServerBuilder& builder) {
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAliveMs);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+}
+
 }  // namespace
 
-Server::Server() = default;
+// Each is a gRPC server of its own, because settings such as keep-alive are a server's.
+struct Server::Port {
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  std::unique_ptr<grpc::Server> server;
+  int number = 0;
+};
+
+Server::Server(std::unique_ptr<Engine> engine, Log log)
+    : backend_(std::make_unique<Backend>(std::move(engine), std::move(log))),
+      master_state_(std::make_unique<MasterState>()) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+}
 
 Server::~Server() { Stop({}); }
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(std::unique_ptr<Engine> engine,
-                                                      std::optional<HostAndPort> address, Log log) {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  std::unique_ptr<Server> server(new Server);
-  server->backend_ = std::make_unique<Backend>(std::move(engine), std::move(log));
+absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndPort>& address,
+                                                    Services services, bool with_tls) {
+  auto port = std::make_unique<Port>();
   grpc::ServerBuilder builder;
   Configure(builder);
-  for (const auto make : {MakeMasterService, MakeBerthService}) {
-    builder.RegisterService(server->services_.emplace_back(make(*server->backend_)).get());
+  if (with_tls) KeepAlive(builder);
+  if (services == Services::kAll) {
+    port->services.push_back(MakeMasterService(*backend_, *master_state_));
+    port->services.push_back(MakeBerthService(*backend_));
+  } else {
+    builder.SetMaxReceiveMessageSize(kMaxHealthMessageBytes);
   }
+  for (const auto& service : port->services) builder.RegisterService(service.get());
   if (address) {
-    builder.AddListeningPort(address->ToString(), grpc::InsecureServerCredentials(),
-                             &server->port_);
+    builder.AddListeningPort(address->ToString(),
+                             with_tls ? tls_->get() : grpc::InsecureServerCredentials(),
+                             &port->number);
   }
-  server->server_ = builder.BuildAndStart();
-  if (!server->server_) {
+  port->server = builder.BuildAndStart();
+  if (!port->server) {
     return FailedPrecondition("cannot listen on ", address ? address->ToString() : "no address");
   }
   for (const char* service : {"tensorflow.MasterService", "berth.v1.Berth"}) {
-    server->server_->GetHealthCheckService()->SetServingStatus(service, true);
+    port->server->GetHealthCheckService()->SetServingStatus(service, true);
   }
-  return server;
+  return ports_.emplace_back(std::move(port)).get();
 }
 
-std::shared_ptr<grpc::Channel> Server::InProcessChannel() const {
+absl::StatusOr<int> Server::Listen(const HostAndPort& address, Services services) {
+  BERTH_ASSIGN_OR_RETURN(const Port* port, AddPort(address, services, /*with_tls=*/false));
+  return port->number;
+}
+
+absl::StatusOr<int> Server::ListenWithTls(const HostAndPort& address, Certificate certificate) {
+  tls_ = std::make_unique<TlsCredentials>(std::move(certificate), backend_->users());
+  BERTH_ASSIGN_OR_RETURN(const Port* port, AddPort(address, Services::kAll, /*with_tls=*/true));
+  return port->number;
+}
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Server::OpenChannel() {
+  BERTH_ASSIGN_OR_RETURN(const Port* port,
+                         AddPort(std::nullopt, Services::kAll, /*with_tls=*/false));
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  return server_->InProcessChannel(arguments);
+  return port->server->InProcessChannel(arguments);
 }
 
-const Engine& Server::engine() const { return backend_->engine(); }
+void Server::ReplaceCertificate(Certificate certificate) { tls_->Replace(std::move(certificate)); }
 
 void Server::Stop(std::chrono::milliseconds grace) {
-  if (!server_) return;
-  server_->GetHealthCheckService()->SetServingStatus(false);
+  for (const auto& port : ports_) port->server->GetHealthCheckService()->SetServingStatus(false);
   backend_->gate().Drain(grace);
-  server_->Shutdown(std::chrono::system_clock::now() + kLastReplies);
-  server_.reset();
+  const auto deadline = std::chrono::system_clock::now() + kLastReplies;
+  for (const auto& port : ports_) port->server->Shutdown(deadline);
+  ports_.clear();
 }
 
 }  // namespace berth

@@ -7,47 +7,57 @@
 
 #include "absl/status/statusor.h"
 #include "core/runtime/engine.h"
+#include "server/access/certificate.h"
 #include "server/address.h"
 #include "server/log.h"
 
 namespace grpc {
 class Channel;
-class Server;
-class Service;
-}  // namespace grpc
+}
 
 namespace berth {
 
 class Backend;
+class TlsCredentials;
+struct MasterState;
 
-// An engine behind gRPC: MasterService, the Berth service, health and reflection.
+// An engine behind gRPC: MasterService, the Berth service, health and reflection. It serves nothing
+// until it is told to listen, so that its users can be set first. For one thread.
 class Server {
  public:
-  // Without an address it can be reached only through InProcessChannel().
-  static absl::StatusOr<std::unique_ptr<Server>> Start(std::unique_ptr<Engine> engine,
-                                                       std::optional<HostAndPort> address, Log log);
+  enum class Services { kAll, kHealthOnly };
+
+  Server(std::unique_ptr<Engine> engine, Log log);
 
   // Stops at once, if Stop() has not been called.
   ~Server();
 
-  // The port that it listens on, which the system chose if the address had 0.
-  int port() const { return port_; }
+  // Both give the port, which the system chooses if the address has 0. At most one port has TLS.
+  absl::StatusOr<int> Listen(const HostAndPort& address, Services services = Services::kAll);
+  absl::StatusOr<int> ListenWithTls(const HostAndPort& address, Certificate certificate);
 
-  std::shared_ptr<grpc::Channel> InProcessChannel() const;
+  // For a client in this process.
+  absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel();
 
-  const Engine& engine() const;
+  // For the connections that come from now on. REQUIRES: it listens with TLS.
+  void ReplaceCertificate(Certificate certificate);
+
+  Backend& backend() const { return *backend_; }
 
   // Turns health to NOT_SERVING and refuses new work, gives running calls `grace` to finish, ends
   // the rest with Unavailable, and closes the connections.
   void Stop(std::chrono::milliseconds grace);
 
  private:
-  Server();
+  struct Port;
 
-  std::unique_ptr<Backend> backend_;
-  std::vector<std::unique_ptr<grpc::Service>> services_;
-  std::unique_ptr<grpc::Server> server_;
-  int port_ = 0;
+  absl::StatusOr<const Port*> AddPort(const std::optional<HostAndPort>& address, Services services,
+                                      bool with_tls);
+
+  const std::unique_ptr<Backend> backend_;
+  const std::unique_ptr<MasterState> master_state_;
+  std::unique_ptr<TlsCredentials> tls_;
+  std::vector<std::unique_ptr<Port>> ports_;
 };
 
 }  // namespace berth

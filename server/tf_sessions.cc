@@ -45,20 +45,23 @@ void TfSession::ReleaseCallable(int64_t handle) {
 }
 
 std::shared_ptr<TfSession> TfSessions::Add(const std::shared_ptr<Session>& session,
-                                           std::string peer, int64_t timeout_ms) {
+                                           std::string peer, int64_t timeout_ms, Caller bearer) {
   const std::lock_guard lock(mutex_);
-  absl::erase_if(entries_, [](const auto& entry) { return entry.second.session.expired(); });
-  const Entry entry = {session, std::make_shared<TfSession>(std::move(peer), timeout_ms)};
-  return entries_.try_emplace(session->handle(), entry).first->second.state;
+  return Put(session, std::make_shared<TfSession>(std::move(peer), timeout_ms, std::move(bearer)));
 }
 
 std::shared_ptr<TfSession> TfSessions::Of(const std::shared_ptr<Session>& session) {
-  {
-    const std::lock_guard lock(mutex_);
-    const auto found = entries_.find(session->handle());
-    if (found != entries_.end()) return found->second.state;
+  const std::lock_guard lock(mutex_);
+  if (const auto found = entries_.find(session->handle()); found != entries_.end()) {
+    return found->second.state;
   }
-  return Add(session, /*peer=*/"", /*timeout_ms=*/0);
+  return Put(session, std::make_shared<TfSession>(/*peer=*/"", /*timeout_ms=*/0, /*bearer=*/nullptr));
+}
+
+std::shared_ptr<TfSession> TfSessions::Put(const std::shared_ptr<Session>& session,
+                                           std::shared_ptr<TfSession> state) {
+  absl::erase_if(entries_, [](const auto& entry) { return entry.second.session.expired(); });
+  return (entries_[session->handle()] = {session, std::move(state)}).state;
 }
 
 }  // namespace berth

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "core/runtime/session.h"
+#include "server/access/users.h"
 
 namespace berth {
 
@@ -30,8 +31,12 @@ class TfSession {
  public:
   static constexpr int kMaxCallables = 10000;
 
-  TfSession(std::string peer, int64_t timeout_ms)
-      : peer_(std::move(peer)), timeout_ms_(timeout_ms) {}
+  TfSession(std::string peer, int64_t timeout_ms, Caller bearer)
+      : peer_(std::move(peer)), timeout_ms_(timeout_ms), bearer_(std::move(bearer)) {}
+
+  // If the token came inside CreateSession, where later calls have no place for it: whom the handle
+  // alone stands for. Otherwise null.
+  const Caller& bearer() const { return bearer_; }
 
   // A step's own timeout, or else that of the session's config. 0 is none.
   int64_t TimeoutMs(int64_t step_timeout_ms) const {
@@ -51,6 +56,7 @@ class TfSession {
  private:
   const std::string peer_;
   const int64_t timeout_ms_;
+  const Caller bearer_;
 
   mutable std::mutex mutex_;
   absl::flat_hash_set<std::string> containers_;
@@ -62,7 +68,7 @@ class TfSession {
 class TfSessions {
  public:
   std::shared_ptr<TfSession> Add(const std::shared_ptr<Session>& session, std::string peer,
-                                 int64_t timeout_ms);
+                                 int64_t timeout_ms, Caller bearer);
 
   // Also has an answer for a session that the Berth service created.
   std::shared_ptr<TfSession> Of(const std::shared_ptr<Session>& session);
@@ -72,6 +78,10 @@ class TfSessions {
     std::weak_ptr<Session> session;
     std::shared_ptr<TfSession> state;
   };
+
+  // Needs the lock.
+  std::shared_ptr<TfSession> Put(const std::shared_ptr<Session>& session,
+                                 std::shared_ptr<TfSession> state);
 
   std::mutex mutex_;
   absl::flat_hash_map<std::string, Entry> entries_;

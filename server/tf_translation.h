@@ -12,8 +12,14 @@
 
 namespace berth {
 
-// Berth's own options travel as keys of `device_count`, which every client can set.
-absl::StatusOr<SessionOptions> SessionOptionsFrom(const tensorflow::ConfigProto& config);
+struct TfSessionOptions {
+  SessionOptions session;
+  std::string token;
+};
+
+// Berth's own options travel as keys of `device_count`, which every client can set, or in the
+// target, as "grpc://HOST:PORT?token=T&state=NAME:1".
+absl::StatusOr<TfSessionOptions> SessionOptionsFrom(const tensorflow::CreateSessionRequest& request);
 
 Callable CallableFrom(const tensorflow::CallableOptions& options);
 

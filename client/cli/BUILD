@@ -51,13 +51,39 @@ cc_library(
 )
 
 cc_library(
+    name = "server_flags",
+    srcs = ["server_flags.cc"],
+    hdrs = ["server_flags.h"],
+    deps = [
+        ":command",
+        "//client",
+        "//client/files:file",
+        "//client/files:text",
+    ],
+)
+
+cc_library(
+    name = "access_flags",
+    srcs = ["access_flags.cc"],
+    hdrs = ["access_flags.h"],
+    deps = [
+        ":command",
+        "//client/files:file",
+        "//client/files:text",
+        "//server:address",
+        "//server/access:certificate",
+        "//server/access:users",
+    ],
+)
+
+cc_library(
     name = "step_flags",
     srcs = ["step_flags.cc"],
     hdrs = ["step_flags.h"],
     deps = [
         ":engine_flags",
         ":interrupt",
-        "//client",
+        ":server_flags",
         "//client/files:model",
         "//core/checkpoint:storage",
         "//server",
@@ -88,12 +114,12 @@ cc_library(
         "ops_command.cc",
         "run_command.cc",
         "serve_command.cc",
-        "top_command.cc",
+        "top_command.cc", "connect_command.cc", "kill_command.cc", "sessions_command.cc", "session_text.h", "token_command.cc",
     ],
     hdrs = ["commands.h"],
     deps = [
         ":fetch_output",
-        ":progress",
+        ":progress", ":access_flags", "//client/files:edit_file", "//client/relay", "//server:backend", "//server/web",
         ":step_flags",
         "//client/doctor",
         "//client/files:text",

@@ -43,7 +43,12 @@ void Flags::Add(const std::string& name, const std::string& value, std::string& 
 }
 
 void Flags::AddRequired(const std::string& name, std::string& target, const std::string& help) {
-  app_.add_option(name, target, help)->type_name("")->required();
+  AddRequired(name, "", target, help);
+}
+
+void Flags::AddRequired(const std::string& name, const std::string& value, std::string& target,
+                        const std::string& help) {
+  app_.add_option(name, target, help)->type_name(value)->required();
 }
 
 void Flags::Add(const std::string& name, const std::string& value, std::vector<std::string>& target,

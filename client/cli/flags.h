@@ -37,6 +37,8 @@ class Flags {
   void Add(const std::string& name, const std::string& value, std::string& target,
            const std::string& help);
   void AddRequired(const std::string& name, std::string& target, const std::string& help);
+  void AddRequired(const std::string& name, const std::string& value, std::string& target,
+                   const std::string& help);
 
   // A flag that may be given several times, with one value each.
   void Add(const std::string& name, const std::string& value, std::vector<std::string>& target,

@@ -1,7 +1,7 @@
 #include <string>
 
 #include "client/cli/commands.h"
-#include "client/client.h"
+#include "client/cli/server_flags.h"
 #include "client/memory_view/report_output.h"
 #include "core/base/status.h"
 
@@ -11,19 +11,19 @@ namespace {
 class MemoryCommand : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.AddServer(server_, "The server to ask");
+    server_.Declare(flags, "The server to ask");
     output_.Declare(flags);
   }
 
   absl::StatusOr<ExitCode> Run(bool json) override {
-    BERTH_ASSIGN_OR_RETURN(const Client client, Client::Connect(server_));
+    BERTH_ASSIGN_OR_RETURN(const Client client, server_.ConnectToOne());
     BERTH_ASSIGN_OR_RETURN(const v1::MemoryReport report, client.GetMemoryReport());
     BERTH_RETURN_IF_ERROR(output_.Show(report, json));
     return ExitCode::kOk;
   }
 
  private:
-  std::string server_ = kDefaultAddress;
+  ServerFlags server_ = {.address = kDefaultAddress};
   ReportOutput output_;
 };
 

@@ -1,10 +1,12 @@
 #include <chrono>
 #include <csignal>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "client/cli/access_flags.h"
 #include "client/cli/commands.h"
 #include "client/cli/engine_flags.h"
 #include "client/cli/output.h"
@@ -13,104 +15,194 @@
 #include "core/base/utf8.h"
 #include "core/checkpoint/storage.h"
 #include "core/memory/heap.h"
+#include "server/backend.h"
 #include "server/server.h"
+#include "server/web/web_server.h"
 
 namespace berth {
 namespace {
 
-sigset_t StopSignals() {
+sigset_t SetOf(std::initializer_list<int> numbers) {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
+  for (const int number : numbers) sigaddset(&signals, number);
   return signals;
 }
 
-// Returns when a stop signal comes, or with the cause when the device is lost.
-absl::Status WaitForTheEnd(const Engine& engine) {
-  const sigset_t signals = StopSignals();
-  const timespec interval = {.tv_sec = 0, .tv_nsec = 200'000'000};
-  while (sigtimedwait(&signals, nullptr, &interval) < 0) BERTH_RETURN_IF_ERROR(engine.health());
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // A second one kills.
-  return absl::OkStatus();
+// Nothing for an empty flag.
+absl::StatusOr<std::optional<HostAndPort>> FreeAddress(const std::string& flag) {
+  if (flag.empty()) return std::nullopt;
+  BERTH_ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(flag));
+  BERTH_RETURN_IF_ERROR(CheckCanListen(address));
+  return address;
 }
+
+// Where the server can be reached, said once all of it is ready.
+class Announcement {
+ public:
+  void Add(std::string_view words, std::string_view key, std::string_view scheme,
+           const HostAndPort& address, int port) {
+    const std::string url = absl::StrCat(scheme, "://", address.host, ":", port);
+    lines_.push_back(absl::StrCat(words, " ", url));
+    members_.push_back(absl::StrCat(JsonString(key), ":", JsonString(url)));
+  }
+
+  void Print(bool json) const {
+    PrintLine(json ? "{" + absl::StrJoin(members_, ",") + "}" : absl::StrJoin(lines_, "\n"));
+  }
+
+ private:
+  std::vector<std::string> lines_;
+  std::vector<std::string> members_;
+};
 
 class ServeCommand : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Add("--listen", "HOST:PORT", listen_, "Port 0 picks a free one");
+    flags.Add("--http", "HOST:PORT", http_, "Serve a live page, /metrics and /healthz");
+    flags.Add("--listen-local", "HOST:PORT", listen_local_,
+              "A second port, on loopback and without TLS, for TensorFlow on this machine");
+    flags.Add("--listen-health", "HOST:PORT", listen_health_,
+              "A port without TLS that has only gRPC's health service");
+    access_.Declare(flags);
     engine_.DeclareDevice(flags);
     engine_.DeclareLimits(flags);
+    flags.AddDuration("--evict-idle-after", engine_.options.evict_idle_after,
+                      "Move an unused session's memory to the host (default: 30m; 0 is only when "
+                      "others need the room)");
     flags.AddDuration("--session-idle-timeout", engine_.options.session_idle_timeout,
                       "Close sessions unused for this long (default: 72h; 0 is never)");
-    flags.Add("--storage", "DIR", storage_,
-              "Where graphs may read and write files; may be repeated (default on loopback: this "
-              "directory, your home and the temporary directory)");
     flags.AddDuration("--drain-timeout", drain_timeout_,
                       "How long running steps may go on after SIGTERM (default: 10s)");
-    flags.AddSwitch("--insecure", insecure_,
-                    "Allow an address that other machines reach, with no authentication");
   }
 
   absl::StatusOr<ExitCode> Run(bool json) override {
     // Before any thread starts, so that all inherit it.
-    const sigset_t signals = StopSignals();
+    const sigset_t signals = SetOf({SIGINT, SIGTERM, SIGHUP});
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     std::signal(SIGPIPE, SIG_IGN);
+    log_ = engine_.options.log = StandardErrorLog(json);
 
-    const Log log = engine_.options.log = StandardErrorLog(json);
-    BERTH_ASSIGN_OR_RETURN(HostAndPort address, HostAndPort::Parse(listen_));
-    BERTH_RETURN_IF_ERROR(DecideAccess(address));
+    BERTH_ASSIGN_OR_RETURN(const Addresses addresses, ReadAddresses());
+    BERTH_ASSIGN_OR_RETURN(const AccessFlags::Files files, access_.ReadFiles());
+    BERTH_ASSIGN_OR_RETURN(engine_.options.storage, access_.OpenStorage(*addresses.main));
     BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, engine_.CreateEngine());
-    log(Describe(*engine));
-    BERTH_ASSIGN_OR_RETURN(const auto server, Server::Start(std::move(engine), address, log));
-    address.port = server->port();
-    const std::string target = "grpc://" + address.ToString();
-    PrintLine(json ? R"({"listening_on":)" + JsonString(target) + "}" : "listening on " + target);
+    server_ = std::make_unique<Server>(std::move(engine), log_);
+    if (files.config) BERTH_RETURN_IF_ERROR(Configure(*files.config));
+    log_(Describe(files.config));
+    BERTH_ASSIGN_OR_RETURN(const Announcement announcement, Listen(addresses, files.certificate));
+    announcement.Print(json);
 
-    if (const absl::Status lost = WaitForTheEnd(server->engine()); !lost.ok()) {
-      log(absl::StrCat("exiting, because the device is lost: ", lost.message()));
-      server->Stop({});
-      return ExitCode::kFailed;
-    }
-    log("draining");
-    server->Stop(drain_timeout_);
-    return ExitCode::kOk;
+    const absl::Status lost = WaitForTheEnd(signals);
+    log_(lost.ok() ? "draining"
+                   : absl::StrCat("exiting, because the device is lost: ", lost.message()));
+    server_->Stop(lost.ok() ? drain_timeout_ : std::chrono::milliseconds(0));
+    web_server_.reset();
+    server_.reset();
+    return lost.ok() ? ExitCode::kOk : ExitCode::kFailed;
   }
 
  private:
-  // Whether to listen there at all, and which files its clients may reach.
-  absl::Status DecideAccess(const HostAndPort& address) {
-    BERTH_ASSIGN_OR_RETURN(const bool loopback, ProbeIsLoopback(address));
-    if (!loopback && !insecure_) {
-      return InvalidArgument(
-          "other machines can reach ", address.ToString(),
-          ", and Berth has neither authentication nor encryption. Listen on 127.0.0.1 and let "
-          "users in by SSH (ssh -L 2222:127.0.0.1:2222 HOST), or pass --insecure if everybody on "
-          "the network is trusted.");
+  struct Addresses {
+    std::optional<HostAndPort> main;
+    std::optional<HostAndPort> http;
+    std::optional<HostAndPort> local;
+    std::optional<HostAndPort> health;
+  };
+
+  absl::StatusOr<Addresses> ReadAddresses() const {
+    Addresses addresses;
+    BERTH_RETURN_IF_ERROR(HostAndPort::Parse(listen_).status());
+    BERTH_ASSIGN_OR_RETURN(addresses.main, FreeAddress(listen_));
+    BERTH_ASSIGN_OR_RETURN(addresses.http, FreeAddress(http_));
+    BERTH_ASSIGN_OR_RETURN(addresses.local, FreeAddress(listen_local_));
+    BERTH_ASSIGN_OR_RETURN(addresses.health, FreeAddress(listen_health_));
+    BERTH_RETURN_IF_ERROR(access_.CheckExposure(*addresses.main));
+    if (addresses.http) BERTH_RETURN_IF_ERROR(access_.CheckExposure(*addresses.http));
+    if (addresses.local && !IsLoopback(*addresses.local)) {
+      return InvalidArgument("--listen-local has no TLS, so it must be on loopback");
     }
-    if (storage_.empty() && loopback) {
-      engine_.options.storage = Storage::CreateDefault();
-    } else {
-      BERTH_ASSIGN_OR_RETURN(engine_.options.storage, Storage::Create(storage_));
+    return addresses;
+  }
+
+  absl::StatusOr<Announcement> Listen(const Addresses& at,
+                                      const std::optional<Certificate>& certificate) {
+    Announcement said;
+    BERTH_ASSIGN_OR_RETURN(int port, certificate ? server_->ListenWithTls(*at.main, *certificate)
+                                                 : server_->Listen(*at.main));
+    said.Add("listening on", "listening_on", certificate ? "grpcs" : "grpc", *at.main, port);
+    if (at.http) {
+      BERTH_ASSIGN_OR_RETURN(web_server_,
+                             WebServer::Start(server_->backend(), *at.http, certificate));
+      said.Add("serving pages on", "pages_on", certificate ? "https" : "http", *at.http,
+               web_server_->port());
     }
+    if (at.local) {
+      BERTH_ASSIGN_OR_RETURN(port, server_->Listen(*at.local));
+      said.Add("listening locally on", "local_on", "grpc", *at.local, port);
+    }
+    if (at.health) {
+      BERTH_ASSIGN_OR_RETURN(port, server_->Listen(*at.health, Server::Services::kHealthOnly));
+      said.Add("serving health on", "health_on", "grpc", *at.health, port);
+    }
+    return said;
+  }
+
+  // Returns when a stop signal comes, or with the cause when the device is lost.
+  absl::Status WaitForTheEnd(const sigset_t& signals) {
+    const timespec interval = {.tv_sec = 0, .tv_nsec = 200'000'000};
+    for (int number = 0; number != SIGINT && number != SIGTERM;) {
+      BERTH_RETURN_IF_ERROR(server_->backend().engine().health());
+      number = sigtimedwait(&signals, nullptr, &interval);
+      if (number == SIGHUP) Reload();
+    }
+    const sigset_t stops = SetOf({SIGINT, SIGTERM});
+    pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);  // A second one kills.
     return absl::OkStatus();
   }
 
-  std::string Describe(const Engine& engine) const {
+  void Reload() {
+    if (!access_.has_files()) return log_("there is no --config or --tls-cert to reload");
+    const absl::StatusOr<AccessFlags::Files> files = access_.ReadFiles();
+    absl::Status status = files.status();
+    if (status.ok() && files->config) status = Configure(*files->config);
+    if (status.ok() && files->certificate) {
+      server_->ReplaceCertificate(*files->certificate);
+      if (web_server_) web_server_->ReplaceCertificate(*files->certificate);
+    }
+    if (web_server_) web_server_->NoteReload(status.ok());
+    log_(status.ok() ? "reloaded"
+                     : absl::StrCat("the reload is refused, and the old settings stay: ",
+                                    status.message()));
+  }
+
+  absl::Status Configure(const Config& config) {
+    return server_->backend().Configure(config, access_.storage_rules());
+  }
+
+  std::string Describe(const std::optional<Config>& config) const {
+    const Engine& engine = server_->backend().engine();
     const HeapStats heap = engine.heap().stats();
     const std::vector<std::string> directories = engine_.options.storage->directories();
     return absl::StrCat("serving ", engine.device().name, " with a limit of ",
                         FormatBytes(heap.limit_bytes), " and ", FormatBytes(heap.host_limit_bytes),
                         " for eviction; storage: ",
-                        directories.empty() ? "none" : absl::StrJoin(directories, ", "));
+                        directories.empty() ? "none" : absl::StrJoin(directories, ", "),
+                        config ? absl::StrCat("; users: ", config->users.size()) : "");
   }
 
   std::string listen_ = kDefaultAddress;
+  std::string http_;
+  std::string listen_local_;
+  std::string listen_health_;
+  AccessFlags access_;
   EngineFlags engine_;
-  std::vector<std::string> storage_;
   std::chrono::milliseconds drain_timeout_ = std::chrono::seconds(10);
-  bool insecure_ = false;
+
+  Log log_;
+  std::unique_ptr<Server> server_;
+  std::unique_ptr<WebServer> web_server_;  // After the server, whose backend it uses.
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ absl::StatusOr<std::unique_ptr<Server>> StartEmbeddedServer(EngineFlags engine) 
   BERTH_ASSIGN_OR_RETURN(engine.options.storage, Storage::Create({AbsolutePath("."), "/"}));
   engine.options.log = [](std::string_view line) { PrintNote(line); };
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Engine> created, engine.CreateEngine());
-  return Server::Start(std::move(created), std::nullopt, [](std::string_view) {});
+  return std::make_unique<Server>(std::move(created), [](std::string_view) {});
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ void StepFlags::Declare(Flags& flags) {
   flags.Add("--fetch", "NAME", fetches, "A tensor to compute (default: the signature's outputs)");
   flags.Add("--target", "NAME", targets, "A node to run for its effects");
   flags.Add("--signature", "NAME", signature, "Of a SavedModel (default: serving_default)");
-  flags.AddServer(server, "A running server (default: one inside this process)");
+  server.Declare(flags, "A running server, or several with commas (default: one inside this process)");
   engine.DeclareLimits(flags);
 }
 
@@ -53,17 +53,17 @@ absl::StatusOr<Step> StepFlags::ReadStep(const Model& model) {
 
 absl::StatusOr<ExitCode> StepFlags::WithSession(
     const Model& model, const std::function<absl::StatusOr<ExitCode>(const RemoteSession&)>& work) {
-  if (server.empty()) {
+  if (server.address.empty()) {
     BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Server> embedded, StartEmbeddedServer(engine));
-    BERTH_ASSIGN_OR_RETURN(const RemoteSession session,
-                           Client(embedded->InProcessChannel()).CreateSession(model.graph()));
+    BERTH_ASSIGN_OR_RETURN(const auto channel, embedded->OpenChannel());
+    BERTH_ASSIGN_OR_RETURN(const RemoteSession session, Client(channel).CreateSession(model.graph()));
     return work(session);
   }
   if (engine.options.memory_limit_bytes) {
-    return InvalidArgument("--memory-limit is for the embedded server, but ", server,
+    return InvalidArgument("--memory-limit is for the embedded server, but ", server.address,
                            " has its own. Leave out --server, or unset BERTH_SERVER.");
   }
-  BERTH_ASSIGN_OR_RETURN(const Client client, Client::Connect(server));
+  BERTH_ASSIGN_OR_RETURN(const Client client, server.Connect());
   BERTH_ASSIGN_OR_RETURN(const RemoteSession session, client.CreateSession(model.graph()));
   const OnInterrupt close([&] { session.Close().IgnoreError(); });
   return work(session);

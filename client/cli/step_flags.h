@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "client/cli/command.h"
 #include "client/cli/engine_flags.h"
-#include "client/client.h"
+#include "client/cli/server_flags.h"
 #include "client/files/model.h"
 
 namespace berth {
@@ -20,7 +20,7 @@ struct StepFlags {
   std::vector<std::string> feeds;
   std::vector<std::string> fetches;
   std::vector<std::string> targets;
-  std::string server;
+  ServerFlags server;
   EngineFlags engine;
 
   void Declare(Flags& flags);

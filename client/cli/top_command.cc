@@ -9,10 +9,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
-#include "client/client.h"
+#include "client/cli/server_flags.h"
+#include "client/cli/session_text.h"
 #include "client/memory_view/report_text.h"
 #include "client/memory_view/table.h"
 #include "core/base/status.h"
@@ -50,20 +50,16 @@ double StepsPerSecond(const v1::SessionInfo& session, const Reading& before, con
 std::string Screen(const Reading& before, const Reading& now) {
   std::vector<TableRow> rows = {
       {"SESSION", "STATE", "MEMORY", "EVICTED", "STEPS", "STEPS/S", "AGE"}};
-  const auto duration = [](int64_t seconds) {
-    return absl::FormatDuration(absl::Seconds(seconds));
-  };
   for (const v1::SessionInfo& session : now.sessions) {
     const auto& owners = now.memory.owners();
-    const auto owner = std::ranges::find(owners, session.name(), &v1::MemoryHolder::name);
+    const auto owner = std::ranges::find(owners, session.memory_owner(), &v1::MemoryHolder::name);
     const double rate = StepsPerSecond(session, before, now);
-    const bool running = session.running_step_count() > 0 || rate > 0;
-    rows.push_back({session.name(),
-                    running ? "running" : "idle " + duration(session.idle_seconds()),
+    rows.push_back({session.user().empty() ? session.name() : session.name() + " of " + Printable(session.user()),
+                    rate > 0 ? "running" : DescribeActivity(session),
                     FormatBytes(session.memory_bytes()),
                     FormatBytes(owner == owners.end() ? 0 : owner->evicted_bytes()),
                     FormatCount(session.finished_step_count()), absl::StrFormat("%.1f", rate),
-                    duration(session.age_seconds())});
+                    FormatSeconds(session.age_seconds())});
   }
   return absl::StrCat(FormatTotals(now.memory), FormatMap(now.memory, UsesColour(stdout)), "\n",
                       now.sessions.empty() ? "No sessions.\n" : FormatTable(rows, 2));
@@ -86,7 +82,7 @@ std::string Json(const Reading& before, const Reading& now) {
 class TopCommand : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.AddServer(server_, "The server to watch");
+    server_.Declare(flags, "The server to watch");
     flags.AddDuration("--interval", interval_, "The time between updates (default 1s)");
     flags.AddCount("--count", count_,
                    "Stop after this many updates (default 1, or never on a terminal)");
@@ -99,7 +95,7 @@ class TopCommand : public Command {
     const bool terminal = isatty(STDOUT_FILENO) != 0;
     if (count_ == 0 && !terminal) count_ = 1;
     const bool redraw = terminal && !json && count_ != 1;
-    BERTH_ASSIGN_OR_RETURN(const Client client, Client::Connect(server_));
+    BERTH_ASSIGN_OR_RETURN(const Client client, server_.ConnectToOne());
     BERTH_ASSIGN_OR_RETURN(Reading before, Read(client));
     for (int64_t shown = 0; count_ == 0 || shown < count_; ++shown) {
       // Rates need two readings, but the first screen should not keep anyone waiting.
@@ -113,7 +109,7 @@ class TopCommand : public Command {
   }
 
  private:
-  std::string server_ = kDefaultAddress;
+  ServerFlags server_ = {.address = kDefaultAddress};
   std::chrono::milliseconds interval_ = std::chrono::seconds(1);
   int64_t count_ = 0;
 };

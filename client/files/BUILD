@@ -10,6 +10,13 @@ cc_library(
 )
 
 cc_library(
+    name = "edit_file",
+    srcs = ["edit_file.cc"],
+    hdrs = ["edit_file.h"],
+    deps = [":file"],
+)
+
+cc_library(
     name = "text",
     srcs = ["text.cc"],
     hdrs = ["text.h"],

@@ -128,6 +128,11 @@ bool Heap::CouldFit(const MemoryOwner* owner, int64_t more_bytes, int64_t reside
          live + more <= stats_.limit_bytes + stats_.host_limit_bytes;
 }
 
+void Heap::CountRefusal() {
+  const Lock lock(mutex_);
+  ++stats_.refusal_count;
+}
+
 HeapStats Heap::stats() const {
   const Lock lock(mutex_);
   return CurrentStats();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -72,6 +73,8 @@ struct HeapSnapshot {
 // ones, and freeing a buffer, are for any thread.
 class Heap {
  public:
+  using Owners = std::span<const std::shared_ptr<MemoryOwner>>;
+
   // `device` must outlive the heap, and the heap its buffers.
   static absl::StatusOr<std::unique_ptr<Heap>> Create(DeviceMemory& device, HeapOptions options);
   ~Heap();
@@ -91,6 +94,11 @@ class Heap {
   // Says that `owner` runs now. Owners are evicted in the order in which they last ran.
   void BeginTurn(MemoryOwner& owner);
 
+  // Evicts buffers of `owners` that are not held and for which the host has room, until
+  // `enough_bytes` have gone.
+  absl::Status EvictFrom(Owners owners, int64_t enough_bytes);
+  bool CouldEvictFrom(Owners owners) const;
+
   // Gives the pages that no buffer touches back to the system. Moves nothing.
   absl::Status Trim();
 
@@ -101,6 +109,9 @@ class Heap {
   // live, caches apart, given that `resident_bytes` of new and old buffers must be on the device at
   // once. Changes nothing.
   bool CouldFit(const MemoryOwner* owner, int64_t more_bytes, int64_t resident_bytes) const;
+
+  // For one that admission made, without asking for a buffer.
+  void CountRefusal();
 
   HeapStats stats() const;
   HeapSnapshot Snapshot() const;
@@ -128,6 +139,7 @@ class Heap {
   // The ladder, in heap_ladder.cc.
   absl::StatusOr<Chunk*> MakeRoom(const Buffer& buffer, Lock& lock);
   std::vector<Buffer*> ChooseVictims(const Buffer& newcomer, int64_t shortfall) const;
+  std::vector<Buffer*> EvictableOf(Owners owners, int64_t enough_bytes) const;
   absl::Status Evict(Buffer& buffer);
   absl::Status Compact(int64_t bytes);
   absl::Status Move(Buffer& buffer, Chunk* hole);

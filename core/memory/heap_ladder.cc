@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 #include "core/memory/arena.h"
@@ -122,6 +123,34 @@ std::vector<Buffer*> Heap::ChooseVictims(const Buffer& newcomer, int64_t shortfa
   const int64_t spare = stats_.limit_bytes / kLimitPerSpareByte;
   std::vector<Buffer*> victims = TakeEnough(candidates, shortfall, spare, room);
   return victims.empty() ? TakeEnough(candidates, shortfall, 0, room_after) : victims;
+}
+
+std::vector<Buffer*> Heap::EvictableOf(Owners owners, int64_t enough_bytes) const {
+  int64_t room = stats_.host_limit_bytes - stats_.evicted_bytes;
+  if (owners.empty() || room <= 0) return {};
+  absl::flat_hash_set<const MemoryOwner*> chosen;
+  for (const std::shared_ptr<MemoryOwner>& owner : owners) chosen.insert(owner.get());
+  std::vector<Buffer*> buffers;
+  for (const Chunk* chunk = arena_->first(); chunk != nullptr && enough_bytes > 0;
+       chunk = chunk->next) {
+    if (!chunk->in_use || chunk->bytes > room) continue;
+    if (!chosen.contains(chunk->buffer->tag().owner.get()) || chunk->buffer->holds_ > 0) continue;
+    buffers.push_back(chunk->buffer);
+    room -= chunk->bytes;
+    enough_bytes -= chunk->bytes;
+  }
+  return buffers;
+}
+
+bool Heap::CouldEvictFrom(Owners owners) const {
+  const Lock lock(mutex_);
+  return !EvictableOf(owners, 1).empty();
+}
+
+absl::Status Heap::EvictFrom(Owners owners, int64_t enough_bytes) {
+  const Lock lock(mutex_);
+  for (Buffer* buffer : EvictableOf(owners, enough_bytes)) BERTH_RETURN_IF_ERROR(Evict(*buffer));
+  return absl::OkStatus();
 }
 
 absl::Status Heap::Evict(Buffer& buffer) {

@@ -14,6 +14,7 @@ namespace berth {
 namespace {
 
 constexpr size_t kTensorsListed = 4096;
+constexpr char kOtherUsers[] = "other users";
 
 v1::MemoryKind ToProto(BufferKind kind) {
   static_assert(static_cast<int>(BufferKind::kCache) + 1 == v1::MEMORY_KIND_CACHE);
@@ -24,21 +25,44 @@ std::string NameOf(const MemoryOwner* owner) {
   return owner == nullptr ? kServerOwnerName : owner->name();
 }
 
+bool IsOfAnotherUser(const BufferTag& tag, const MemoryOwner* user) {
+  return user != nullptr && tag.owner != nullptr && tag.owner->user() != user;
+}
+
 v1::MemoryChunk ToProto(const HeapSnapshot::Entry& entry, const MemoryOwner* user) {
   v1::MemoryChunk chunk;
   chunk.set_offset(entry.offset);
   chunk.set_bytes(entry.bytes);
   if (entry.tag == nullptr) return chunk;
-  const MemoryOwner* owner = entry.tag->owner.get();
   chunk.set_in_use(true);
   chunk.set_requested_bytes(entry.requested_bytes);
+  if (IsOfAnotherUser(*entry.tag, user)) {
+    chunk.set_owner(kOtherUsers);
+    return chunk;
+  }
+  const MemoryOwner* owner = entry.tag->owner.get();
   chunk.set_owner(NameOf(owner));
   chunk.set_kind(ToProto(entry.tag->kind));
   chunk.set_pinned(entry.pinned);
-  if (user == nullptr || (owner != nullptr && owner->user() == user)) {
-    chunk.set_name(entry.tag->name);
-  }
+  if (user == nullptr || owner != nullptr) chunk.set_name(entry.tag->name);
   return chunk;
+}
+
+// Neighbouring buffers of other users become one, so that the sizes of their tensors do not show.
+std::vector<v1::MemoryChunk> ChunksOf(const HeapSnapshot& snapshot, const MemoryOwner* user) {
+  std::vector<v1::MemoryChunk> chunks;
+  chunks.reserve(snapshot.chunks.size());
+  for (const HeapSnapshot::Entry& entry : snapshot.chunks) {
+    v1::MemoryChunk chunk = ToProto(entry, user);
+    if (chunk.owner() != kOtherUsers || chunks.empty() || chunks.back().owner() != kOtherUsers) {
+      chunks.push_back(std::move(chunk));
+      continue;
+    }
+    v1::MemoryChunk& merged = chunks.back();
+    merged.set_bytes(merged.bytes() + chunk.bytes());
+    merged.set_requested_bytes(merged.requested_bytes() + chunk.requested_bytes());
+  }
+  return chunks;
 }
 
 template <typename Totals>
@@ -47,19 +71,25 @@ void AddTo(Totals& totals, int64_t in_use_bytes, int64_t evicted_bytes) {
   totals.set_evicted_bytes(totals.evicted_bytes() + evicted_bytes);
 }
 
-void SetOwners(const HeapSnapshot& snapshot, v1::MemoryReport& report) {
+void SetOwners(const HeapSnapshot& snapshot, const MemoryOwner* user, v1::MemoryReport& report) {
   absl::flat_hash_map<const MemoryOwner*, v1::MemoryHolder*> holders;
+  v1::MemoryHolder* other_users = nullptr;
   const auto count = [&](const BufferTag& tag, int64_t in_use_bytes, int64_t evicted_bytes) {
-    v1::MemoryHolder*& holder = holders[tag.owner.get()];
+    const bool is_hidden = IsOfAnotherUser(tag, user);
+    v1::MemoryHolder*& holder = is_hidden ? other_users : holders[tag.owner.get()];
     if (holder == nullptr) {
       holder = report.add_owners();
-      holder->set_name(NameOf(tag.owner.get()));
-      if (tag.owner != nullptr) holder->set_cap_bytes(tag.owner->cap_bytes());
+      holder->set_name(is_hidden ? kOtherUsers : NameOf(tag.owner.get()));
+      if (!is_hidden && tag.owner != nullptr) {
+        holder->set_cap_bytes(tag.owner->cap_bytes());
+        if (tag.owner->user() != nullptr) holder->set_user(tag.owner->user()->name());
+      }
     }
+    const v1::MemoryKind kind = is_hidden ? v1::MEMORY_KIND_UNSPECIFIED : ToProto(tag.kind);
     auto& kinds = *holder->mutable_kinds();
-    const auto found = std::ranges::find(kinds, ToProto(tag.kind), &v1::MemoryHolder::Share::kind);
+    const auto found = std::ranges::find(kinds, kind, &v1::MemoryHolder::Share::kind);
     v1::MemoryHolder::Share& share = found == kinds.end() ? *kinds.Add() : *found;
-    share.set_kind(ToProto(tag.kind));
+    share.set_kind(kind);
     share.set_buffer_count(share.buffer_count() + 1);
     AddTo(share, in_use_bytes, evicted_bytes);
     AddTo(*holder, in_use_bytes, evicted_bytes);
@@ -115,11 +145,8 @@ v1::MemoryReport ReportOn(const Heap& heap, const MemoryOwner* user) {
   report.set_total_evicted_bytes(stats.total_evicted_bytes);
   report.set_total_restored_bytes(stats.total_restored_bytes);
 
-  std::vector<v1::MemoryChunk> chunks;
-  chunks.reserve(snapshot.chunks.size());
-  for (const HeapSnapshot::Entry& entry : snapshot.chunks) chunks.push_back(ToProto(entry, user));
-  SetChunks(std::move(chunks), report);
-  SetOwners(snapshot, report);
+  SetChunks(ChunksOf(snapshot, user), report);
+  SetOwners(snapshot, user, report);
   return report;
 }
 

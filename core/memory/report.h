@@ -41,7 +41,8 @@ struct RefusedRequest {
   int64_t largest_batch_size = 0;
 };
 
-// The heap as it is now. If `user` is given, the buffers of other users' sessions are nameless.
+// The heap as it is now. If `user` is given, all that other users hold shows as one nameless
+// owner's.
 v1::MemoryReport ReportOn(const Heap& heap, const MemoryOwner* user = nullptr);
 
 // Adds a step's timeline. `lower_bound` says that shapes depend on values, so more may be needed.

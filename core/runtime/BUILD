@@ -17,12 +17,16 @@ cc_library(
         ],
         exclude = [
             "*_test.cc",
+            "account.h",
+            "device_turn.h",
             "engine.h",
             "session.h",
             "step.h",
         ],
     ),
     hdrs = [
+        "account.h",
+        "device_turn.h",
         "engine.h",
         "session.h",
         "step.h",
@@ -32,6 +36,7 @@ cc_library(
         "//core/base:diagnosis",
         "//core/base:lru_cache",
         "//core/base:units",
+        "//core/base:utf8",
         "//core/check",
         "//core/compile",
         "//core/device",
@@ -53,6 +58,7 @@ berth_test(
         "control_flow_test.cc",
         "memory_test.cc",
         "optimization_test.cc",
+        "sharing_test.cc",
         "state_test.cc",
     ],
     deps = [

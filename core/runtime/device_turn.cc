@@ -1,15 +1,30 @@
 #include "core/runtime/device_turn.h"
 
-#include <utility>
+#include <algorithm>
 
 namespace berth {
+namespace {
 
-absl::Status DeviceTurn::Acquire(const Cancellation& cancellation) {
+double Seconds(DeviceTurn::Clock::duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+}  // namespace
+
+absl::Status DeviceTurn::Acquire(DeviceShare& share, const Cancellation& cancellation) {
   constexpr std::chrono::milliseconds kPollInterval(50);
   std::unique_lock lock(mutex_);
-  if (!std::exchange(taken_, true)) return absl::OkStatus();
+  const Clock::time_point now = now_();
+  if (holder_ != nullptr) Charge(now);
+  share.virtual_seconds_ =
+      std::max(share.virtual_seconds_, pace_ - Seconds(kMostCredit) / share.weight_);
+  if (holder_ == nullptr) {
+    holder_ = &share;
+    changed_hands_ = charged_until_ = now;
+    return absl::OkStatus();
+  }
 
-  Waiter waiter;
+  Waiter waiter{share};
   waiters_.push_back(&waiter);
   contended_ = true;
   while (!waiter.wake.wait_for(lock, kPollInterval, [&] { return waiter.granted; })) {
@@ -27,21 +42,46 @@ absl::Status DeviceTurn::Acquire(const Cancellation& cancellation) {
 
 void DeviceTurn::Release() {
   const std::lock_guard lock(mutex_);
+  changed_hands_ = now_();
+  Charge(changed_hands_);
   if (waiters_.empty()) {
-    taken_ = false;
-    released_at_ = std::chrono::steady_clock::now();
+    holder_ = nullptr;
     return;
   }
-  waiters_.front()->granted = true;
-  waiters_.front()->wake.notify_one();
-  waiters_.pop_front();
+  const auto next = NextWaiter();
+  holder_ = &(*next)->share;
+  (*next)->granted = true;
+  (*next)->wake.notify_one();
+  waiters_.erase(next);
   contended_ = !waiters_.empty();
 }
 
-std::chrono::steady_clock::duration DeviceTurn::IdleTime() const {
+bool DeviceTurn::IsWaiterDue() const {
   const std::lock_guard lock(mutex_);
-  return taken_ ? std::chrono::steady_clock::duration::zero()
-                : std::chrono::steady_clock::now() - released_at_;
+  const Clock::time_point now = now_();
+  if (waiters_.empty() || now - changed_hands_ < kTimeSlice) return false;
+  Charge(now);
+  return (*NextWaiter())->share.virtual_seconds_ <= holder_->virtual_seconds_;
+}
+
+void DeviceTurn::Charge(Clock::time_point now) const {
+  const double seconds = Seconds(now - charged_until_);
+  charged_until_ = now;
+  holder_->used_seconds_ = holder_->used_seconds_ + seconds;
+  holder_->virtual_seconds_ += seconds / holder_->weight_;
+  double least = holder_->virtual_seconds_;
+  if (!waiters_.empty()) least = std::min(least, (*NextWaiter())->share.virtual_seconds_);
+  pace_ = std::max(pace_, least);
+}
+
+std::deque<DeviceTurn::Waiter*>::const_iterator DeviceTurn::NextWaiter() const {
+  return std::ranges::min_element(
+      waiters_, {}, [](const Waiter* waiter) { return waiter->share.virtual_seconds_; });
+}
+
+DeviceTurn::Clock::duration DeviceTurn::IdleTime() const {
+  const std::lock_guard lock(mutex_);
+  return holder_ != nullptr ? Clock::duration::zero() : now_() - changed_hands_;
 }
 
 }  // namespace berth

@@ -11,31 +11,72 @@
 
 namespace berth {
 
-// The right to use the device and to allocate on its heap. One thread has it at a time, and the
-// others get it in the order in which they asked.
+// One user's claim on the device's time.
+class DeviceShare {
+ public:
+  // REQUIRES: `weight` is positive.
+  void set_weight(double weight) { weight_ = weight; }
+
+  // For how long the user has had the device, the current turn apart.
+  double used_seconds() const { return used_seconds_; }
+
+ private:
+  friend class DeviceTurn;
+
+  std::atomic<double> weight_ = 1;
+  std::atomic<double> used_seconds_ = 0;
+  double virtual_seconds_ = 0;  // Time used, divided by the weight. Under the turn's lock.
+};
+
+// The right to use the device and to allocate on its heap. One thread has it at a time. It goes
+// next to the share that has had the least time for its weight, and within a share to the thread
+// that asked first.
 class DeviceTurn {
  public:
+  using Clock = std::chrono::steady_clock;
+  using TimeSource = Clock::time_point (*)();
+
+  // A holder is never asked to yield sooner.
+  static constexpr std::chrono::milliseconds kTimeSlice{2};
+
+  // How much of the time that a share has left unused it can claim later. This makes up for the
+  // pauses between a client's steps, and is the longest that a newcomer keeps others waiting.
+  static constexpr std::chrono::milliseconds kMostCredit{100};
+
+  explicit DeviceTurn(TimeSource now = Clock::now) : now_(now) {}
+
   // Waits for the turn. Fails, without it, only if `cancellation` does.
-  absl::Status Acquire(const Cancellation& cancellation = {});
+  absl::Status Acquire(DeviceShare& share, const Cancellation& cancellation = {});
   void Release();
 
-  // Whether somebody waits. A long step then releases the turn and asks again.
-  bool contended() const { return contended_.load(std::memory_order_relaxed); }
+  // For the holder: whether a waiter is due. A long step then releases the turn and asks again.
+  bool ShouldYield() const { return contended_.load(std::memory_order_relaxed) && IsWaiterDue(); }
 
   // Zero while somebody has the turn.
-  std::chrono::steady_clock::duration IdleTime() const;
+  Clock::duration IdleTime() const;
 
  private:
   struct Waiter {
-    std::condition_variable wake;
+    DeviceShare& share;
+    std::condition_variable wake = {};
     bool granted = false;
   };
 
+  bool IsWaiterDue() const;
+
+  // The rest need the lock.
+  void Charge(Clock::time_point now) const;
+  std::deque<Waiter*>::const_iterator NextWaiter() const;
+
+  const TimeSource now_;
+
   mutable std::mutex mutex_;
-  bool taken_ = false;
+  DeviceShare* holder_ = nullptr;
   std::deque<Waiter*> waiters_;
   std::atomic<bool> contended_ = false;
-  std::chrono::steady_clock::time_point released_at_;
+  Clock::time_point changed_hands_;
+  mutable Clock::time_point charged_until_;
+  mutable double pace_ = 0;  // The least virtual time of those who want the device. Never falls.
 };
 
 }  // namespace berth

@@ -28,7 +28,11 @@ struct EngineOptions {
   // A session that has not been used for this long is closed. Zero means never.
   std::chrono::milliseconds session_idle_timeout = std::chrono::hours(72);
 
-  // Where file ops may go. Null refuses them all.
+  // The memory of a session that has not been used for this long goes to the host, as far as there
+  // is room. Zero means only when others need the device's memory.
+  std::chrono::milliseconds evict_idle_after = std::chrono::minutes(30);
+
+  // Where the file ops of the default account may go. Null refuses them all.
   std::shared_ptr<const Storage> storage = nullptr;
 
   // Receives one line for each event: what Print ops print, warnings, expired sessions.
@@ -38,7 +42,9 @@ struct EngineOptions {
 // A device, its heap, and the sessions that share them. Thread-safe.
 class Engine {
  public:
+  // A named state without a session counts as one.
   static constexpr int kMaxSessions = 4096;
+  static constexpr int kMaxSessionsOfUser = 1024;
 
   static absl::StatusOr<std::unique_ptr<Engine>> Create(std::unique_ptr<Device> device,
                                                         EngineOptions options);
@@ -47,15 +53,29 @@ class Engine {
   virtual ~Engine() = default;
 
   // An empty session, whose graph has version 0.
-  virtual absl::StatusOr<std::shared_ptr<Session>> CreateSession(const SessionOptions& options) = 0;
+  virtual absl::StatusOr<std::shared_ptr<Session>> CreateSession(SessionOptions options) = 0;
 
-  // Aborted for a handle that is unknown, closed or expired; the message says which.
-  virtual absl::StatusOr<std::shared_ptr<Session>> FindSession(std::string_view handle) = 0;
+  // For a session that has ended, the error says why. If `user` is not null, another user's session
+  // gives UnknownSession(), as one does that never was.
+  virtual absl::StatusOr<std::shared_ptr<Session>> FindSession(std::string_view handle,
+                                                               const Account* user) = 0;
+  static absl::Status UnknownSession();
 
   virtual std::vector<std::shared_ptr<Session>> ListSessions() = 0;
 
+  // The sessions, oldest first, and then the named states that have none.
+  virtual std::vector<SessionSummary> Summarize() const = 0;
+
   // Ends its running steps with Cancelled, and gives its memory back once they have stopped.
   virtual absl::Status CloseSession(std::string_view handle) = 0;
+
+  // Closes the chosen sessions, then frees the chosen states that have no session, and counts both.
+  // Later calls with their handles fail with the code of `reason`, whose message is a clause.
+  virtual int EndSessions(const std::function<bool(const SessionSummary&)>& chosen,
+                          const absl::Status& reason) = 0;
+
+  // Has the sessions that were given no account.
+  virtual const std::shared_ptr<Account>& default_account() const = 0;
 
   virtual DeviceDescription device() const = 0;
 

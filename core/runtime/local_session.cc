@@ -2,44 +2,58 @@
 
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "core/runtime/variables.h"
 
 namespace berth {
 namespace {
 
-absl::Status Closed() { return absl::CancelledError("Session has been closed."); }
+using Clock = std::chrono::steady_clock;
 
 int64_t CapBytes(const Machine& machine, double fraction) {
-  if (!(fraction > 0 && fraction < 1)) return 0;
   const auto limit = static_cast<double>(machine.heap().stats().limit_bytes);
   return std::max<int64_t>(1, static_cast<int64_t>(fraction * limit));
 }
 
 }  // namespace
 
-LocalSession::LocalSession(Machine& machine, std::string handle, std::string name,
+LocalSession::LocalSession(std::string handle, std::string name,
+                           const std::shared_ptr<SessionState>& state,
                            const SessionOptions& options)
     : handle_(std::move(handle)),
-      owner_(std::make_shared<MemoryOwner>(std::move(name),
-                                           CapBytes(machine, options.memory_fraction))),
-      workspace_(std::make_shared<Workspace>(machine, owner_, options)) {}
+      name_(std::move(name)),
+      state_name_(state->name()),
+      account_(options.account),
+      owner_(state->owner()),
+      workspace_(std::make_shared<Workspace>(state, options)) {
+  if (options.memory_fraction > 0 && options.memory_fraction < 1) {
+    owner_->set_cap_bytes(CapBytes(state->machine(), options.memory_fraction));
+  }
+}
 
 template <typename Work>
 auto LocalSession::Serve(Work work) -> decltype(work(std::declval<Workspace&>())) {
   std::shared_ptr<Workspace> workspace;
   {
     const std::lock_guard lock(mutex_);
-    if (workspace_ == nullptr) return Closed();
+    if (workspace_ == nullptr) return closing_;
     workspace = workspace_;
-    ++calls_;
   }
-  const absl::Cleanup leave = [this] {
-    const std::lock_guard lock(mutex_);
-    --calls_;
-    last_call_ = Clock::now();
-  };
+  const Activity::Call on_session(activity_);
+  const Activity::Call on_state(workspace->state()->activity());
   return work(*workspace);
+}
+
+template <typename Work>
+absl::StatusOr<StepResult> LocalSession::ServeStep(const StepRequest& request, Work work) {
+  const Clock::time_point start = Clock::now();
+  std::chrono::nanoseconds waited{};
+  absl::StatusOr<StepResult> result =
+      Serve([&](Workspace& workspace) -> absl::StatusOr<StepResult> {
+        BERTH_ASSIGN_OR_RETURN(const Cancellation cancellation, Begin(request));
+        return work(workspace, cancellation, waited);
+      });
+  account_->RecordStep(result.ok(), Clock::now() - start, waited);
+  return result;
 }
 
 absl::StatusOr<Cancellation> LocalSession::Begin(const StepRequest& request) const {
@@ -48,12 +62,16 @@ absl::StatusOr<Cancellation> LocalSession::Begin(const StepRequest& request) con
                            request.feeds.size(), " values were given");
   }
   return Cancellation{
-      .poll = [this, &request] { return closed_ ? Closed() : request.cancellation.Check(); }};
+      .poll = [this, &request] { return closed_ ? closing_ : request.cancellation.Check(); }};
 }
 
 absl::StatusOr<int64_t> LocalSession::Extend(const tensorflow::GraphDef& graph,
                                              std::optional<int64_t> current_version) {
-  return Serve([&](Workspace& workspace) { return workspace.Extend(graph, current_version); });
+  return Serve([&](Workspace& workspace) {
+    absl::StatusOr<int64_t> version = workspace.Extend(graph, current_version);
+    workspace.WithGraph([this](const Graph& extended) { nodes_ = extended.size(); });
+    return version;
+  });
 }
 
 absl::Status LocalSession::Validate(const StepSignature& signature) {
@@ -61,13 +79,13 @@ absl::Status LocalSession::Validate(const StepSignature& signature) {
 }
 
 absl::StatusOr<StepResult> LocalSession::Run(const StepRequest& request) {
-  return Serve([&](Workspace& workspace) -> absl::StatusOr<StepResult> {
-    BERTH_ASSIGN_OR_RETURN(const Cancellation cancellation, Begin(request));
+  return ServeStep(request, [&](Workspace& workspace, const Cancellation& cancellation,
+                                std::chrono::nanoseconds& waited) -> absl::StatusOr<StepResult> {
     BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan,
                            workspace.PlanStep(request.signature));
     StringPool strings;
     StepRunner runner(workspace, cancellation, strings,
-                      {.trace = request.trace, .check_feed_shapes = request.check_feed_shapes});
+                      {.trace = request.trace, .check_feed_shapes = request.check_feed_shapes, .waited = &waited});
     BERTH_ASSIGN_OR_RETURN(
         const std::vector<Datum> fetches,
         runner.Run(*plan, plan->start, {request.feeds.begin(), request.feeds.end()}));
@@ -75,7 +93,7 @@ absl::StatusOr<StepResult> LocalSession::Run(const StepRequest& request) {
     StepResult result = std::move(runner).Finish(fetches);
     if (std::optional<Diagnosis> growth = workspace.WatchGrowth()) {
       workspace.machine().Log(
-          absl::StrCat(owner_->name(), ": ", growth->message, " ", growth->fix));
+          absl::StrCat(name_, ": ", growth->message, " ", growth->fix));
       result.warnings.push_back(*std::move(growth));
     }
     return result;
@@ -113,8 +131,8 @@ absl::StatusOr<std::string> LocalSession::StartPartialRun(const StepSignature& s
 
 absl::StatusOr<StepResult> LocalSession::ContinuePartialRun(const std::string& handle,
                                                             const StepRequest& request) {
-  return Serve([&](Workspace& workspace) -> absl::StatusOr<StepResult> {
-    BERTH_ASSIGN_OR_RETURN(const Cancellation cancellation, Begin(request));
+  return ServeStep(request, [&](Workspace& workspace, const Cancellation& cancellation,
+                                std::chrono::nanoseconds& waited) -> absl::StatusOr<StepResult> {
     std::unique_lock lock(mutex_);
     const auto found = partial_runs_.find(handle);
     if (found == partial_runs_.end()) {
@@ -123,7 +141,7 @@ absl::StatusOr<StepResult> LocalSession::ContinuePartialRun(const std::string& h
     }
     const std::shared_ptr<PartialRun> run = found->second;
     lock.unlock();
-    absl::StatusOr<StepResult> result = run->Continue(workspace, request, cancellation);
+    absl::StatusOr<StepResult> result = run->Continue(workspace, request, cancellation, waited);
     lock.lock();
     if (run->finished()) steps_ += static_cast<int64_t>(partial_runs_.erase(handle));
     return result;
@@ -148,26 +166,25 @@ absl::Status LocalSession::WriteVariable(const std::string& name, const HostTens
 
 SessionSummary LocalSession::Summarize() const {
   using std::chrono::floor;
-  using std::chrono::seconds;
-  const seconds idle = floor<seconds>(IdleTime());
-  const std::lock_guard lock(mutex_);
-  return {.name = owner_->name(),
-          .nodes = workspace_ == nullptr ? 0 : workspace_->WithGraph([](const Graph& graph) {
-            return graph.size();
-          }),
+  return {.name = name_,
+          .user = account_->name(),
+          .state_name = state_name_,
+          .memory_owner = owner_->name(),
+          .nodes = nodes_,
           .steps = steps_,
-          .running_steps = calls_,
+          .running_steps = activity_.calls(),
           .memory_bytes = owner_->live_bytes(),
-          .age = floor<seconds>(Clock::now() - created_),
-          .idle = idle};
+          .age = floor<std::chrono::seconds>(activity_.Age()),
+          .idle = floor<std::chrono::milliseconds>(activity_.IdleTime())};
 }
 
-LocalSession::Clock::duration LocalSession::IdleTime() const {
+std::shared_ptr<SessionState> LocalSession::state() const {
   const std::lock_guard lock(mutex_);
-  return calls_ > 0 ? Clock::duration::zero() : Clock::now() - last_call_;
+  return workspace_->state();
 }
 
-void LocalSession::Close() {
+void LocalSession::Close(std::string_view message) {
+  closing_ = absl::CancelledError(message);
   closed_ = true;
   std::shared_ptr<Workspace> workspace;  // Freed last, and outside the lock.
   const std::lock_guard lock(mutex_);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -16,13 +15,12 @@ namespace berth {
 // The Session that an Engine makes.
 class LocalSession : public Session {
  public:
-  using Clock = std::chrono::steady_clock;
-
   static constexpr size_t kMaxPartialRuns = 1024;
 
-  LocalSession(Machine& machine, std::string handle, std::string name,
+  LocalSession(std::string handle, std::string name, const std::shared_ptr<SessionState>& state,
                const SessionOptions& options);
 
+  const Account& account() const override { return *account_; }
   const std::string& handle() const override { return handle_; }
   absl::StatusOr<int64_t> Extend(const tensorflow::GraphDef& graph,
                                  std::optional<int64_t> current_version) override;
@@ -38,11 +36,13 @@ class LocalSession : public Session {
   absl::Status WriteVariable(const std::string& name, const HostTensor& value) override;
   SessionSummary Summarize() const override;
 
-  // Zero while a call is in progress.
-  Clock::duration IdleTime() const;
+  const std::string& state_name() const { return state_name_; }
 
-  // Cancels the calls in progress and refuses later ones.
-  void Close();
+  // REQUIRES: it has not been closed.
+  std::shared_ptr<SessionState> state() const;
+
+  // Cancels the calls in progress and refuses later ones, with `message`. Call it once.
+  void Close(std::string_view message);
 
  private:
   // Runs `work` on the workspace, as a call in progress.
@@ -52,18 +52,26 @@ class LocalSession : public Session {
   // The request's cancellation, which a close also triggers.
   absl::StatusOr<Cancellation> Begin(const StepRequest& request) const;
 
+  // Serve() for a step, which goes into the account's usage. `work` is also given the step's
+  // cancellation, and where to add the time that it waits for the device.
+  template <typename Work>
+  absl::StatusOr<StepResult> ServeStep(const StepRequest& request, Work work);
+
   const std::string handle_;
+  const std::string name_;
+  const std::string state_name_;
+  const std::shared_ptr<Account> account_;
   const std::shared_ptr<MemoryOwner> owner_;
-  const Clock::time_point created_ = Clock::now();
-  std::atomic<bool> closed_ = false;
+  Activity activity_;
+  std::atomic<int64_t> nodes_ = 0;
   std::atomic<int64_t> steps_ = 0;
+  absl::Status closing_;  // Does not change once `closed_` is set.
+  std::atomic<bool> closed_ = false;
 
   mutable std::mutex mutex_;
   std::shared_ptr<Workspace> workspace_;
   std::map<std::string, std::shared_ptr<PartialRun>> partial_runs_;
   int64_t partial_runs_started_ = 0;
-  int64_t calls_ = 0;
-  Clock::time_point last_call_ = Clock::now();
 };
 
 }  // namespace berth

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/base/units.h"
 
 namespace berth {
 namespace {
 
 constexpr int64_t kCachedKernels = 4096;
 constexpr std::chrono::seconds kIdleBeforeTrim(10);
+constexpr int64_t kIdleBytesEvictedInOneTurn = 64 * kMiB;
 
 }  // namespace
 
@@ -84,15 +86,25 @@ void Machine::MarkLost(absl::Status cause) {
   health_.Update(std::move(cause));
 }
 
+void Machine::WithTurn(absl::FunctionRef<absl::Status()> work) {
+  turn_.Acquire(housekeeping_).IgnoreError();  // Nothing cancels it.
+  const absl::Status status = work();
+  turn_.Release();
+  if (absl::IsUnavailable(status)) MarkLost(status);
+}
+
+void Machine::EvictSome(const std::vector<std::shared_ptr<MemoryOwner>>& owners) {
+  if (!heap_->CouldEvictFrom(owners)) return;
+  WithTurn([&] { return heap_->EvictFrom(owners, kIdleBytesEvictedInOneTurn); });
+  RequestTrim();
+}
+
 void Machine::TrimIfDue() {
   const int64_t allocations = heap_->stats().allocation_count;
   const bool has_idled = allocations != allocations_at_trim_ && turn_.IdleTime() > kIdleBeforeTrim;
   if (!trim_requested_.exchange(false) && !has_idled) return;
   allocations_at_trim_ = allocations;
-  turn_.Acquire().IgnoreError();  // Nothing cancels it.
-  const absl::Status trimmed = heap_->Trim();
-  turn_.Release();
-  if (absl::IsUnavailable(trimmed)) MarkLost(trimmed);
+  WithTurn([this] { return heap_->Trim(); });
   malloc_trim(0);
 }
 

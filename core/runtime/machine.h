@@ -5,8 +5,10 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "core/base/lru_cache.h"
 #include "core/memory/heap.h"
 #include "core/runtime/device_turn.h"
@@ -42,6 +44,9 @@ class Machine {
   absl::Status health() const;
   void MarkLost(absl::Status cause);
 
+  // Moves some of these owners' buffers to the host: as many as others can bear to wait for.
+  void EvictSome(const std::vector<std::shared_ptr<MemoryOwner>>& owners);
+
   // Gives free pages back to the system if that was asked for, or if the device has been idle.
   void RequestTrim() { trim_requested_ = true; }
   void TrimIfDue();
@@ -51,10 +56,14 @@ class Machine {
 
   void DropConstants();
 
+  // Runs the server's own work with the turn.
+  void WithTurn(absl::FunctionRef<absl::Status()> work);
+
   const std::unique_ptr<Device> device_;
   const EngineOptions options_;
   std::unique_ptr<Heap> heap_;
   DeviceTurn turn_;
+  DeviceShare housekeeping_;
   std::atomic<bool> trim_requested_ = false;
   int64_t allocations_at_trim_ = 0;
 

@@ -54,7 +54,7 @@ PartialRun::PartialRun(StepSignature signature)
       ran_(signature_.targets.size()) {}
 
 absl::StatusOr<StepResult> PartialRun::Continue(Workspace& workspace, const StepRequest& request,
-                                                const Cancellation& cancellation) {
+                                                const Cancellation& cancellation, std::chrono::nanoseconds& waited) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock.owns_lock() || finished_)
     return InvalidArgument("the partial run is busy or has ended");
@@ -85,7 +85,7 @@ absl::StatusOr<StepResult> PartialRun::Continue(Workspace& workspace, const Step
   }
   state.at.Seal();
 
-  StepRunner runner(workspace, cancellation, strings_, {.trace = request.trace});
+  StepRunner runner(workspace, cancellation, strings_, {.trace = request.trace, .waited = &waited});
   const absl::StatusOr<std::vector<Datum>> fetches =
       runner.Run(*plan, state.at, std::move(state.values), &state_);
   finished_ = !fetches.ok() ||

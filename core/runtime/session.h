@@ -19,7 +19,11 @@ namespace v1 {
 class MemoryReport;
 }  // namespace v1
 
+class Account;
+
 struct SessionOptions {
+  static constexpr size_t kMaxStateNameBytes = 128;
+
   // The share of the device's limit that this session may hold. 0 means all of it.
   double memory_fraction = 0;
 
@@ -29,6 +33,13 @@ struct SessionOptions {
 
   // Turns the optimizing passes off, to test them.
   bool optimize = true;
+
+  // Whose session it is. Null is the engine's default account.
+  std::shared_ptr<Account> account = nullptr;
+
+  // Sessions of one account that give the same name share their variables, queues and tables. These
+  // outlast the sessions, until they have been idle for as long as a session may be.
+  std::string state_name = "";
 };
 
 struct VariableSummary {
@@ -38,13 +49,17 @@ struct VariableSummary {
 };
 
 struct SessionSummary {
-  std::string name;  // "session 3": how memory reports call it. Not the handle, which is a secret.
+  std::string name;  // "session 3". Not the handle, which is a secret.
+  std::string user;
+  std::string state_name;
+  std::string memory_owner;  // How memory reports call its state: `name`, or such as "state 3".
+  bool detached = false;     // This is no session, but a named state that has none.
   int64_t nodes = 0;
   int64_t steps = 0;  // Finished.
   int64_t running_steps = 0;
   int64_t memory_bytes = 0;
   std::chrono::seconds age{};
-  std::chrono::seconds idle{};
+  std::chrono::milliseconds idle{};
 };
 
 // A graph, the state that its steps share, and the programs compiled for them. Made by an Engine.
@@ -57,6 +72,8 @@ class Session {
 
   // Cannot be guessed.
   virtual const std::string& handle() const = 0;
+
+  virtual const Account& account() const = 0;
 
   // Adds all of the nodes and functions, or none, and returns the graph's new version. Aborted if
   // `current_version` is given and is not the graph's. A node that cannot run is accepted; it fails

@@ -9,8 +9,6 @@
 namespace berth {
 namespace {
 
-constexpr std::chrono::milliseconds kTimeSlice(2);
-
 int64_t BytesOf(const DeviceTensor& tensor) {
   return NumElements(tensor.shape) * SizeOf(tensor.dtype);
 }
@@ -46,35 +44,36 @@ Expression Addition(DType dtype) {
 
 }  // namespace
 
-StepContext::StepContext(Machine& machine, std::shared_ptr<MemoryOwner> owner,
-                         const Cancellation& cancellation, StringPool& strings,
-                         FunctionCaller call_function)
-    : machine_(machine),
-      owner_(std::move(owner)),
+StepContext::StepContext(const SessionState& state, const Cancellation& cancellation,
+                         StringPool& strings, FunctionCaller call_function,
+                         std::chrono::nanoseconds* waited)
+    : machine_(state.machine()),
+      account_(state.account()),
+      owner_(state.owner()),
       cancellation_(cancellation),
       strings_(strings),
-      call_function_(std::move(call_function)) {}
+      call_function_(std::move(call_function)),
+      waited_(waited) {}
 
 absl::Status StepContext::AcquireTurn() {
   if (has_turn_) return absl::OkStatus();
-  BERTH_RETURN_IF_ERROR(machine_.turn().Acquire(cancellation_));
-  BeginTurn();
+  BERTH_RETURN_IF_ERROR(WaitForTurn(cancellation_));
   return machine_.health();
 }
 
-void StepContext::BeginTurn() {
+absl::Status StepContext::WaitForTurn(const Cancellation& cancellation) {
+  const auto start = std::chrono::steady_clock::now();
+  absl::Status acquired = machine_.turn().Acquire(account_.share(), cancellation);
+  if (waited_ != nullptr) *waited_ += std::chrono::steady_clock::now() - start;
+  BERTH_RETURN_IF_ERROR(acquired);
   has_turn_ = true;
   ++turns_;
-  turn_began_ = std::chrono::steady_clock::now();
   machine_.heap().BeginTurn(*owner_);
+  return absl::OkStatus();
 }
 
 void StepContext::ReleaseTurn() {
   if (std::exchange(has_turn_, false)) machine_.turn().Release();
-}
-
-bool StepContext::ShouldYield() const {
-  return machine_.turn().contended() && std::chrono::steady_clock::now() - turn_began_ > kTimeSlice;
 }
 
 absl::StatusOr<HostTensor> StepContext::Encode(const HostTensor& tensor) {
@@ -121,8 +120,7 @@ absl::Status StepContext::Suspend(absl::FunctionRef<absl::Status()> work) {
   ReleaseTurn();
   absl::Status status = work();
   // Not cancellable, because the caller goes on as one that has the turn.
-  machine_.turn().Acquire().IgnoreError();
-  BeginTurn();
+  WaitForTurn({}).IgnoreError();
   return status;
 }
 
@@ -137,7 +135,8 @@ absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const FunctionRef& 
 }
 
 absl::StatusOr<const Storage*> StepContext::storage() {
-  if (const Storage* storage = machine_.options().storage.get()) return storage;
+  if (storage_ == nullptr) storage_ = account_.storage();
+  if (storage_ != nullptr) return storage_.get();
   return absl::PermissionDeniedError(
       "this server has no directory for files: start it with --storage DIR");
 }

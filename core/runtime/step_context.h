@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/program/host_call.h"
-#include "core/runtime/machine.h"
+#include "core/runtime/session_state.h"
 #include "core/runtime/string_pool.h"
 
 namespace berth {
@@ -18,8 +18,9 @@ class StepContext : public StepServices {
   using FunctionCaller =
       std::function<absl::StatusOr<std::vector<Datum>>(const FunctionRef&, std::vector<Datum>)>;
 
-  StepContext(Machine& machine, std::shared_ptr<MemoryOwner> owner,
-              const Cancellation& cancellation, StringPool& strings, FunctionCaller call_function);
+  // Time spent waiting for the turn is added to `waited`, unless that is null.
+  StepContext(const SessionState& state, const Cancellation& cancellation, StringPool& strings,
+              FunctionCaller call_function, std::chrono::nanoseconds* waited = nullptr);
   StepContext(const StepContext&) = delete;
   StepContext& operator=(const StepContext&) = delete;
   ~StepContext() override { ReleaseTurn(); }
@@ -36,7 +37,7 @@ class StepContext : public StepServices {
   int64_t turns() const { return turns_; }
 
   // Whether the step has had its share of time while others wait.
-  bool ShouldYield() const;
+  bool ShouldYield() const { return has_turn_ && machine_.turn().ShouldYield(); }
 
   // The rest needs the turn.
 
@@ -61,18 +62,20 @@ class StepContext : public StepServices {
   absl::StatusOr<DeviceTensor> Add(const Datum& a, const Datum& b) override;
 
  private:
-  void BeginTurn();
+  absl::Status WaitForTurn(const Cancellation& cancellation);
 
   Machine& machine_;
+  Account& account_;
   const std::shared_ptr<MemoryOwner> owner_;
   const Cancellation& cancellation_;
   StringPool& strings_;
   const FunctionCaller call_function_;
+  std::chrono::nanoseconds* const waited_;
   SharedTag stack_tag_;
+  std::shared_ptr<const Storage> storage_;  // A reload does not take it from under the step.
 
   bool has_turn_ = false;
   int64_t turns_ = 0;
-  std::chrono::steady_clock::time_point turn_began_;
 };
 
 }  // namespace berth

@@ -25,10 +25,10 @@ StepRunner::StepRunner(Workspace& workspace, const Cancellation& cancellation, S
                        Options options)
     : workspace_(workspace),
       options_(options),
-      context_(workspace.machine(), workspace.owner(), cancellation, strings,
+      context_(*workspace.state(), cancellation, strings,
                [this](const FunctionRef& function, std::vector<Datum> arguments) {
                  return CallFunction(function, std::move(arguments));
-               }) {}
+               }, options.waited) {}
 
 absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Continuation& at,
                                                    std::vector<Datum> values, State* rest) {
@@ -48,7 +48,9 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Conti
       if (rest == nullptr) workspace_.Remember(plan, key, executable);
       result_.compile_time += Clock::now() - compile_start;
     }
-    BERTH_ASSIGN_OR_RETURN(const bool spills, Admit(*executable, plan, from, values));
+    const absl::StatusOr<bool> admitted = Admit(*executable, plan, from, values);
+    if (absl::IsResourceExhausted(admitted.status())) context_.machine().heap().CountRefusal();
+    BERTH_ASSIGN_OR_RETURN(const bool spills, admitted);
     BERTH_ASSIGN_OR_RETURN(const bool has_run, Execute(*executable, context_, spills, values,
                                                        options_.trace ? &result_.trace : nullptr));
     if (has_run) finished = std::move(executable);
@@ -143,7 +145,7 @@ absl::StatusOr<std::vector<Datum>> StepRunner::CallFunction(const FunctionRef& f
                          workspace_.PlanCall(function, static_cast<int>(arguments.size())));
   StringPool strings;
   StepRunner callee(workspace_, context_.cancellation(), strings,
-                    {.call_depth = options_.call_depth + 1});
+                    {.call_depth = options_.call_depth + 1, .waited = options_.waited});
   return callee.Run(*plan, plan->start, std::move(arguments));
 }
 
@@ -157,9 +159,11 @@ void StepRunner::WarnOfSpilling(const HeapStats& before, const Executable& last)
   result_.warnings.push_back(
       {.kind = Diagnosis::Kind::kPerformance,
        .code = absl::StatusCode::kOk,
-       .message = absl::StrCat("Device memory was short during the step: ", FormatBytes(evicted),
-                               " went to host memory and ", FormatBytes(restored),
-                               " came back, which took ", milliseconds, " ms."),
+       .message = absl::StrCat(evicted == 0 ? "Memory had been evicted before the step: "
+                                            : "Device memory was short during the step: ",
+                               FormatBytes(evicted), " went to host memory and ",
+                               FormatBytes(restored), " came back, which took ", milliseconds,
+                               " ms."),
        .facts = {{"evicted_bytes", absl::StrCat(evicted)},
                  {"restored_bytes", absl::StrCat(restored)}},
        .fix = "A smaller batch, or fewer sessions on this device, avoids that."});

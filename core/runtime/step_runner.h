@@ -17,6 +17,7 @@ class StepRunner {
     bool trace = false;
     bool check_feed_shapes = false;
     int call_depth = 0;  // Host instructions call functions, which may do so too.
+    std::chrono::nanoseconds* waited = nullptr;  // Gets the time spent waiting for the device.
   };
 
   // Where a step stands between segments.

@@ -36,7 +36,7 @@ template <typename Work>
 auto WithTurn(Workspace& workspace, Work work) -> decltype(work(std::declval<StepContext&>())) {
   const Cancellation never;
   StringPool strings;
-  StepContext context(workspace.machine(), workspace.owner(), never, strings, nullptr);
+  StepContext context(*workspace.state(), never, strings, nullptr);
   BERTH_RETURN_IF_ERROR(context.AcquireTurn());
   return work(context);
 }

@@ -16,12 +16,9 @@ constexpr size_t kMostVariants = 64;
 
 }  // namespace
 
-Workspace::Workspace(Machine& machine, std::shared_ptr<MemoryOwner> owner,
-                     const SessionOptions& options)
-    : trim_on_close_{machine},
-      machine_(machine),
-      owner_(std::move(owner)),
-      options_(options),
+Workspace::Workspace(std::shared_ptr<SessionState> state, SessionOptions options)
+    : state_(std::move(state)),
+      options_(std::move(options)),
       plans_(kCachedNodes),
       executables_(kCachedInstructions) {}
 

@@ -13,6 +13,7 @@
 #include "core/graph/graph.h"
 #include "core/runtime/executable.h"
 #include "core/runtime/session.h"
+#include "core/runtime/session_state.h"
 
 namespace berth {
 
@@ -24,15 +25,16 @@ struct Plan {
   int64_t id = 0;
 };
 
-// The state of a session: its graph, its resources, and bounded caches of what has been compiled.
+// What a session works with: its graph, its state, and bounded caches of what has been compiled.
 // Running steps share it, so it outlives a close until they stop. Thread-safe.
 class Workspace {
  public:
-  Workspace(Machine& machine, std::shared_ptr<MemoryOwner> owner, const SessionOptions& options);
+  Workspace(std::shared_ptr<SessionState> state, SessionOptions options);
 
-  Machine& machine() const { return machine_; }
-  const std::shared_ptr<MemoryOwner>& owner() const { return owner_; }
-  ResourceStore& resources() { return resources_; }
+  const std::shared_ptr<SessionState>& state() const { return state_; }
+  Machine& machine() const { return state_->machine(); }
+  const std::shared_ptr<MemoryOwner>& owner() const { return state_->owner(); }
+  ResourceStore& resources() { return state_->resources(); }
 
   absl::StatusOr<int64_t> Extend(const tensorflow::GraphDef& definition,
                                  std::optional<int64_t> current_version);
@@ -71,16 +73,8 @@ class Workspace {
   template <typename Maker>
   absl::StatusOr<std::shared_ptr<const Plan>> CachedPlan(const StepSignature& key, Maker make);
 
-  // First, so that it asks for the trim once all the rest has been freed.
-  struct TrimRequest {
-    Machine& machine;
-    ~TrimRequest() { machine.RequestTrim(); }
-  } trim_on_close_;
-
-  Machine& machine_;
-  const std::shared_ptr<MemoryOwner> owner_;
+  const std::shared_ptr<SessionState> state_;  // First, so that it is freed last.
   const SessionOptions options_;
-  ResourceStore resources_;
 
   mutable std::shared_mutex graph_mutex_;
   Graph graph_;

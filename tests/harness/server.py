@@ -9,7 +9,7 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Dict, Optional
+from typing import Dict, Optional, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BERTH = os.environ.get("BERTH_COMMAND", str(ROOT / "tools" / "berth"))
@@ -20,34 +20,40 @@ SIMULATOR_ENV = {
     "BERTH_CUDA_PLUGIN": str(ROOT / "bazel-bin" / SIMULATOR_TARGET[2:].replace(":", "/"))
 }
 
+Self = TypeVar("Self")
+
 
 def environment(name: str) -> Path:
     """Where tools/env/NAME.yml is installed."""
     return Path(subprocess.check_output([str(ROOT / "tools/env-path"), name]).decode().strip())
 
 
-class Server:
-    """A `berth serve` process on a free loopback port, killed when the `with` block ends."""
+class Listener:
+    """A `berth` command that listens on a free loopback port, killed when the `with` block ends."""
 
-    def __init__(self, *flags: str, env: Optional[Dict[str, str]] = None) -> None:
+    def __init__(self, command: str, *flags: str, env: Optional[Dict[str, str]] = None) -> None:
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed by stop)
+        listen = [] if "--listen" in flags else ["--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
-            [BERTH, "serve", "--listen", "127.0.0.1:0", *flags],
+            [BERTH, command, *listen, *flags],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=dict(os.environ, **(env or {})),
         )
+        self.target = self._announced("listening on")
+        self.address = self.target.split("//")[1]
+
+    def _announced(self, words: str) -> str:
         assert self.process.stdout
-        announced = re.match(r"listening on grpc://(\S+)", self.process.stdout.readline().decode())
-        if not announced:
+        line = self.process.stdout.readline().decode()
+        if not line.startswith(words):
             log = self.log()
             self.stop()
             raise RuntimeError("the server did not start:\n" + log)
-        self.address = announced.group(1)
-        self.target = "grpc://" + self.address
+        return line.split()[-1]
 
-    def __enter__(self) -> "Server":
+    def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -65,3 +71,13 @@ class Server:
         self.process.kill()
         self.process.communicate()
         self._log.close()
+
+
+class Server(Listener):
+    """`berth serve`. The addresses of its optional ports are empty without their flags."""
+
+    def __init__(self, *flags: str, env: Optional[Dict[str, str]] = None) -> None:
+        super().__init__("serve", *flags, env=env)
+        self.pages = self._announced("serving pages") if "--http" in flags else ""
+        self.local = self._announced("listening locally") if "--listen-local" in flags else ""
+        self.health = self._announced("serving health") if "--listen-health" in flags else ""

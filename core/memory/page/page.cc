@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "google/protobuf/util/json_util.h"
 
@@ -15,16 +16,22 @@ constexpr std::string_view kTemplate =
 
 }  // namespace
 
-std::string MemoryPage(const v1::MemoryReport& report) {
+std::string PageJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   options.always_print_fields_with_no_presence = true;
   options.unquote_int64_if_possible = true;
   std::string json;
-  if (!google::protobuf::util::MessageToJsonString(report, &json, options).ok()) json = "null";
+  if (!google::protobuf::util::MessageToJsonString(message, &json, options).ok()) json = "null";
   // Without a "<", nothing in a name can end the script element.
   absl::StrReplaceAll({{"<", "\\u003c"}}, &json);
-  return absl::StrReplaceAll(kTemplate, {{"@REPORT@", json}});
+  return json;
+}
+
+std::string MemoryPage(const v1::MemoryReport& report, std::string_view last_script) {
+  const std::string end =
+      last_script.empty() ? "</body>" : absl::StrCat("<script>", last_script, "</script></body>");
+  return absl::StrReplaceAll(kTemplate, {{"@REPORT@", PageJson(report)}, {"</body>", end}});
 }
 
 }  // namespace berth

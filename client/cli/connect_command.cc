@@ -1,0 +1,48 @@
+#include <csignal>
+#include <string>
+
+#include "client/cli/commands.h"
+#include "client/cli/output.h"
+#include "client/cli/server_flags.h"
+#include "client/relay/relay.h"
+#include "core/base/status.h"
+#include "core/base/utf8.h"
+
+namespace berth {
+namespace {
+
+class ConnectCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.AddRequired("SERVERS", server_.address,
+                      "grpcs://HOST:PORT, or several with commas: each new session then opens on "
+                      "the one with the most room");
+    flags.Add("--listen", "HOST:PORT", listen_, "On loopback; port 0 picks a free one");
+    server_.DeclareCredentials(flags);
+    flags.AddSwitch("--any-user", any_user_,
+                    "Let every user of this machine connect, and act with your token");
+  }
+
+  absl::StatusOr<ExitCode> Run(bool json) override {
+    std::signal(SIGPIPE, SIG_IGN);
+    BERTH_ASSIGN_OR_RETURN(const Credentials credentials, server_.ReadCredentials());
+    BERTH_ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(listen_));
+    const auto announce = [json](const HostAndPort& bound) {
+      const std::string target = "grpc://" + bound.ToString();
+      PrintLine(json ? R"({"listening_on":)" + JsonString(target) + "}" : "listening on " + target);
+    };
+    return RunRelay(
+        {server_.address, credentials, address, any_user_, StandardErrorLog(json), announce});
+  }
+
+ private:
+  ServerFlags server_;
+  std::string listen_ = kDefaultAddress;
+  bool any_user_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeConnectCommand() { return std::make_unique<ConnectCommand>(); }
+
+}  // namespace berth

@@ -1,0 +1,22 @@
+// How `top` and `sessions` describe a session.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/time/time.h"
+#include "proto/berth/v1/api.pb.h"
+
+namespace berth {
+
+inline std::string FormatSeconds(int64_t seconds) {
+  return absl::FormatDuration(absl::Seconds(seconds));
+}
+
+// "running", "idle 5s" or "detached 2h".
+inline std::string DescribeActivity(const v1::SessionInfo& session) {
+  if (session.running_step_count() > 0) return "running";
+  return (session.detached() ? "detached " : "idle ") + FormatSeconds(session.idle_seconds());
+}
+
+}  // namespace berth

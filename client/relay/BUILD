@@ -1,0 +1,20 @@
+cc_library(
+    name = "relay",
+    srcs = [
+        "forwarded_call.cc",
+        "forwarded_call.h",
+        "peer_user.cc",
+        "peer_user.h",
+        "relay.cc",
+        "router.cc",
+        "router.h",
+    ],
+    hdrs = ["relay.h"],
+    visibility = ["//client:__subpackages__"],
+    deps = [
+        "//client:servers",
+        "//core/base:lru_cache",
+        "//server:log",
+        "//server:relay_headers",
+    ],
+)

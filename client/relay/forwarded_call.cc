@@ -1,0 +1,130 @@
+#include "client/relay/forwarded_call.h"
+
+#include <vector>
+
+#include "server/relay_headers.h"
+
+namespace berth {
+namespace {
+
+std::string BeginningOf(const grpc::ByteBuffer& message) {
+  std::string beginning;
+  std::vector<grpc::Slice> slices;
+  if (!message.Valid() || !message.Dump(&slices).ok()) return beginning;
+  for (const grpc::Slice& slice : slices) {
+    const size_t wanted = std::min(slice.size(), Router::kBytesLookedAt - beginning.size());
+    beginning.append(reinterpret_cast<const char*>(slice.begin()), wanted);
+  }
+  return beginning;
+}
+
+}  // namespace
+
+ForwardedCall::ForwardedCall(grpc::AsyncGenericService& service,
+                             grpc::ServerCompletionQueue& arrivals, Router& router)
+    : router_(router), client_(&client_context_) {
+  client_context_.AsyncNotifyWhenDone(Expect(Event::kClientGone));
+  service.RequestCall(&client_context_, &client_, &events_, &arrivals, this);
+}
+
+ForwardedCall::~ForwardedCall() {
+  events_.Shutdown();
+  void* tag = nullptr;
+  for (bool ok = false; events_.Next(&tag, &ok);) continue;
+}
+
+void* ForwardedCall::Expect(Event event) {
+  ++expected_;
+  return reinterpret_cast<void*>(event);
+}
+
+void ForwardedCall::Run() {
+  // The first request says which server the call is for.
+  client_.Read(&request_, Expect(Event::kRequestRead));
+  void* tag = nullptr;
+  for (bool ok = false; expected_ > 0 && events_.Next(&tag, &ok); --expected_) {
+    Handle(static_cast<Event>(reinterpret_cast<intptr_t>(tag)), ok);
+  }
+}
+
+void ForwardedCall::Handle(Event event, bool ok) {
+  switch (event) {
+    case Event::kRequestRead:
+      has_request_ = ok;
+      return server_ == nullptr ? StartOnServer() : SendRequest();
+    case Event::kStarted:
+      server_->Read(&reply_, Expect(Event::kReplyRead));
+      if (ok) SendRequest();
+      return;
+    case Event::kRequestSent:
+      if (ok && !has_ended_) client_.Read(&request_, Expect(Event::kRequestRead));
+      return;
+    case Event::kClientProbed:
+      if (!ok) return server_context_.TryCancel();
+      if (!has_ended_) server_->WritesDone(Expect(Event::kRequestsEnded));
+      return;
+    case Event::kReplyRead:
+      return OnReply(ok);
+    case Event::kReplySent:
+      if (!ok) server_context_.TryCancel();
+      return server_->Read(&reply_, Expect(Event::kReplyRead));
+    case Event::kServerFinished:
+      return AnswerClient();
+    case Event::kClientGone:
+      if (!has_ended_ && client_context_.IsCancelled()) server_context_.TryCancel();
+      return;
+    case Event::kRequestsEnded:
+    case Event::kClientAnswered:
+      return;
+  }
+}
+
+void ForwardedCall::StartOnServer() {
+  const std::string& method = client_context_.method();
+  absl::StatusOr<std::shared_ptr<Connection>> routed =
+      router_.Route(method, client_context_.peer(), BeginningOf(request_));
+  if (!routed.ok()) {
+    status_ = {static_cast<grpc::StatusCode>(routed.status().code()),
+               std::string(routed.status().message())};
+    return AnswerClient();
+  }
+  connection_ = *std::move(routed);
+  connection_->Authorize(server_context_);
+  server_context_.set_deadline(client_context_.deadline());
+  server_context_.AddMetadata(kRelayedClientHeader, client_context_.peer());
+  const auto& headers = client_context_.client_metadata();
+  if (const auto agent = headers.find("user-agent"); agent != headers.end()) {
+    std::string text(agent->second.data(), agent->second.size());
+    std::erase_if(text, [](char c) { return c < ' ' || c > '~'; });  // gRPC allows no others.
+    server_context_.AddMetadata(kRelayedUserAgentHeader, text);
+  }
+  server_ = grpc::GenericStub(connection_->channel()).PrepareCall(&server_context_, method, &events_);
+  server_->StartCall(Expect(Event::kStarted));
+}
+
+void ForwardedCall::SendRequest() {
+  if (has_ended_) return;
+  if (has_request_) return server_->Write(request_, Expect(Event::kRequestSent));
+  // A read fails alike at the end and when the client breaks off, and half of a request must not
+  // pass for the whole. Headers can be sent only to a client that is still there.
+  if (has_replied_) return Handle(Event::kClientProbed, true);
+  client_.SendInitialMetadata(Expect(Event::kClientProbed));
+}
+
+void ForwardedCall::OnReply(bool has_message) {
+  if (!has_message) {
+    has_ended_ = true;
+    return server_->Finish(&status_, Expect(Event::kServerFinished));
+  }
+  router_.NoteReply(client_context_.method(), client_context_.peer(), BeginningOf(reply_),
+                    connection_);
+  has_replied_ = true;
+  client_.Write(reply_, Expect(Event::kReplySent));
+}
+
+void ForwardedCall::AnswerClient() {
+  has_ended_ = true;
+  client_.Finish(status_, Expect(Event::kClientAnswered));
+}
+
+}  // namespace berth

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "client/credentials.h"
+#include "server/address.h"
+#include "server/log.h"
+
+namespace berth {
+
+struct RelayOptions {
+  std::string servers;  // As Client::Connect takes them.
+  Credentials credentials;
+  HostAndPort address;
+
+  // Otherwise only the processes of this process's user may connect.
+  bool allow_any_user = false;
+
+  Log log;
+  std::function<void(const HostAndPort& address)> on_ready;
+};
+
+// Takes plain gRPC calls on loopback, and forwards them with TLS and a token. Returns only if it
+// cannot start, which includes that no server accepts the token.
+absl::Status RunRelay(RelayOptions options);
+
+}  // namespace berth

@@ -1,0 +1,54 @@
+#include "server/call.h"
+
+#include "absl/strings/str_cat.h"
+#include "grpcpp/server_context.h"
+#include "server/access/tokens.h"
+#include "server/relay_headers.h"
+
+namespace berth {
+namespace {
+
+constexpr size_t kMostClientNameBytes = 64;
+
+}  // namespace
+
+std::string_view HeaderOf(const grpc::ServerContext& context, std::string_view name) {
+  const auto& headers = context.client_metadata();
+  const auto header = headers.find({name.data(), name.size()});
+  if (header == headers.end()) return "";
+  return {header->second.data(), header->second.size()};
+}
+
+std::string TokenOf(const grpc::ServerContext& context) {
+  const std::string_view authorization = HeaderOf(context, "authorization");
+  if (!authorization.empty()) return TokenInAuthorization(authorization);
+  constexpr std::string_view kMark = "berth.token=";
+  std::string_view agent = HeaderOf(context, "user-agent");
+  const size_t mark = agent.find(kMark);
+  if (mark == std::string_view::npos) return "";
+  agent.remove_prefix(mark + kMark.size());
+  return std::string(agent.substr(0, agent.find_first_of(" \"")));
+}
+
+std::string PeerOf(const grpc::ServerContext& context) {
+  const std::string_view client = HeaderOf(context, kRelayedClientHeader);
+  if (client.empty()) return context.peer();
+  return absl::StrCat(context.peer(), " for ", client.substr(0, kMostClientNameBytes));
+}
+
+Cancellation CancellationFor(const grpc::ServerContext& context, const Visit& visit,
+                             int64_t timeout_ms) {
+  Cancellation cancellation;
+  if (timeout_ms > 0 && timeout_ms < kLongestWait.count()) {
+    cancellation.deadline = Cancellation::Clock::now() + std::chrono::milliseconds(timeout_ms);
+  }
+  cancellation.poll = [&visit, &context] {
+    absl::Status status = visit.pass->CheckPatient();
+    status.Update(visit.caller->Check());
+    if (!status.ok() || !context.IsCancelled()) return status;
+    return absl::CancelledError("the call was cancelled");
+  };
+  return cancellation;
+}
+
+}  // namespace berth

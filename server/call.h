@@ -1,0 +1,31 @@
+// What a gRPC call says of itself, and when it should stop.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/base/cancellation.h"
+#include "server/backend.h"
+
+namespace grpc {
+class ServerContext;
+}
+
+namespace berth {
+
+// Empty if the call has none of that name.
+std::string_view HeaderOf(const grpc::ServerContext& context, std::string_view name);
+
+// From the Authorization header, or else "berth.token=TOKEN" in the user agent. Empty if none.
+std::string TokenOf(const grpc::ServerContext& context);
+
+// Names the connection that the call came over and, behind `berth connect`, the one before that.
+std::string PeerOf(const grpc::ServerContext& context);
+
+// Stops a step when its client cancels or goes away, after `timeout_ms` if that is positive, when
+// its token is revoked, or when draining gives up on it. `visit` must outlive it.
+Cancellation CancellationFor(const grpc::ServerContext& context, const Visit& visit,
+                             int64_t timeout_ms);
+
+}  // namespace berth
