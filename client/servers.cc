@@ -56,7 +56,8 @@ absl::StatusOr<std::shared_ptr<Connection>> DialOne(std::string_view text, const
     BERTH_ASSIGN_OR_RETURN(transport, Tls(ca_file));
   } else if (!token.empty() && !IsLoopback(address)) {
     return InvalidArgument("a token is not sent to another machine in plain text. Write grpcs://",
-                           address.ToString(), ", or unset BERTH_TOKEN if that server has no users.");
+                           address.ToString(),
+                           ", or unset BERTH_TOKEN if that server has no users.");
   }
   return std::make_shared<Connection>(
       grpc::CreateCustomChannel("dns:///" + address.ToString(), transport, Arguments()),
@@ -70,7 +71,8 @@ std::string Complaint(const Connection& server, const absl::Status& answer) {
   };
   std::string_view advice = "`berth serve` starts one";
   if (mentions("certificate") || mentions("peer name") || mentions("hostname verif")) {
-    advice = "its certificate must have that name, and be signed by an authority in --ca or BERTH_CA";
+    advice =
+        "its certificate must have that name, and be signed by an authority in --ca or BERTH_CA";
   } else if (!mentions("refused") && !mentions("shutting down")) {
     advice = "a server with TLS is grpcs://, and one without is grpc://";
   }
@@ -84,8 +86,9 @@ absl::StatusOr<std::shared_ptr<Servers>> Servers::Dial(std::string_view addresse
                                                        const Credentials& credentials) {
   const std::string token(absl::StripAsciiWhitespace(credentials.token));
   if (token.size() > kMaxTokenBytes || !std::ranges::all_of(token, absl::ascii_isgraph)) {
-    return InvalidArgument("the token is not one word such as berth_0a1b..., as `berth token add` "
-                           "printed it");
+    return InvalidArgument(
+        "the token is not one word such as berth_0a1b..., as `berth token add` "
+        "printed it");
   }
   std::vector<std::shared_ptr<Connection>> connections;
   for (const std::string_view address : absl::StrSplit(addresses, ',', absl::SkipWhitespace())) {

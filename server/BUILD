@@ -14,8 +14,8 @@ cc_library(
     srcs = ["address.cc"],
     hdrs = ["address.h"],
     visibility = [
-        "//server:__subpackages__",
         "//client:__subpackages__",
+        "//server:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = ["//core/base:status"],
@@ -136,7 +136,10 @@ cc_library(
         "tf_translation.cc",
         "tf_translation.h",
     ],
-    hdrs = ["master_service.h", "tf_sessions.h"],
+    hdrs = [
+        "master_service.h",
+        "tf_sessions.h",
+    ],
     deps = [
         ":call",
         ":error_text",

@@ -82,9 +82,9 @@ absl::Status Backend::Kill(const Grant& caller, std::string_view name, std::stri
   }
   const std::string& user = caller.account->name();
   // Not Aborted, after which a MonitoredSession would start again by itself.
-  const absl::Status ending = MakeError(
-      absl::StatusCode::kCancelled, "it was killed by ", user.empty() ? "`berth kill`" : user,
-      reason.empty() ? "" : absl::StrCat(" (", reason, ")"));
+  const absl::Status ending = MakeError(absl::StatusCode::kCancelled, "it was killed by ",
+                                        user.empty() ? "`berth kill`" : user,
+                                        reason.empty() ? "" : absl::StrCat(" (", reason, ")"));
   const auto is_meant = [&](const SessionSummary& summary) {
     return summary.name == name && caller.Sees(summary.user);
   };

@@ -206,7 +206,8 @@ class BerthService final : public v1::Berth::Service {
                              ", and must be from 0 to 1");
     }
     const SessionOptions options = {.memory_fraction = request.memory_fraction(),
-                                    .ignore_bad_indices = request.ignore_bad_indices(), .state_name = request.state_name()};
+                                    .ignore_bad_indices = request.ignore_bad_indices(),
+                                    .state_name = request.state_name()};
     BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
                            backend_.Open(caller, options, request.graph(), PeerOf(context)));
     response.set_session(opened.session->handle());

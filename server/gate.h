@@ -32,8 +32,8 @@ class Gate {
   // Held for the length of a call.
   using Pass = std::unique_ptr<Gate, Leave>;
 
-  // Unavailable once draining has begun; ResourceExhausted beyond the limits. The nameless user of a
-  // server without users has only that of the server.
+  // Unavailable once draining has begun; ResourceExhausted beyond the limits. The nameless user of
+  // a server without users has only that of the server.
   absl::StatusOr<Pass> Enter(const std::string& user);
 
   // Lets no new call in, gives the others `grace` to finish, then cancels them.

@@ -35,7 +35,10 @@ grpc::Status ToGrpc(const Context& context, const absl::Status& status) {
 class MasterService final : public tf::MasterService::Service {
  public:
   MasterService(Backend& backend, MasterState& state)
-      : backend_(backend), engine_(backend.engine()), request_ids_(state.request_ids), sessions_(state.sessions) {}
+      : backend_(backend),
+        engine_(backend.engine()),
+        request_ids_(state.request_ids),
+        sessions_(state.sessions) {}
 
   grpc::Status CreateSession(Context* context, const tf::CreateSessionRequest* request,
                              tf::CreateSessionResponse* response) override {
@@ -138,7 +141,8 @@ class MasterService final : public tf::MasterService::Service {
   }
 
   Cancellation CancellationFor(const Context& context, const Visit& visit, int64_t timeout_ms) {
-    return berth::CancellationFor(context, visit, sessions_.Of(visit.session)->TimeoutMs(timeout_ms));
+    return berth::CancellationFor(context, visit,
+                                  sessions_.Of(visit.session)->TimeoutMs(timeout_ms));
   }
 
   absl::Status Create(const Context& context, const tf::CreateSessionRequest& request,
@@ -208,7 +212,8 @@ class MasterService final : public tf::MasterService::Service {
     return CheckReplySize(response);
   }
 
-  absl::Status Make(const Context& context, const tf::MakeCallableRequest& request, tf::MakeCallableResponse& response) {
+  absl::Status Make(const Context& context, const tf::MakeCallableRequest& request,
+                    tf::MakeCallableResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
                            Enter(context, request.session_handle(), request.request_id()));
     Callable callable = CallableFrom(request.options());

@@ -55,7 +55,8 @@ std::shared_ptr<TfSession> TfSessions::Of(const std::shared_ptr<Session>& sessio
   if (const auto found = entries_.find(session->handle()); found != entries_.end()) {
     return found->second.state;
   }
-  return Put(session, std::make_shared<TfSession>(/*peer=*/"", /*timeout_ms=*/0, /*bearer=*/nullptr));
+  return Put(session,
+             std::make_shared<TfSession>(/*peer=*/"", /*timeout_ms=*/0, /*bearer=*/nullptr));
 }
 
 std::shared_ptr<TfSession> TfSessions::Put(const std::shared_ptr<Session>& session,

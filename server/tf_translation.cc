@@ -47,7 +47,8 @@ absl::Status SetOption(std::string_view option, bool on, TfSessionOptions& optio
 
 }  // namespace
 
-absl::StatusOr<TfSessionOptions> SessionOptionsFrom(const tensorflow::CreateSessionRequest& request) {
+absl::StatusOr<TfSessionOptions> SessionOptionsFrom(
+    const tensorflow::CreateSessionRequest& request) {
   TfSessionOptions options;
   // Above 1, TensorFlow overflows into host memory, which eviction does here in any case.
   const double fraction = request.config().gpu_options().per_process_gpu_memory_fraction();

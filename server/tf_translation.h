@@ -19,7 +19,8 @@ struct TfSessionOptions {
 
 // Berth's own options travel as keys of `device_count`, which every client can set, or in the
 // target, as "grpc://HOST:PORT?token=T&state=NAME:1".
-absl::StatusOr<TfSessionOptions> SessionOptionsFrom(const tensorflow::CreateSessionRequest& request);
+absl::StatusOr<TfSessionOptions> SessionOptionsFrom(
+    const tensorflow::CreateSessionRequest& request);
 
 Callable CallableFrom(const tensorflow::CallableOptions& options);
 

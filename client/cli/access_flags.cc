@@ -69,8 +69,10 @@ absl::StatusOr<std::shared_ptr<const Storage>> AccessFlags::OpenStorage(
   if (config_.empty()) {
     BERTH_RETURN_IF_ERROR(CheckHoldsNoSecret(*storage, storage_rules().secret_files));
   } else if (storage_.size() > 1) {
-    return InvalidArgument("with --config there is one --storage, in which each user has a "
-                           "directory. Give a user others with `storage` in ", config_);
+    return InvalidArgument(
+        "with --config there is one --storage, in which each user has a "
+        "directory. Give a user others with `storage` in ",
+        config_);
   }
   return storage;
 }

@@ -185,11 +185,11 @@ class ServeCommand : public Command {
     const Engine& engine = server_->backend().engine();
     const HeapStats heap = engine.heap().stats();
     const std::vector<std::string> directories = engine_.options.storage->directories();
-    return absl::StrCat("serving ", engine.device().name, " with a limit of ",
-                        FormatBytes(heap.limit_bytes), " and ", FormatBytes(heap.host_limit_bytes),
-                        " for eviction; storage: ",
-                        directories.empty() ? "none" : absl::StrJoin(directories, ", "),
-                        config ? absl::StrCat("; users: ", config->users.size()) : "");
+    return absl::StrCat(
+        "serving ", engine.device().name, " with a limit of ", FormatBytes(heap.limit_bytes),
+        " and ", FormatBytes(heap.host_limit_bytes),
+        " for eviction; storage: ", directories.empty() ? "none" : absl::StrJoin(directories, ", "),
+        config ? absl::StrCat("; users: ", config->users.size()) : "");
   }
 
   std::string listen_ = kDefaultAddress;

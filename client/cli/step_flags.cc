@@ -31,7 +31,8 @@ void StepFlags::Declare(Flags& flags) {
   flags.Add("--fetch", "NAME", fetches, "A tensor to compute (default: the signature's outputs)");
   flags.Add("--target", "NAME", targets, "A node to run for its effects");
   flags.Add("--signature", "NAME", signature, "Of a SavedModel (default: serving_default)");
-  server.Declare(flags, "A running server, or several with commas (default: one inside this process)");
+  server.Declare(flags,
+                 "A running server, or several with commas (default: one inside this process)");
   engine.DeclareLimits(flags);
 }
 
@@ -56,7 +57,8 @@ absl::StatusOr<ExitCode> StepFlags::WithSession(
   if (server.address.empty()) {
     BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Server> embedded, StartEmbeddedServer(engine));
     BERTH_ASSIGN_OR_RETURN(const auto channel, embedded->OpenChannel());
-    BERTH_ASSIGN_OR_RETURN(const RemoteSession session, Client(channel).CreateSession(model.graph()));
+    BERTH_ASSIGN_OR_RETURN(const RemoteSession session,
+                           Client(channel).CreateSession(model.graph()));
     return work(session);
   }
   if (engine.options.memory_limit_bytes) {

@@ -54,7 +54,8 @@ std::string Screen(const Reading& before, const Reading& now) {
     const auto& owners = now.memory.owners();
     const auto owner = std::ranges::find(owners, session.memory_owner(), &v1::MemoryHolder::name);
     const double rate = StepsPerSecond(session, before, now);
-    rows.push_back({session.user().empty() ? session.name() : session.name() + " of " + Printable(session.user()),
+    rows.push_back({session.user().empty() ? session.name()
+                                           : session.name() + " of " + Printable(session.user()),
                     rate > 0 ? "running" : DescribeActivity(session),
                     FormatBytes(session.memory_bytes()),
                     FormatBytes(owner == owners.end() ? 0 : owner->evicted_bytes()),

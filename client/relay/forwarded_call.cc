@@ -98,7 +98,8 @@ void ForwardedCall::StartOnServer() {
     std::erase_if(text, [](char c) { return c < ' ' || c > '~'; });  // gRPC allows no others.
     server_context_.AddMetadata(kRelayedUserAgentHeader, text);
   }
-  server_ = grpc::GenericStub(connection_->channel()).PrepareCall(&server_context_, method, &events_);
+  server_ =
+      grpc::GenericStub(connection_->channel()).PrepareCall(&server_context_, method, &events_);
   server_->StartCall(Expect(Event::kStarted));
 }
 

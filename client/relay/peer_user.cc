@@ -65,7 +65,8 @@ std::optional<uid_t> UserAtOtherEnd(int socket) {
     return std::nullopt;
   }
   const std::string mapped = absl::StrFormat("%016X%08X", 0, htonl(0xffff));
-  const std::optional<uid_t> user = FindIn("/proc/net/tcp6", "", AsInTable(theirs), AsInTable(ours));
+  const std::optional<uid_t> user =
+      FindIn("/proc/net/tcp6", "", AsInTable(theirs), AsInTable(ours));
   return user ? user : FindIn("/proc/net/tcp", mapped, AsInTable(theirs), AsInTable(ours));
 }
 

@@ -16,8 +16,8 @@ class Storage;
 
 // How many durations were of each length.
 struct DurationCounts {
-  static constexpr std::array kUpperBoundSeconds = {0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2,
-                                                    0.5,   1.0,   2.0,   5.0,  10.0, 30.0, 120.0};
+  static constexpr std::array kUpperBoundSeconds = {
+      0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 120.0};
 
   void Add(std::chrono::nanoseconds duration);
 

@@ -54,10 +54,10 @@ class LocalEngine : public Engine {
   void ExpireIdleSessions() {
     const std::chrono::milliseconds timeout = machine_->options().session_idle_timeout;
     if (timeout.count() == 0) return;
-    EndSessions([&](const SessionSummary& summary) { return summary.idle > timeout; },
-                MakeError(absl::StatusCode::kAborted, "it expired after being idle for ",
-                          absl::FormatDuration(absl::FromChrono(timeout)),
-                          " (--session-idle-timeout)"));
+    EndSessions(
+        [&](const SessionSummary& summary) { return summary.idle > timeout; },
+        MakeError(absl::StatusCode::kAborted, "it expired after being idle for ",
+                  absl::FormatDuration(absl::FromChrono(timeout)), " (--session-idle-timeout)"));
   }
 
   void EvictIdleStates() {

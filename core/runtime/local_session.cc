@@ -79,25 +79,28 @@ absl::Status LocalSession::Validate(const StepSignature& signature) {
 }
 
 absl::StatusOr<StepResult> LocalSession::Run(const StepRequest& request) {
-  return ServeStep(request, [&](Workspace& workspace, const Cancellation& cancellation,
-                                std::chrono::nanoseconds& waited) -> absl::StatusOr<StepResult> {
-    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan,
-                           workspace.PlanStep(request.signature));
-    StringPool strings;
-    StepRunner runner(workspace, cancellation, strings,
-                      {.trace = request.trace, .check_feed_shapes = request.check_feed_shapes, .waited = &waited});
-    BERTH_ASSIGN_OR_RETURN(
-        const std::vector<Datum> fetches,
-        runner.Run(*plan, plan->start, {request.feeds.begin(), request.feeds.end()}));
-    ++steps_;
-    StepResult result = std::move(runner).Finish(fetches);
-    if (std::optional<Diagnosis> growth = workspace.WatchGrowth()) {
-      workspace.machine().Log(
-          absl::StrCat(name_, ": ", growth->message, " ", growth->fix));
-      result.warnings.push_back(*std::move(growth));
-    }
-    return result;
-  });
+  return ServeStep(
+      request,
+      [&](Workspace& workspace, const Cancellation& cancellation,
+          std::chrono::nanoseconds& waited) -> absl::StatusOr<StepResult> {
+        BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan,
+                               workspace.PlanStep(request.signature));
+        StringPool strings;
+        StepRunner runner(workspace, cancellation, strings,
+                          {.trace = request.trace,
+                           .check_feed_shapes = request.check_feed_shapes,
+                           .waited = &waited});
+        BERTH_ASSIGN_OR_RETURN(
+            const std::vector<Datum> fetches,
+            runner.Run(*plan, plan->start, {request.feeds.begin(), request.feeds.end()}));
+        ++steps_;
+        StepResult result = std::move(runner).Finish(fetches);
+        if (std::optional<Diagnosis> growth = workspace.WatchGrowth()) {
+          workspace.machine().Log(absl::StrCat(name_, ": ", growth->message, " ", growth->fix));
+          result.warnings.push_back(*std::move(growth));
+        }
+        return result;
+      });
 }
 
 absl::StatusOr<StepForecast> LocalSession::Check(const StepRequest& request,
@@ -131,21 +134,24 @@ absl::StatusOr<std::string> LocalSession::StartPartialRun(const StepSignature& s
 
 absl::StatusOr<StepResult> LocalSession::ContinuePartialRun(const std::string& handle,
                                                             const StepRequest& request) {
-  return ServeStep(request, [&](Workspace& workspace, const Cancellation& cancellation,
-                                std::chrono::nanoseconds& waited) -> absl::StatusOr<StepResult> {
-    std::unique_lock lock(mutex_);
-    const auto found = partial_runs_.find(handle);
-    if (found == partial_runs_.end()) {
-      return InvalidArgument("Must run 'setup' before performing partial runs: \"", handle,
-                             "\" is unknown or has ended.");
-    }
-    const std::shared_ptr<PartialRun> run = found->second;
-    lock.unlock();
-    absl::StatusOr<StepResult> result = run->Continue(workspace, request, cancellation, waited);
-    lock.lock();
-    if (run->finished()) steps_ += static_cast<int64_t>(partial_runs_.erase(handle));
-    return result;
-  });
+  return ServeStep(request,
+                   [&](Workspace& workspace, const Cancellation& cancellation,
+                       std::chrono::nanoseconds& waited) -> absl::StatusOr<StepResult> {
+                     std::unique_lock lock(mutex_);
+                     const auto found = partial_runs_.find(handle);
+                     if (found == partial_runs_.end()) {
+                       return InvalidArgument("Must run 'setup' before performing partial runs: \"",
+                                              handle, "\" is unknown or has ended.");
+                     }
+                     const std::shared_ptr<PartialRun> run = found->second;
+                     lock.unlock();
+                     absl::StatusOr<StepResult> result =
+                         run->Continue(workspace, request, cancellation, waited);
+                     lock.lock();
+                     if (run->finished())
+                       steps_ += static_cast<int64_t>(partial_runs_.erase(handle));
+                     return result;
+                   });
 }
 
 std::vector<VariableSummary> LocalSession::ListVariables() {

@@ -54,7 +54,8 @@ PartialRun::PartialRun(StepSignature signature)
       ran_(signature_.targets.size()) {}
 
 absl::StatusOr<StepResult> PartialRun::Continue(Workspace& workspace, const StepRequest& request,
-                                                const Cancellation& cancellation, std::chrono::nanoseconds& waited) {
+                                                const Cancellation& cancellation,
+                                                std::chrono::nanoseconds& waited) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock.owns_lock() || finished_)
     return InvalidArgument("the partial run is busy or has ended");

@@ -15,7 +15,8 @@ class PartialRun {
 
   // A request that is refused leaves the run as it was. One that fails while running ends it.
   absl::StatusOr<StepResult> Continue(Workspace& workspace, const StepRequest& request,
-                                      const Cancellation& cancellation, std::chrono::nanoseconds& waited);
+                                      const Cancellation& cancellation,
+                                      std::chrono::nanoseconds& waited);
 
   bool finished() const { return finished_; }
 

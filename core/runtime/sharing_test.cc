@@ -135,7 +135,8 @@ TEST_F(SharingTest, AReportShowsOtherUsersAsOneTotal) {
 }
 
 TEST_F(SharingTest, AnIdleSessionsMemoryGoesToTheHostAndComesBack) {
-  Start({.memory_limit_bytes = 1 << 20, .host_memory_limit_bytes = 1 << 20, .evict_idle_after = 1ms});
+  Start(
+      {.memory_limit_bytes = 1 << 20, .host_memory_limit_bytes = 1 << 20, .evict_idle_after = 1ms});
   Open(ann_);
   Initialize();
   while (engine_->heap().stats().total_evicted_bytes == 0) std::this_thread::sleep_for(10ms);

@@ -25,10 +25,12 @@ StepRunner::StepRunner(Workspace& workspace, const Cancellation& cancellation, S
                        Options options)
     : workspace_(workspace),
       options_(options),
-      context_(*workspace.state(), cancellation, strings,
-               [this](const FunctionRef& function, std::vector<Datum> arguments) {
-                 return CallFunction(function, std::move(arguments));
-               }, options.waited) {}
+      context_(
+          *workspace.state(), cancellation, strings,
+          [this](const FunctionRef& function, std::vector<Datum> arguments) {
+            return CallFunction(function, std::move(arguments));
+          },
+          options.waited) {}
 
 absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Continuation& at,
                                                    std::vector<Datum> values, State* rest) {
@@ -159,11 +161,11 @@ void StepRunner::WarnOfSpilling(const HeapStats& before, const Executable& last)
   result_.warnings.push_back(
       {.kind = Diagnosis::Kind::kPerformance,
        .code = absl::StatusCode::kOk,
-       .message = absl::StrCat(evicted == 0 ? "Memory had been evicted before the step: "
-                                            : "Device memory was short during the step: ",
-                               FormatBytes(evicted), " went to host memory and ",
-                               FormatBytes(restored), " came back, which took ", milliseconds,
-                               " ms."),
+       .message =
+           absl::StrCat(evicted == 0 ? "Memory had been evicted before the step: "
+                                     : "Device memory was short during the step: ",
+                        FormatBytes(evicted), " went to host memory and ", FormatBytes(restored),
+                        " came back, which took ", milliseconds, " ms."),
        .facts = {{"evicted_bytes", absl::StrCat(evicted)},
                  {"restored_bytes", absl::StrCat(restored)}},
        .fix = "A smaller batch, or fewer sessions on this device, avoids that."});

@@ -30,9 +30,9 @@ struct UserConfig {
 
   // Where things are in the text, to name a mistake that shows later and to edit the file.
   int storage_line = 0;
-  size_t table_offset = 0;                 // Of the "[" of its heading.
+  size_t table_offset = 0;                   // Of the "[" of its heading.
   std::optional<size_t> tokens_offset = {};  // Of the "[" of its tokens.
-  std::vector<size_t> hash_offsets = {};   // Of each one's opening quote.
+  std::vector<size_t> hash_offsets = {};     // Of each one's opening quote.
 };
 
 struct Config {

@@ -58,7 +58,8 @@ absl::StatusOr<std::string> WithTokenAdded(std::string text, const std::string& 
   const std::string line = absl::StrCat("tokens = [", quoted, "]", newline);
   if (!text.empty() && !text.ends_with('\n')) text += newline;
   if (known == nullptr) {
-    absl::StrAppend(&text, text.empty() ? "" : newline, "[users.", TomlKey(user), "]", newline, line);
+    absl::StrAppend(&text, text.empty() ? "" : newline, "[users.", TomlKey(user), "]", newline,
+                    line);
     if (role) absl::StrAppend(&text, "role = \"", RoleName(*role), "\"", newline);
   } else if (known->tokens_offset) {
     text.insert(*known->tokens_offset + 1, known->token_hashes.empty() ? quoted : quoted + ", ");

@@ -75,8 +75,9 @@ TEST(ConfigEdit, AddsAUserOrTheirFirstToken) {
   EXPECT_EQ(config.Find(name)->role, Role::kMonitor);
   EXPECT_THAT(config.Find("ann")->token_hashes, ElementsAre(HashToken("b")));
   EXPECT_FALSE(WithTokenAdded(text, "", "ann", Role::kAdmin, HashToken("b")).ok());
-  EXPECT_THAT(WithTokenAdded("users.ann.weight = 2", "", "ann", {}, HashToken("b")).status().message(),
-              HasSubstr("is unchanged"));
+  EXPECT_THAT(
+      WithTokenAdded("users.ann.weight = 2", "", "ann", {}, HashToken("b")).status().message(),
+      HasSubstr("is unchanged"));
 }
 
 TEST(Tokens, AreFoundInEitherKindOfHeader) {

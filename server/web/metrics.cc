@@ -17,8 +17,9 @@ namespace {
 using Accounts = std::vector<std::shared_ptr<const Account>>;
 
 std::string Label(std::string_view name, std::string_view value) {
-  return absl::StrCat(
-      name, "=\"", absl::StrReplaceAll(value, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}}), "\"");
+  return absl::StrCat(name, "=\"",
+                      absl::StrReplaceAll(value, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}}),
+                      "\"");
 }
 
 class Exposition {

@@ -45,8 +45,10 @@ Page Pages::Answer(const PageRequest& request, const ProcessFacts& facts) const 
   }
   if (request.path == "/status.json") {
     return {.content_type = "application/json",
-            .body = absl::StrCat(R"({"sessions":[)", absl::StrJoin(backend_.ListSessions(**caller).sessions(), ",", AppendJson),
-                                 R"(],"memory":)", PageJson(backend_.Report(**caller)), "}\n")};
+            .body = absl::StrCat(
+                R"({"sessions":[)",
+                absl::StrJoin(backend_.ListSessions(**caller).sessions(), ",", AppendJson),
+                R"(],"memory":)", PageJson(backend_.Report(**caller)), "}\n")};
   }
   if (request.path != "/") {
     return Refusal(404, "the pages are /, /status.json, /metrics and /healthz");
