@@ -33,7 +33,7 @@ class MonitoringTest(unittest.TestCase):
         rig.make_secrets()
         self.server = rig.serve(image.default_arguments())
         changes = {
-            "15s": "250ms",
+            "15s": "1s",
             "[alerts.yml]": f"[{MONITORING}/alerts.yml]",
             "/run/secrets/monitor.token": rig.secrets / "monitor.token",
             "/run/secrets/tls.crt": rig.secrets / "server/tls.crt",
@@ -43,6 +43,7 @@ class MonitoringTest(unittest.TestCase):
         (rig.dir / "prometheus.yml").write_text(config)
         self.address = f"127.0.0.1:{free_ports(1)[0]}"
         self.prometheus = rig.start("prometheus", "--web.listen-address", self.address)
+        self.moment = ""  # When queries are evaluated; by default, now.
         self.until(lambda: self.values("up == 1"))
 
     def until(self, probe):
@@ -54,7 +55,7 @@ class MonitoringTest(unittest.TestCase):
             return json.load(response)["data"]
 
     def values(self, query):
-        results = self.api("query", query=query)["result"]
+        results = self.api("query", query=query, time=self.moment)["result"]
         return [value for each in results if not math.isnan(value := float(each["value"][1]))]
 
     def panel(self, query, user="ada"):
@@ -77,7 +78,9 @@ class MonitoringTest(unittest.TestCase):
             BERTH_CA=rig.secrets / "server/tls.crt",
         )
         rig.until(lambda: self.values('rate(berth_steps_total{user="ada"}[10m]) > 0'), busy)
-        busy.send_signal(signal.SIGSTOP)
+        # On a busy machine a later scrape may time out, and end every series.
+        (self.moment,) = self.until(lambda: self.values("timestamp(berth_healthy)"))
+        rig.stop(busy)
 
         expressions = PANEL_QUERIES + [rule["expr"] for rule in RULES]
         named = set(re.findall(r"berth_\w+", " ".join(expressions)))
