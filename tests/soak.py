@@ -2,11 +2,13 @@
 
     PYTHONPATH=.:client/python "$(tools/env-path tf-2.19)/bin/python" tests/soak.py
 
-Each client is a process. It checks every value against NumPy and every failure's class. At the end
-the heap must be empty, no session left, and the server's resident memory flat.
+Each client is a process of one of four users, and speaks TLS. It checks every value against NumPy
+and every failure's class. At the end the heap must be empty, no session left, and the server's
+resident memory flat.
 """
 
 import argparse
+import contextlib
 import multiprocessing
 import os
 import random
@@ -21,17 +23,19 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import berth
 
-from tests.harness.server import Server
+from tests.harness.lab import Lab
 from tests.soak_client import EVENTS, IDLE_SECONDS, Client
 
 MIB = 1 << 20
 # Less than the clients' variables take together, so that some are always evicted.
-FLAGS = "--device cpu --memory-limit 8MiB --host-memory-limit 1GiB"
+FLAGS = "--memory-limit 8MiB --host-memory-limit 1GiB"
 # A client lives this long on average before it is killed from outside, whatever it is doing.
 MEAN_LIFE_SECONDS = 60
 TICK_SECONDS = 0.25
-# How much resident memory may rise from the second fifth of the run to the last.
-ALLOWED_GROWTH = 16 * MIB
+# How much resident memory may rise from the second fifth of the run to the last. A short run
+# is all warm-up, and shows only a gross leak.
+ALLOWED_GROWTH, ALLOWED_WARM_UP = 8 * MIB, 64 * MIB
+SHORT_RUN_SECONDS = 600
 
 
 def status_of(server, field):
@@ -43,7 +47,7 @@ def open_files(server):
     return len(os.listdir(f"/proc/{server.process.pid}/fd"))
 
 
-def churn(server, args, counts):
+def churn(server, logins, args, counts):
     """Keeps the clients coming, and returns the server's resident bytes over time.
 
     This process forks, so it makes no gRPC call until this has returned.
@@ -51,7 +55,8 @@ def churn(server, args, counts):
     chance, forking = random.Random(args.seed), multiprocessing.get_context("fork")
 
     def start(slot):
-        client = Client(server.target, slot, counts[slot], chance.getrandbits(64), args.pause)
+        login = logins[slot % len(logins)]
+        client = Client(login, counts[slot], chance.getrandbits(64), args.pause)
         process = forking.Process(target=client.live, daemon=True)
         process.start()
         return process
@@ -79,8 +84,8 @@ def churn(server, args, counts):
     return resident, deaths + len(clients)
 
 
-def wait_until_empty(server):
-    remote, deadline = berth.Server(server.target), time.monotonic() + IDLE_SECONDS + 90
+def wait_until_empty(remote):
+    deadline = time.monotonic() + IDLE_SECONDS + 90
     while True:
         sessions, report = remote.sessions(), remote.memory()
         if not sessions and not report.in_use_bytes and not report.evicted_bytes:
@@ -101,14 +106,21 @@ def main():
     if args.clients < 1 or args.seconds <= 0 or args.pause < 0:
         parser.error("--clients and --seconds must be positive, and --pause not negative")
 
-    os.environ.pop("BERTH_TOKEN", None)
     # A row for each client, with no lock that a killed one could be holding.
     counts = [multiprocessing.RawArray("q", len(EVENTS)) for _ in range(args.clients)]
     started = time.monotonic()
-    with Server(*FLAGS.split(), "--session-idle-timeout", f"{IDLE_SECONDS}s") as server:
+    with contextlib.ExitStack() as stack:
+        lab = stack.enter_context(Lab())
+        tokens = [lab.add_user(f"user{n}", f"weight = {n}") for n in range(1, 5)]
+        tokens.append(lab.add_user("admin", role="admin"))
+        flags = [*FLAGS.split(), "--session-idle-timeout", f"{IDLE_SECONDS}s"]
+        server = stack.enter_context(lab.serve(*flags))
+        *users, admin = [
+            {"address": server.target, "token": token, "ca": lab.certificate} for token in tokens
+        ]
         files_before = open_files(server)
-        resident, deaths = churn(server, args, counts)
-        report = wait_until_empty(server)
+        resident, deaths = churn(server, users, args, counts)
+        report = wait_until_empty(berth.Server(**admin))
         at_rest, files = status_of(server, "VmRSS") * 1024, open_files(server)
         threads = status_of(server, "Threads")
     usages = map(resource.getrusage, [resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN])
@@ -125,7 +137,8 @@ def main():
     print("resident MiB in each fifth:", *(f"{each / MIB:.1f}" for each in fifths))
     print(f"heap empty: {at_rest / MIB:.1f} MiB resident, {threads} threads, {files} files")
     assert totals["steps"] and totals["failures"], "the clients did nothing"
-    assert fifths[4] - fifths[1] <= ALLOWED_GROWTH, "resident memory has grown"
+    allowed = ALLOWED_WARM_UP if args.seconds < SHORT_RUN_SECONDS else ALLOWED_GROWTH
+    assert fifths[4] - fifths[1] <= allowed, "resident memory has grown"
     # One is this process's connection, and gRPC opens a few when it is first used.
     assert files <= files_before + 8, f"the server began with {files_before} open files"
 

@@ -55,8 +55,8 @@ FAILURES = [
 
 
 class Client:
-    def __init__(self, target, slot, counts, seed, pause):
-        self.target, self.slot, self.counts, self.pause = target, slot, counts, pause
+    def __init__(self, login, counts, seed, pause):
+        self.login, self.counts, self.pause = login, counts, pause
         self.chance, self.numbers = random.Random(seed), np.random.default_rng(seed)
 
     def count(self, event, amount=1):
@@ -76,7 +76,8 @@ class Client:
                 self.count("expired")
 
     def open(self, state_name):
-        self.session = berth.Session(self.target, model(*self.weights.shape), state_name=state_name)
+        graph = model(*self.weights.shape)
+        self.session = berth.Session(graph=graph, state_name=state_name, **self.login)
         self.count("sessions")
 
     def visit(self):
@@ -149,7 +150,7 @@ class Client:
             raise berth.AbortedError("the session had gone") from error
         try:
             self.session.run("rate:0")
-        except berth.AbortedError as error:
+        except berth.CancelledError as error:
             assert "the soak says so" in error.message, error
             self.count("killed by name")
         else:

@@ -59,7 +59,11 @@ class BesideTensorFlowTest(unittest.TestCase):
         }
         if VERSION != "1.1":
             fetches["ragged"] = tf.RaggedTensor.from_row_splits(x, [0, 2, 3], validate=False)
-        feeds = {(x, words): ([1, 2, 3], "text"), sparse: ([[0, 1]], [7], [2, 2]), hidden.name: [5]}
+        feeds = {
+            (x, words): (np.arange(3), "text"),
+            sparse: ([[0, 1]], [7], [2, 2]),
+            hidden.name: [5],
+        }
         results = []
         for session in self.open(self.graph), tf.Session():
             with session:

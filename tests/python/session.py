@@ -355,7 +355,7 @@ class SessionsTest(Case):
     def test_memory_is_watched(self):
         session = self.open(counter("n", [1024]))
         reports = session.server.watch_memory(0.05)
-        self.assertEqual(next(reports).device, "CPU")
+        self.assertEqual(next(reports).limit_bytes, 64 * MIB)
         session.run("n/init")
         report = next(each for each in reports if session.name in [o.name for o in each.owners])
         reports.close()

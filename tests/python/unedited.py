@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,11 @@ import unittest
 from pathlib import Path
 
 from tests.harness import unit
+from tests.harness.lab import Lab, wait_until
 from tests.harness.server import BERTH, ROOT, Server
 
 EXEC = [sys.executable, "-B", "-m", "berth.exec"]
+TRAIN = str(ROOT / "tests/python/train.py")
 ENV = {name: value for name, value in os.environ.items() if not name.startswith("BERTH_")}
 # TensorFlow 2.19 has no Estimator, and its Keras opens no session.
 IS_TF1 = sys.version_info < (3, 8)
@@ -21,6 +24,13 @@ def memory_of(server):
     command = [BERTH, "memory", "--server", server.address, "--json"]
     report = json.loads(subprocess.check_output(command, env=ENV).decode())
     return {key: int(report.get(key, 0)) for key in ["allocation_count", "in_use_bytes"]}
+
+
+def is_running(process_id):
+    try:
+        return ") Z " not in Path(f"/proc/{process_id}/stat").read_text()
+    except OSError:
+        return False
 
 
 def run(*arguments, **options):
@@ -49,7 +59,7 @@ class ExecTest(unittest.TestCase):
         ways = ["session", "configured", "elsewhere", "monitored"]
         ways += ["keras", "estimator"] * IS_TF1 + ["interactive"]
         other = self.start()
-        command = [*EXEC, "--server", self.server.address, str(ROOT / "tests/python/train.py")]
+        command = [*EXEC, "--server", self.server.address, TRAIN]
         with tempfile.TemporaryFile("w+") as errors, subprocess.Popen(
             command + ways,
             stdin=subprocess.PIPE,
@@ -71,6 +81,40 @@ class ExecTest(unittest.TestCase):
                 script.stdin.write(b"\n")
         self.assertEqual(script.returncode, 0)
         self.assertEqual(memory_of(self.server)["in_use_bytes"], 0)
+
+    def lab(self):
+        """Also gives the flags that make the script's user known."""
+        lab = Lab()
+        self.addCleanup(lab.close)
+        token_file = self.script(lab.add_user("ann") + "\n", "token")
+        return lab, ["--token-file", token_file, "--ca", str(lab.certificate)]
+
+    def test_a_token_reaches_the_server_through_tls_or_on_its_own_host(self):
+        lab, flags = self.lab()
+        env = dict(ENV, PATH=f"{Path(BERTH).parent}:{ENV['PATH']}")
+        with lab.serve("--listen-local", "127.0.0.1:0") as server:
+            for address, way in (server.target, "session"), (server.local, "configured"):
+                done = run("--server", address, *flags, TRAIN, way, input="\n", env=env)
+                self.assertEqual(done.returncode, 0, done.stderr)
+                self.assertAlmostEqual(json.loads(done.stdout)[1], 3, 3)
+                command = [BERTH, "sessions", "--server", server.target, "--json", *flags]
+                self.assertNotIn("ann", subprocess.check_output(command, env=ENV).decode())
+            self.assertEqual(len(re.findall(r"opened.*ann|ann.*opened", server.log())), 2)
+
+    def test_the_forwarder_ends_when_the_script_is_killed(self):
+        script = self.script(
+            "import os\n"
+            "print(open('/proc/self/task/%d/children' % os.getpid()).read(), flush=True)\n"
+            "input()"
+        )
+        command = [*EXEC, "--server", f"{self.server.address},{self.start().address}", script]
+        env = dict(ENV, PATH=f"{Path(BERTH).parent}:{ENV['PATH']}")
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env) as process:
+            forwarder = int(process.stdout.readline())
+            self.assertTrue(is_running(forwarder))
+            process.kill()
+        wait_until(lambda: not is_running(forwarder), "`berth connect` has ended")
 
     def test_the_script_runs_as_python_would_run_it(self):
         self.script("VALUE = 7", "sibling.py")

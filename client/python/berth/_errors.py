@@ -35,7 +35,7 @@ class PerformanceWarning(UserWarning):
 
 
 class CancelledError(Error):
-    """The session was closed, or the call cancelled, during a step."""
+    """The session was killed, or was closed during the step."""
 
     code = 1
 
@@ -89,7 +89,7 @@ class FailedPreconditionError(Error):
 
 
 class AbortedError(Error):
-    """The session has gone: closed, killed, expired, or lost in a restart."""
+    """The session has gone: closed, expired, or lost in a restart."""
 
     code = 10
 

@@ -67,13 +67,14 @@ class HolderShare:
 
 @dataclass(frozen=True)
 class MemoryHolder:
-    """What one session holds, or the server itself."""
+    """What one session or named state holds, or the server itself, or all other users."""
 
     name: str = numbered(1)
     in_use_bytes: int = numbered(2)
     evicted_bytes: int = numbered(3)
     cap_bytes: int = numbered(4)
     kinds: List[HolderShare] = numbered(5)
+    user: str = numbered(6)
 
 
 @dataclass(frozen=True)

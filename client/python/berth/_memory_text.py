@@ -33,8 +33,9 @@ def format_bytes(size: int) -> str:
 def sentences(report: "MemoryReport") -> List[str]:
     verdict, step = report.verdict, report.step
     lines = [verdict.summary, *verdict.details, *verdict.suggestions] if verdict else []
+    device = report.device and report.device + ": "
     lines.append(
-        f"{report.device}: {format_bytes(report.in_use_bytes)} in use of "
+        f"{device}{format_bytes(report.in_use_bytes)} in use of "
         f"{format_bytes(report.limit_bytes)}, peak {format_bytes(report.peak_bytes)}"
     )
     if report.evicted_bytes:

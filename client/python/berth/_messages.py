@@ -96,3 +96,4 @@ class SessionInfo:
     user: str = numbered(8)
     state_name: str = numbered(9)
     detached: bool = numbered(10)
+    memory_owner: str = numbered(11)

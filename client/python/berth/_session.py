@@ -134,7 +134,10 @@ class Session:
         "train" an operation. Feeds are converted to their placeholder's type. The server stops the
         step after `timeout` seconds.
         """
-        (step,) = self._run(fetches, feeds, 1, 1, timeout)
+        wanted = Fetches(fetches)
+        if not wanted.tensors and not wanted.operations:
+            return wanted.rebuild([])
+        (step,) = self._run(wanted, feeds, 1, 1, timeout)
         return step.values
 
     def steps(
@@ -153,7 +156,7 @@ class Session:
         """
         if count < 1 or every < 1:
             raise ValueError(f"count and every must be at least 1, and are {count} and {every}")
-        return self._run(fetches, feeds, count, every, timeout)
+        return self._run(Fetches(fetches), feeds, count, every, timeout)
 
     def check(
         self,
@@ -198,7 +201,7 @@ class Session:
         self._connection.send("WriteVariable", (b"".join([start, *chunk]) for chunk in chunks))
 
     def memory(self) -> MemoryReport:
-        """Of the whole server, where the session is the owner called `name`."""
+        """Of the whole server. Other users appear only as a total."""
         return self.server.memory()
 
     def _add(self, addition: Addition) -> None:
@@ -249,11 +252,10 @@ class Session:
         return None
 
     def _run(
-        self, fetches: Any, feeds: Feeds, count: int, every: int, timeout: Optional[float]
+        self, wanted: Fetches, feeds: Feeds, count: int, every: int, timeout: Optional[float]
     ) -> Generator[Step, None, None]:
         if timeout is not None and not 0 < timeout < 1e9:
             raise ValueError(f"timeout is {timeout}, and must be a positive number of seconds")
-        wanted = Fetches(fetches)
         start = self._begin_step(wanted) + _wire.integer(5, count) + _wire.integer(6, every)
         start += _wire.integer(7, math.ceil((timeout or 0) * 1000))
         return self._follow(_run_requests(start, self._encode(feeds)), wanted)
