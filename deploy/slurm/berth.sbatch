@@ -66,12 +66,14 @@ private=$(mktemp -d)
 trap 'rm -rf "$shared" "$private"' EXIT
 
 openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out "$private/tls.key"
-openssl req -x509 -key "$private/tls.key" -out "$shared/tls.crt" -days 365 -subj /CN=Berth \
+openssl req -x509 -key "$private/tls.key" -out "$private/tls.crt" -days 365 -subj /CN=Berth \
   -addext "subjectAltName=$name" -addext basicConstraints=critical,CA:FALSE
+# A copy, because the server refuses storage that holds its own, as a home directory would.
+cp "$private/tls.crt" "$shared"
 storage=${storage//\\/\\\\}
 printf '[users.owner]\nrole = "admin"\nstorage = ["%s"]\n' "${storage//\"/\\\"}" >"$private/berth.toml"
-berth token add owner --config "$private/berth.toml" >"$private/token"
+said=$(berth token add owner --config "$private/berth.toml" 2>&1 >"$private/token") || fail "$said"
 
 berth serve --device "${BERTH_DEVICE:-cuda:0}" --listen "${BERTH_HOST:-0.0.0.0}:0" \
-  --config "$private/berth.toml" --tls-cert "$shared/tls.crt" --tls-key "$private/tls.key" "$@" |
+  --config "$private/berth.toml" --tls-cert "$private/tls.crt" --tls-key "$private/tls.key" "$@" |
   announce

@@ -90,6 +90,14 @@ class OneMachineTest(unittest.TestCase):
         for value in project["services"]["grafana"]["environment"].values():
             self.assertEqual(value.startswith("/"), value in grafana, value)
 
+    def test_the_image_installs_what_the_doctor_names(self):
+        def packages(path):
+            return re.findall(r"nvidia-cu[\w=.*-]+", path.read_text())
+
+        doctor = packages(ROOT / "client/doctor/library_findings.cc")
+        self.assertTrue(doctor)
+        self.assertEqual(packages(DEPLOY / "docker/Dockerfile"), doctor)
+
     def test_compose_asks_for_the_secrets(self):
         done = self.rig.attempt(*COMPOSE)
         self.assertNotEqual(done.returncode, 0)

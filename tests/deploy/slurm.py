@@ -17,9 +17,10 @@ class SlurmTest(unittest.TestCase):
         self.rig = self.enterContext(Rig())
         self.project = self.rig.dir / 'my "project" \\ 1'
         self.project.mkdir()
+        self.rig.env["HOME"] = self.project  # Jobs are often submitted from there.
 
     def leftovers(self):
-        return [*self.rig.dir.glob(".berth/*"), *self.rig.dir.glob("tmp/*")]
+        return [*self.project.glob(".berth/*"), *self.rig.dir.glob("tmp/*")]
 
     def test_serves_its_owner_until_it_is_cancelled(self):
         rig = self.rig
