@@ -38,15 +38,15 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} keeps refusing work"
+          summary: "{{ $labels.instance }} keeps refusing work for lack of memory"
           description: Run `berth memory` to see who holds the device's memory.
 
       - alert: BerthThrashing
-        expr: rate(berth_evictions_total[5m]) > 1
+        expr: rate(berth_evictions_total[5m]) > 10
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} evicts more than once a second"
+          summary: "{{ $labels.instance }} evicts over ten buffers a second"
           description: Its active sessions do not fit together, so their steps wait for copies. Move one to another server.
 
       - alert: BerthLongQueue

@@ -60,11 +60,11 @@ tests:
         eval_time: 35m
         exp_samples: [{labels: '{alertname="BerthRefusingWork", instance="a"}', value: 1}]
 
-  - name: two evictions a second, but not one in two seconds
+  - name: twenty buffers evicted a second, but not five
     interval: 1m
     input_series:
-      - {series: 'berth_evictions_total{instance="a"}', values: 0+120x30}
-      - {series: 'berth_evictions_total{instance="b"}', values: 0+30x30}
+      - {series: 'berth_evictions_total{instance="a"}', values: 0+1200x30}
+      - {series: 'berth_evictions_total{instance="b"}', values: 0+300x30}
     promql_expr_test:
       - {expr: *firing, eval_time: 15m}
       - expr: *firing
