@@ -53,7 +53,7 @@ class BesideTensorFlowTest(unittest.TestCase):
         hidden = tf.cast(x, tf.float64)
         fetches = {
             "plain": [x * 2, (tf.reduce_sum(hidden), tf.no_op()), tf.identity(words), w],
-            "named": [(x + 1).name, x.op.name],
+            "named": [(x + 1).name, (x + 2).op.name],
             "sparse": tf.SparseTensor(sparse.indices, -sparse.values, sparse.dense_shape),
             "slices": tf.gradients(tf.gather(w * 3, [1]), w) + tf.gradients(tf.gather(w, [1]), w),
         }

@@ -85,7 +85,7 @@ class InstallTest(unittest.TestCase):
     def test_the_whole_client_from_git_beside_tensorflow_1_1(self):
         base = environment("tf-1.1") / "bin/python"
         python = self.new_environment(base, "--without-pip", "--system-site-packages")
-        requirement = f"berth-client[session] @ {self.url}"
+        requirement = f"{self.url}&egg=berth-client[session]"
         run(python, "-m", "pip", "install", "--only-binary=grpcio", requirement)
         env = {**ENV, "PYTHONPATH": str(ROOT)}
         self.assertIn(" 0 failed", run(python, "-B", ROOT / "tests/python/beside_tf.py", env=env))
