@@ -60,6 +60,9 @@ SUITES = [
     with_client(Suite("python/manual", "tests/python/manual.py", NEWEST)),
     with_client(Suite("soak", "tests/soak.py --seconds 15", NEWEST)),
     Suite("python/install", "tests/python/install.py", NEWEST),
+    Suite("access", "tests/server/access.py", NEWEST),
+    *from_each(CLIENTS, Suite("stock_clients", "tests/server/stock_clients.py")),
+    Suite("pages", "tests/server/pages.py", NEWEST),
     Suite("commands", "tests/server/commands.py", NEWEST),
     *from_each(CLIENTS, Suite("examples/lstm", "examples/lstm.py --target {target}", serve=CPU)),
     Suite(

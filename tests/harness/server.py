@@ -46,7 +46,7 @@ class Listener:
 
     def _announced(self, words: str) -> str:
         assert self.process.stdout
-        line = self.process.stdout.readline().decode()
+        line: str = self.process.stdout.readline().decode()
         if not line.startswith(words):
             log = self.log()
             self.stop()
