@@ -1,6 +1,9 @@
 load("//bazel:cc.bzl", "berth_test")
 
-package(default_visibility = ["//client:__subpackages__"])
+package(default_visibility = [
+    "//client:__subpackages__",
+    "//tests:__subpackages__",
+])
 
 cc_library(
     name = "file",

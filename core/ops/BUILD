@@ -33,6 +33,7 @@ cc_library(
         "//core/compile:__subpackages__",
         "//core/runtime:__pkg__",
         "//server:__subpackages__",
+        "//tests:__subpackages__",
     ],
     deps = [
         ":lowering",
