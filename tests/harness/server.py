@@ -68,8 +68,9 @@ class Listener:
         return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024
 
     def stop(self) -> None:
-        self.process.kill()
-        self.process.communicate()
+        if not self._log.closed:
+            self.process.kill()
+            self.process.communicate()
         self._log.close()
 
 

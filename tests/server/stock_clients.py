@@ -77,6 +77,28 @@ class StockClient(unittest.TestCase):
             self.assertEqual(session.run(kept), 7)
         self.assertNotIn(self.token, server.log())
 
+    def test_monitored_training_resumes_after_the_server_is_killed(self):
+        server = self.serve()
+        step = tf.Variable(0, dtype=tf.int64, name="global_step")
+        tf.add_to_collection(tf.GraphKeys.GLOBAL_STEP, step)
+        count = step.assign_add(1)
+        folder = str(self.lab.storage / "ann")
+        saving = tf.train.CheckpointSaverHook(folder, save_steps=10)
+        with tf.train.MonitoredTrainingSession(
+            self.connect(server),
+            checkpoint_dir=folder,
+            hooks=[saving],
+            save_checkpoint_secs=None,
+            save_summaries_steps=None,
+        ) as session:
+            while session.run(count) < 15:
+                pass
+            saved = int(tf.train.latest_checkpoint(folder).rsplit("-")[-1])
+            self.assertTrue(5 < saved < 15, saved)
+            server.stop()
+            self.serve("--listen", server.address)
+            self.assertEqual(session.run(count), saved + 1)
+
     def test_three_servers_of_which_one_dies(self):
         servers = [self.serve("--memory-limit", "%dMiB" % size) for size in (20, 40, 30)]
         target = self.connect(*servers)

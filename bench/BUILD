@@ -1,0 +1,8 @@
+cc_binary(
+    name = "negate",
+    srcs = ["negate.cc"],
+    deps = [
+        "//client",
+        "//client/files:graph_file",
+    ],
+)
