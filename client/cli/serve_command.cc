@@ -187,8 +187,8 @@ class ServeCommand : public Command {
     const std::vector<std::string> directories = engine_.options.storage->directories();
     return absl::StrCat(
         "serving ", engine.device().name, " with a limit of ", FormatBytes(heap.limit_bytes),
-        " and ", FormatBytes(heap.host_limit_bytes),
-        " for eviction; storage: ", directories.empty() ? "none" : absl::StrJoin(directories, ", "),
+        " and ", FormatBytes(heap.host_limit_bytes), " for eviction; ", config ? "default " : "",
+        "storage: ", directories.empty() ? "none" : absl::StrJoin(directories, ", "),
         config ? absl::StrCat("; users: ", config->users.size()) : "");
   }
 

@@ -83,6 +83,7 @@ class CheckpointTest : public ScratchStorageTest {
   // Fails unless the checkpoint holds exactly these values.
   absl::Status Verify(const std::vector<Saved>& tensors) {
     std::vector<WantedTensor> wanted;
+    wanted.reserve(tensors.size());
     for (const Saved& one : tensors) wanted.push_back({one.name, one.slice, one.tensor.dtype()});
     BERTH_ASSIGN_OR_RETURN(const auto read, ReadCheckpoint(*storage_, "model", wanted));
     for (size_t i = 0; i < read.size(); ++i) {

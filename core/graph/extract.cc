@@ -134,6 +134,7 @@ absl::StatusOr<StepGraph> ExtractCall(const Graph& graph, const OpCatalog& ops,
   Inliner inliner(graph, ops);
   const auto none = std::make_shared<Attributes>();
   std::vector<Edge> arguments;
+  arguments.reserve(argument_count);
   for (int i = 0; i < argument_count; ++i) {
     arguments.push_back({AddFeed(inliner, {StrCat(function.name, "/argument_", i), "", {}, none})});
   }

@@ -127,6 +127,7 @@ std::vector<std::string> LargestInUse(const v1::MemoryReport& report) {
   std::ranges::stable_sort(own, std::greater(), &v1::MemoryChunk::bytes);
   own.resize(std::min(own.size(), kLargestTensorsNamed));
   std::vector<std::string> names;
+  names.reserve(own.size());
   for (const v1::MemoryChunk* chunk : own) {
     names.push_back(Share(absl::StrCat("\"", chunk->name(), "\""), chunk->bytes()));
   }

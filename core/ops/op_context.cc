@@ -20,7 +20,7 @@ T Extract(const Attribute& attribute, std::string_view name, Builder& builder) {
 
 template <typename T>
 T Single(const Attributes& attributes, std::string_view name, Builder& builder,
-         std::optional<T> fallback = std::nullopt) {
+         const std::optional<T>& fallback = std::nullopt) {
   if (const Attribute* attribute = attributes.Find(name)) {
     return Extract<T>(*attribute, name, builder);
   }

@@ -108,7 +108,8 @@ def main() -> int:
     if args.patterns:
         chosen = [s for s in SUITES if any(matches(s, pattern) for pattern in args.patterns)]
     else:
-        chosen = [s for s in SUITES if args.sanitizers or args.list or not s.sanitized]
+        usual = [s for s in SUITES if not s.on_request and (args.sanitizers or not s.sanitized)]
+        chosen = SUITES if args.list else usual
     if args.list:
         print("\n".join(suite.name for suite in chosen))
         return 0

@@ -25,5 +25,7 @@ class Suite:
     env: Dict[str, str] = field(default_factory=dict)
     # The suite fails if the server's resident memory ever passes this many bytes.
     resident_limit: Optional[int] = None
-    # Needs a build of its own, so it runs only when asked for.
+    # Needs the build with ASan, so it runs only by name or with --sanitizers.
     sanitized: bool = False
+    # Runs only by name.
+    on_request: bool = False

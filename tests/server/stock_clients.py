@@ -83,7 +83,7 @@ class StockClient(unittest.TestCase):
         tf.add_to_collection(tf.GraphKeys.GLOBAL_STEP, step)
         count = step.assign_add(1)
         folder = str(self.lab.storage / "ann")
-        saving = tf.train.CheckpointSaverHook(folder, save_steps=10)
+        saving = tf.train.CheckpointSaverHook(folder, save_steps=10, saver=tf.train.Saver())
         with tf.train.MonitoredTrainingSession(
             self.connect(server),
             checkpoint_dir=folder,

@@ -60,8 +60,8 @@ std::vector<std::string_view> SplitFailures(std::string_view text) {
   for (std::string_view rest = text; RE2::FindAndConsume(&rest, marker, &found);) {
     const bool opens = found.starts_with("Bin") || found.starts_with(")");
     if (opens && has_body) {
-      const size_t name = found.starts_with(")") ? std::string_view(start, found.data()).rfind('(')
-                                                 : std::string_view::npos;
+      const std::string_view before(start, found.begin() - start);
+      const size_t name = found.starts_with(")") ? before.rfind('(') : std::string_view::npos;
       const char* cut = name == std::string_view::npos ? found.data() : start + name;
       parts.emplace_back(std::exchange(start, cut), cut);
     }

@@ -4,6 +4,7 @@
 #include <random>
 #include <sstream>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "core/base/units.h"
 #include "gmock/gmock.h"
@@ -84,7 +85,7 @@ TEST(Explain, DoesNotMindHowTheLogWasPasted) {
       const std::string pasted = "Epoch 1\n" + absl::StrReplaceAll(log, {{"\n", line_end}});
       EXPECT_EQ(Explain(pasted).DebugString(), Explain(log).DebugString()) << name << line_end;
     }
-    const v1::MemoryReport repeated = Explain(log.substr(log.size() / 2) + log + log);
+    const v1::MemoryReport repeated = Explain(absl::StrCat(log.substr(log.size() / 2), log, log));
     EXPECT_EQ(repeated.verdict().summary(), Explain(log).verdict().summary());
     EXPECT_EQ(repeated.chunks_size(), Explain(log).chunks_size());
   }

@@ -64,7 +64,7 @@ absl::Status GatherValues(const std::vector<const Feature*>& cells, const Featur
   }
   BERTH_ASSIGN_OR_RETURN(gathered.values, HostTensor::Allocate(spec.dtype, {splits.back()}));
   for (size_t i = 0; i < cells.size(); ++i) {
-    const auto copy = [&]<typename T>(const auto& list, T) {
+    const auto copy = [&]<typename T>(const auto& list, const T&) {
       std::copy(list.begin(), list.end(), gathered.values.values<T>().begin() + splits[i]);
     };
     const DType dtype = TypeOf(cells[i]);

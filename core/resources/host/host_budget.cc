@@ -40,7 +40,7 @@ int64_t KeptBytes(const HostTensor& tensor) {
   if (tensor.dtype() != DType::kString) return kBookkeeping + tensor.bytes();
   int64_t bytes = kBookkeeping;
   for (const std::string& text : tensor.values<std::string>()) {
-    bytes += static_cast<int64_t>(sizeof(text) + text.size());
+    bytes += static_cast<int64_t>(sizeof(std::string) + text.size());
   }
   return bytes;
 }

@@ -18,8 +18,8 @@ constexpr size_t kFrameHeadBytes = kLengthBytes + kChecksumBytes;
 
 template <typename T>
 T Load(std::string_view bytes) {
-  T value;
-  std::memcpy(&value, bytes.data(), sizeof(value));
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(value));
   return value;
 }
 

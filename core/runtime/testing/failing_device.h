@@ -22,7 +22,10 @@ class FailingDevice : public Device, private DeviceMemory {
   absl::StatusOr<std::optional<Fault>> Synchronize() override { return real_->Synchronize(); }
 
  private:
-  bool Fails() { return calls_until_failure_ > 0 && --calls_until_failure_ == 0; }
+  bool Fails() {
+    if (calls_until_failure_ <= 0) return false;
+    return --calls_until_failure_ == 0;
+  }
   static absl::Status Planted() { return absl::InternalError("a planted failure"); }
 
   absl::StatusOr<Sizes> Capacity() const override { return memory_.Capacity(); }

@@ -107,7 +107,9 @@ absl::Status LaunchQueue::Submit() {
     return LaunchEach();
   }
   BERTH_RETURN_IF_ERROR(stream_.MakeCurrent());
-  if (batch->runs <= kRunsBeforeCapture && batch->runs++ == kRunsBeforeCapture) {
+  const auto earlier_runs = batch->runs;
+  if (earlier_runs <= kRunsBeforeCapture) ++batch->runs;
+  if (earlier_runs == kRunsBeforeCapture) {
     batch->graph = Capture();
     batch->routines = routines_;
   }
