@@ -100,7 +100,7 @@ def main():
     )
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=900)
-    parser.add_argument("--pause", type=float, default=0.7, help="mean seconds between calls")
+    parser.add_argument("--pause", type=float, default=0.9, help="mean seconds between calls")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     if args.clients < 1 or args.seconds <= 0 or args.pause < 0:

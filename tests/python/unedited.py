@@ -116,6 +116,18 @@ class ExecTest(unittest.TestCase):
             process.kill()
         wait_until(lambda: not is_running(forwarder), "`berth connect` has ended")
 
+    def test_the_script_exits_though_its_server_has_died(self):
+        command = [*EXEC, "--server", self.server.address, TRAIN, "session"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, env=ENV, **pipes) as script:
+            try:
+                self.assertTrue(script.stdout.readline())
+                self.server.process.kill()
+                script.communicate(b"\n", timeout=120)
+            finally:
+                script.kill()
+        self.assertEqual(script.returncode, 0)
+
     def test_the_script_runs_as_python_would_run_it(self):
         self.script("VALUE = 7", "sibling.py")
         script = self.script(
