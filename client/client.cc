@@ -11,7 +11,7 @@ using Stub = Connection::Stub;
 
 absl::StatusOr<Client> Client::Connect(std::string_view addresses, const Credentials& credentials) {
   BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Servers> servers, Servers::Dial(addresses, credentials));
-  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Connection> connection, servers->Roomiest());
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Connection> connection, servers->Choose());
   return Client(std::move(servers), std::move(connection));
 }
 
@@ -26,7 +26,7 @@ absl::StatusOr<RemoteSession> Client::CreateSession(const tensorflow::GraphDef& 
                                                     const v1::CreateSessionRequest& options) const {
   v1::CreateSessionRequest request = options;
   request.clear_graph();
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Connection> server, servers_->ForNewSession());
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Connection> server, servers_->ForNewSession(options.state_name()));
   BERTH_ASSIGN_OR_RETURN(const auto created, server->Call(&Stub::CreateSession, request));
   RemoteSession session(server, created);
   BERTH_RETURN_IF_ERROR(session.Extend(graph));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <limits>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -80,6 +81,19 @@ std::string Complaint(const Connection& server, const absl::Status& answer) {
                       "; ", advice, ". (", answer.message(), ")");
 }
 
+// The server's room, or the most that there is if it has the caller's named state.
+absl::StatusOr<int64_t> Merit(Connection& server, const std::string& state_name,
+                              std::chrono::seconds patience) {
+  using Stub = Connection::Stub;
+  BERTH_ASSIGN_OR_RETURN(const auto info, server.Call(&Stub::GetServerInfo, {}, patience));
+  if (state_name.empty()) return info.free_memory_bytes();
+  BERTH_ASSIGN_OR_RETURN(const auto list, server.Call(&Stub::ListSessions, {}, patience));
+  const bool has_state = std::ranges::any_of(list.sessions(), [&](const v1::SessionInfo& session) {
+    return session.state_name() == state_name && session.user() == info.user();
+  });
+  return has_state ? std::numeric_limits<int64_t>::max() : info.free_memory_bytes();
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Servers>> Servers::Dial(std::string_view addresses,
@@ -102,33 +116,31 @@ absl::StatusOr<std::shared_ptr<Servers>> Servers::Dial(std::string_view addresse
   return std::make_shared<Servers>(std::move(connections));
 }
 
-absl::StatusOr<std::shared_ptr<Connection>> Servers::Roomiest() {
+absl::StatusOr<std::shared_ptr<Connection>> Servers::Choose(const std::string& state_name) {
   const size_t count = connections_.size();
-  std::vector<std::future<absl::StatusOr<v1::GetServerInfoResponse>>> answers;
+  std::vector<std::future<absl::StatusOr<int64_t>>> answers;
   answers.reserve(count);
   for (const std::shared_ptr<Connection>& connection : connections_) {
-    answers.push_back(std::async(std::launch::async, [&connection, count] {
-      return connection->Call(&Connection::Stub::GetServerInfo, {},
-                              count == 1 ? kPromptly : kPatienceWithOneOfSeveral);
-    }));
+    answers.push_back(std::async(std::launch::async, Merit, std::ref(*connection), state_name,
+                                 count == 1 ? kPromptly : kPatienceWithOneOfSeveral));
   }
   const size_t first = first_among_equals_;
   size_t best = 0;
-  int64_t most_room = -1;
+  int64_t most_merit = -1;
   absl::StatusCode code = absl::StatusCode::kUnavailable;
   std::vector<std::string> complaints;
   for (size_t step = 0; step < count; ++step) {
     const size_t index = (first + step) % count;
-    const absl::StatusOr<v1::GetServerInfoResponse> answer = answers[index].get();
+    const absl::StatusOr<int64_t> answer = answers[index].get();
     if (!answer.ok()) {
       complaints.push_back(Complaint(*connections_[index], answer.status()));
       if (absl::IsUnauthenticated(answer.status())) code = absl::StatusCode::kUnauthenticated;
-    } else if (answer->free_memory_bytes() > most_room) {
-      most_room = answer->free_memory_bytes();
+    } else if (*answer > most_merit) {
+      most_merit = *answer;
       best = index;
     }
   }
-  if (most_room < 0) return absl::Status(code, absl::StrJoin(complaints, "\n"));
+  if (most_merit < 0) return absl::Status(code, absl::StrJoin(complaints, "\n"));
   first_among_equals_ = best + 1;
   return connections_[best];
 }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -27,13 +28,13 @@ class Servers {
 
   const std::vector<std::shared_ptr<Connection>>& connections() const { return connections_; }
 
-  // Asks all, and gives the healthy one with the most room. Those that tie take turns. The error
-  // says what was wrong with each.
-  absl::StatusOr<std::shared_ptr<Connection>> Roomiest();
+  // Asks all, and gives the healthy one that has the caller's named state or, failing that, the most
+  // room. Those that tie take turns. The error says what was wrong with each.
+  absl::StatusOr<std::shared_ptr<Connection>> Choose(const std::string& state_name = "");
 
   // The same, but a lone server is not asked.
-  absl::StatusOr<std::shared_ptr<Connection>> ForNewSession() {
-    return connections_.size() == 1 ? connections_.front() : Roomiest();
+  absl::StatusOr<std::shared_ptr<Connection>> ForNewSession(const std::string& state_name) {
+    return connections_.size() == 1 ? connections_.front() : Choose(state_name);
   }
 
  private:

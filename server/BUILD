@@ -129,6 +129,17 @@ cc_library(
 )
 
 cc_library(
+    name = "tf_options",
+    srcs = ["tf_options.cc"],
+    hdrs = ["tf_options.h"],
+    visibility = ["//client:__subpackages__"],
+    deps = [
+        "//core/runtime",
+        "//proto/tensorflow:master",
+    ],
+)
+
+cc_library(
     name = "master_service",
     srcs = [
         "master_service.cc",
@@ -144,6 +155,7 @@ cc_library(
         ":call",
         ":error_text",
         ":request_ids",
+        ":tf_options",
         "//core/base:units",
         "//core/memory:heap",
         "//core/tensor:tensor_proto",

@@ -117,6 +117,7 @@ v1::MemoryReport Backend::Report(const Grant& caller) const {
   const Role role = caller.role;
   v1::MemoryReport report =
       ReportOn(engine_->heap(), role == Role::kUser ? caller.account->memory().get() : nullptr);
+  report.set_device(engine_->device().name);
   if (role == Role::kMonitor) {
     for (v1::MemoryChunk& chunk : *report.mutable_chunks()) chunk.clear_name();
   }

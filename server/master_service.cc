@@ -10,6 +10,7 @@
 #include "server/call.h"
 #include "server/error_text.h"
 #include "server/relay_headers.h"
+#include "server/tf_options.h"
 #include "server/tf_translation.h"
 
 namespace berth {

@@ -4,8 +4,6 @@
 #include <limits>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 #include "core/memory/heap.h"
@@ -22,52 +20,7 @@ int64_t Microseconds(std::chrono::nanoseconds duration) {
   return std::chrono::ceil<std::chrono::microseconds>(duration).count();
 }
 
-// `option` is "NAME" or "NAME=TEXT".
-absl::Status SetOption(std::string_view option, bool on, TfSessionOptions& options) {
-  const std::pair<std::string_view, std::string_view> parts =
-      absl::StrSplit(option, absl::MaxSplits('=', 1));
-  const auto [name, text] = parts;
-  if (option == "ignore_bad_indices") {
-    options.session.ignore_bad_indices = on;
-  } else if (option == "optimize") {
-    options.session.optimize = on;
-  } else if (name == "state" && !text.empty()) {
-    if (on) options.session.state_name = text;
-  } else if (name == "token" && !text.empty()) {
-    if (on) options.token = text;
-  } else {
-    // What follows the name may be a token.
-    return InvalidArgument("\"berth.", name.substr(0, name.find("berth_")),
-                           "\" is an unknown option, or lacks its text. Berth's are "
-                           "berth.ignore_bad_indices, berth.optimize, berth.state=NAME and "
-                           "berth.token=TOKEN.");
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
-
-absl::StatusOr<TfSessionOptions> SessionOptionsFrom(
-    const tensorflow::CreateSessionRequest& request) {
-  TfSessionOptions options;
-  // Above 1, TensorFlow overflows into host memory, which eviction does here in any case.
-  const double fraction = request.config().gpu_options().per_process_gpu_memory_fraction();
-  if (fraction > 0 && fraction < 1) options.session.memory_fraction = fraction;
-  if (const size_t mark = request.target().find('?'); mark != std::string::npos) {
-    std::string_view query = std::string_view(request.target()).substr(mark + 1);
-    query = query.substr(0, query.rfind(':'));  // TensorFlow insists on what looks like a port.
-    for (const std::string_view option : absl::StrSplit(query, '&', absl::SkipEmpty())) {
-      BERTH_RETURN_IF_ERROR(SetOption(absl::StripPrefix(option, "berth."), true, options));
-    }
-  }
-  for (const auto& [key, value] : request.config().device_count()) {
-    std::string_view option = key;
-    if (absl::ConsumePrefix(&option, "berth.")) {
-      BERTH_RETURN_IF_ERROR(SetOption(option, value != 0, options));
-    }
-  }
-  return options;
-}
 
 Callable CallableFrom(const tensorflow::CallableOptions& options) {
   Callable callable = {.signature = {{options.feed().begin(), options.feed().end()},

@@ -12,16 +12,6 @@
 
 namespace berth {
 
-struct TfSessionOptions {
-  SessionOptions session;
-  std::string token;
-};
-
-// Berth's own options travel as keys of `device_count`, which every client can set, or in the
-// target, as "grpc://HOST:PORT?token=T&state=NAME:1".
-absl::StatusOr<TfSessionOptions> SessionOptionsFrom(
-    const tensorflow::CreateSessionRequest& request);
-
 Callable CallableFrom(const tensorflow::CallableOptions& options);
 
 absl::StatusOr<HostTensor> DecodeFeed(std::string_view name, const tensorflow::TensorProto& proto);

@@ -1,24 +1,8 @@
 #include "client/relay/forwarded_call.h"
 
-#include <vector>
-
 #include "server/relay_headers.h"
 
 namespace berth {
-namespace {
-
-std::string BeginningOf(const grpc::ByteBuffer& message) {
-  std::string beginning;
-  std::vector<grpc::Slice> slices;
-  if (!message.Valid() || !message.Dump(&slices).ok()) return beginning;
-  for (const grpc::Slice& slice : slices) {
-    const size_t wanted = std::min(slice.size(), Router::kBytesLookedAt - beginning.size());
-    beginning.append(reinterpret_cast<const char*>(slice.begin()), wanted);
-  }
-  return beginning;
-}
-
-}  // namespace
 
 ForwardedCall::ForwardedCall(grpc::AsyncGenericService& service,
                              grpc::ServerCompletionQueue& arrivals, Router& router)
@@ -82,7 +66,7 @@ void ForwardedCall::Handle(Event event, bool ok) {
 void ForwardedCall::StartOnServer() {
   const std::string& method = client_context_.method();
   absl::StatusOr<std::shared_ptr<Connection>> routed =
-      router_.Route(method, client_context_.peer(), BeginningOf(request_));
+      router_.Route(method, client_context_.peer(), request_);
   if (!routed.ok()) {
     status_ = {static_cast<grpc::StatusCode>(routed.status().code()),
                std::string(routed.status().message())};
@@ -117,7 +101,7 @@ void ForwardedCall::OnReply(bool has_message) {
     has_ended_ = true;
     return server_->Finish(&status_, Expect(Event::kServerFinished));
   }
-  router_.NoteReply(client_context_.method(), client_context_.peer(), BeginningOf(reply_),
+  router_.NoteReply(client_context_.method(), client_context_.peer(), reply_,
                     connection_);
   has_replied_ = true;
   client_.Write(reply_, Expect(Event::kReplySent));

@@ -66,7 +66,7 @@ absl::Status RunRelay(RelayOptions options) {
   }
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Servers> servers,
                          Servers::Dial(options.servers, options.credentials));
-  BERTH_RETURN_IF_ERROR(servers->Roomiest().status());
+  BERTH_RETURN_IF_ERROR(servers->Choose().status());
   BERTH_ASSIGN_OR_RETURN(const ListeningSocket listener, ListenOn(options.address));
 
   grpc::AsyncGenericService service;

@@ -1,6 +1,10 @@
 #include "client/relay/router.h"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
+
+#include "server/tf_options.h"
 
 namespace berth {
 namespace {
@@ -9,10 +13,32 @@ constexpr int64_t kRemembered = 100'000;
 
 bool CreatesSession(std::string_view method) { return method.ends_with("/CreateSession"); }
 
-// Empty unless the message starts with a string of under 128 bytes as field 1.
-std::string HandleIn(std::string_view message) {
-  if (message.size() < 2 || message[0] != '\x0a' || (message[1] & 0x80) != 0) return "";
-  return std::string(message.substr(2, message[1]));
+// In both services a session's handle is field 1, which comes first. Empty unless the message starts
+// with a string of under 128 bytes as that field.
+std::string HandleIn(const grpc::ByteBuffer& message) {
+  constexpr size_t kBytesLookedAt = 130;
+  std::string start;
+  std::vector<grpc::Slice> slices;
+  if (!message.Valid() || !message.Dump(&slices).ok()) return "";
+  for (const grpc::Slice& slice : slices) {
+    const size_t wanted = std::min(slice.size(), kBytesLookedAt - start.size());
+    start.append(reinterpret_cast<const char*>(slice.begin()), wanted);
+  }
+  if (start.size() < 2 || start[0] != '\x0a' || (start[1] & 0x80) != 0) return "";
+  return start.substr(2, start[1]);
+}
+
+// An empty one if it is malformed, which the server will say.
+template <typename Request>
+Request Parse(grpc::ByteBuffer message) {
+  Request request;
+  return grpc::SerializationTraits<Request>::Deserialize(&message, &request).ok() ? request : Request();
+}
+
+std::string StateNameIn(std::string_view method, const grpc::ByteBuffer& request) {
+  if (!method.starts_with("/tensorflow.")) return Parse<v1::CreateSessionRequest>(request).state_name();
+  const auto options = SessionOptionsFrom(Parse<tensorflow::CreateSessionRequest>(request));
+  return options.ok() ? options->session.state_name : "";
 }
 
 }  // namespace
@@ -22,16 +48,18 @@ Router::Router(std::shared_ptr<Servers> servers)
 
 absl::StatusOr<std::shared_ptr<Connection>> Router::Route(std::string_view method,
                                                           const std::string& client,
-                                                          std::string_view message) {
-  if (!CreatesSession(method)) {
+                                                          const grpc::ByteBuffer& message) {
+  if (servers_->connections().size() == 1) return servers_->connections().front();
+  if (CreatesSession(method)) return servers_->Choose(StateNameIn(method, message));
+  {
     const std::lock_guard lock(mutex_);
     if (const auto* server = by_handle_.Find(HandleIn(message))) return *server;
     if (const auto* server = by_client_.Find(client)) return *server;
   }
-  return servers_->ForNewSession();
+  return servers_->Choose();
 }
 
-void Router::NoteReply(std::string_view method, const std::string& client, std::string_view message,
+void Router::NoteReply(std::string_view method, const std::string& client, const grpc::ByteBuffer& message,
                        const std::shared_ptr<Connection>& server) {
   if (!CreatesSession(method)) return;
   const std::lock_guard lock(mutex_);

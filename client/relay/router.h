@@ -7,26 +7,22 @@
 
 #include "client/servers.h"
 #include "core/base/lru_cache.h"
+#include "grpcpp/support/byte_buffer.h"
 
 namespace berth {
 
 // Tells which server a forwarded call is for. Thread-safe.
-//
-// `message` is the beginning of a call's first request or reply, as it is on the wire. In both
-// services a session's handle is field 1, which comes first.
 class Router {
  public:
-  static constexpr size_t kBytesLookedAt = 130;
-
   explicit Router(std::shared_ptr<Servers> servers);
 
   // The server that has the call's session. For a call without one: that of the client's last
-  // session. Failing that, and for a new session: the roomiest.
+  // session. Failing that, and for a new session: what Servers::Choose gives.
   absl::StatusOr<std::shared_ptr<Connection>> Route(std::string_view method,
                                                     const std::string& client,
-                                                    std::string_view message);
+                                                    const grpc::ByteBuffer& message);
 
-  void NoteReply(std::string_view method, const std::string& client, std::string_view message,
+  void NoteReply(std::string_view method, const std::string& client, const grpc::ByteBuffer& message,
                  const std::shared_ptr<Connection>& server);
 
  private:

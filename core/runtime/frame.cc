@@ -105,9 +105,15 @@ absl::Status Frame::MakeResident(absl::Span<const Operand> operands) {
   for (const Operand& operand : operands) holds.emplace_back(bases_[operand.place].buffer());
   for (const Operand& operand : operands) {
     const std::shared_ptr<Buffer>& buffer = bases_[operand.place].buffer();
-    if (buffer == nullptr) continue;
-    BERTH_RETURN_IF_ERROR(heap_.MakeResident(*buffer));
-    buffer->set_next_use(operand.next_use);
+    if (buffer != nullptr) BERTH_RETURN_IF_ERROR(heap_.MakeResident(*buffer));
+  }
+  // An operation may still be running while the next is prepared, and evicting its operands would
+  // wait for it. So they count as needed now until one operation later.
+  for (const Operand& operand : std::exchange(last_operands_, operands)) {
+    if (const auto& buffer = bases_[operand.place].buffer()) buffer->set_next_use(operand.next_use);
+  }
+  for (const Operand& operand : operands) {
+    if (const auto& buffer = bases_[operand.place].buffer()) buffer->set_next_use(0);
   }
   for (const Operand& operand : operands) Locate(operand.place);
   return absl::OkStatus();

@@ -84,6 +84,7 @@ class Frame {
 
   // Once something is evicted, each operation fetches just what it needs.
   bool under_pressure_;
+  absl::Span<const Operand> last_operands_;
 };
 
 }  // namespace berth

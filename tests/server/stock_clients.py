@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import subprocess
+import sys
 import unittest
 
 import numpy as np
@@ -98,6 +100,29 @@ class StockClient(unittest.TestCase):
             server.stop()
             self.serve("--listen", server.address)
             self.assertEqual(session.run(count), saved + 1)
+
+    @unittest.skipIf(VERSION.startswith("1."), "it cannot add to its user agent")
+    def test_a_token_in_the_user_agent_covers_reset(self):
+        server = self.serve("--listen-local", "127.0.0.1:0")
+        program = (
+            "import sys; from tests.harness.tf1 import tf; tf.disable_v2_behavior()\n"
+            "session = tf.Session(sys.argv[1]); session.run(tf.Variable(1).initializer)\n"
+            "tf.Session.reset(sys.argv[1]); session._closed = True"
+        )
+        option = 'grpc.secondary_user_agent="berth.token=%s"' % self.token
+        env = dict(os.environ, TF_GRPC_DEFAULT_OPTIONS=option)
+        subprocess.check_call([sys.executable, "-c", program, server.local], env=env)
+        self.assertRegex(server.log(), "opened by ann.*\n.*closed by ann")
+
+    def test_a_named_state_is_found_among_servers(self):
+        target = self.connect(*[self.serve("--memory-limit", "16MiB") for _ in range(2)])
+        kept = tf.Variable(tf.random_normal([2**20]))
+        config = tf.ConfigProto(device_count={"berth.state=kept": 1})
+        with tf.Session(target, config=config) as session:
+            session.run(kept.initializer)
+            value = session.run(kept)[0]
+        with tf.Session(target, config=config) as session:
+            self.assertEqual(session.run(kept)[0], value)
 
     def test_three_servers_of_which_one_dies(self):
         servers = [self.serve("--memory-limit", "%dMiB" % size) for size in (20, 40, 30)]

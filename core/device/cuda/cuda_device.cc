@@ -34,9 +34,10 @@ class CudaDevice final : public Device {
     BERTH_ASSIGN_OR_RETURN(blas_, Blas::Create(stream_));
     BERTH_ASSIGN_OR_RETURN(dnn_, Dnn::Create(stream_));
     BERTH_ASSIGN_OR_RETURN(faults_, FaultRecord::Create(stream_));
-    queue_.emplace(stream_, *faults_, UsesGraphs());
-    BERTH_ASSIGN_OR_RETURN(memory_,
-                           CreateVirtualMemory(stream_, [this] { return queue_->Flush(); }));
+    BERTH_ASSIGN_OR_RETURN(uses_, UseHistory::Create(stream_));
+    queue_.emplace(stream_, *faults_, *uses_, UsesGraphs());
+    BERTH_ASSIGN_OR_RETURN(transfers_, Transfers::Create(stream_, *queue_, *uses_));
+    BERTH_ASSIGN_OR_RETURN(memory_, CreateVirtualMemory(stream_, *transfers_));
     return absl::OkStatus();
   }
 
@@ -54,8 +55,7 @@ class CudaDevice final : public Device {
   }
 
   absl::StatusOr<std::optional<Fault>> Synchronize() override {
-    BERTH_RETURN_IF_ERROR(queue_->Flush());
-    BERTH_RETURN_IF_ERROR(stream_.Synchronize());
+    BERTH_RETURN_IF_ERROR(transfers_->Finish());
     return faults_->Take();
   }
 
@@ -67,7 +67,9 @@ class CudaDevice final : public Device {
   std::optional<Blas> blas_;
   std::unique_ptr<Dnn> dnn_;
   std::optional<FaultRecord> faults_;
+  std::optional<UseHistory> uses_;
   std::optional<LaunchQueue> queue_;
+  std::unique_ptr<Transfers> transfers_;
   std::unique_ptr<DeviceMemory> memory_;
 };
 

@@ -16,7 +16,7 @@ cc_library(
         "fault_record.cc",
         "launch_queue.cc",
         "staging.cc",
-        "stream.cc",
+        "stream.cc", "transfers.cc", "use_history.cc",
         "virtual_memory.cc",
     ],
     hdrs = [
@@ -28,7 +28,7 @@ cc_library(
         "fault_record.h",
         "launch_queue.h",
         "staging.h",
-        "stream.h",
+        "stream.h", "transfers.h", "use_history.h",
         "virtual_memory.h",
     ],
     deps = [

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -19,12 +20,36 @@ bool IsBatched(const Primitive& primitive) {
          std::holds_alternative<Gather>(primitive) || std::holds_alternative<Pool>(primitive);
 }
 
+// The bytes that an operand spans, from the address of its first element.
+struct Extent {
+  size_t operand = 0;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+std::vector<Extent> ExtentsOf(const KernelSpec& spec) {
+  std::vector<Extent> extents;
+  for (size_t i = 0; i < spec.inputs.size() + spec.outputs.size(); ++i) {
+    const bool is_input = i < spec.inputs.size();
+    const Layout& layout = is_input ? spec.inputs[i] : spec.outputs[i - spec.inputs.size()];
+    if (layout.elements() == 0 || (is_input && ((spec.host_inputs >> i) & 1U) != 0)) continue;
+    Extent& extent = extents.emplace_back(i, 0, SizeOf(layout.dtype));
+    for (int axis = 0; axis < layout.rank(); ++axis) {
+      const int64_t reach = (layout.shape[axis] - 1) * layout.strides[axis] * SizeOf(layout.dtype);
+      extent.offset += std::min<int64_t>(reach, 0);
+      extent.bytes += std::abs(reach);
+    }
+  }
+  return extents;
+}
+
 }  // namespace
 
 struct LaunchQueue::Routine {
   uint64_t id = 0;
   std::unique_ptr<Kernel> kernel;
   std::vector<int> value_bytes;  // For each operand: 0 unless it is passed by value.
+  std::vector<Extent> extents;
   bool is_batched = false;
   bool waits_for_checks = false;
   bool has_run = false;
@@ -45,17 +70,17 @@ class LaunchQueue::QueuedKernel final : public Kernel {
   const std::shared_ptr<Routine> routine_;
 };
 
-LaunchQueue::LaunchQueue(const Stream& stream, FaultRecord& faults, bool uses_graphs)
-    : stream_(stream), faults_(faults), uses_graphs_(uses_graphs), batches_(kRememberedLaunches) {}
+LaunchQueue::LaunchQueue(const Stream& stream, FaultRecord& faults, UseHistory& uses, bool uses_graphs)
+    : stream_(stream), faults_(faults), uses_(uses), uses_graphs_(uses_graphs), batches_(kRememberedLaunches) {}
 
 std::unique_ptr<Kernel> LaunchQueue::Adopt(std::unique_ptr<Kernel> kernel, const KernelSpec& spec) {
-  if (!uses_graphs_) return kernel;
   const auto* product = std::get_if<MatMul>(&spec.primitive);
   auto routine = std::make_shared<Routine>(
       Routine{.id = ++routines_made_,
               .kernel = std::move(kernel),
               .value_bytes = std::vector<int>(spec.inputs.size() + spec.outputs.size()),
-              .is_batched = IsBatched(spec.primitive),
+              .extents = ExtentsOf(spec),
+ .is_batched = uses_graphs_ && IsBatched(spec.primitive),
               .waits_for_checks = product != nullptr && product->accumulate});
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
     if (((spec.host_inputs >> i) & 1U) != 0) routine->value_bytes[i] = SizeOf(spec.inputs[i].dtype);
@@ -65,6 +90,12 @@ std::unique_ptr<Kernel> LaunchQueue::Adopt(std::unique_ptr<Kernel> kernel, const
 
 absl::Status LaunchQueue::Launch(const std::shared_ptr<Routine>& routine,
                                  const LaunchArguments& arguments) {
+  for (const Extent& extent : routine->extents) {
+    uses_.Note(static_cast<std::byte*>(arguments.operands[extent.operand]) + extent.offset, extent.bytes);
+  }
+  if (const int64_t bytes = routine->kernel->workspace_bytes(); bytes > 0) {
+    uses_.Note(arguments.workspace, bytes);
+  }
   // The first launch loads the kernel. That cannot be captured, and its errors belong to the
   // caller.
   if (!routine->is_batched || !routine->has_run) {

@@ -9,6 +9,7 @@
 #include "core/base/lru_cache.h"
 #include "core/device/cuda/driver/fault_record.h"
 #include "core/device/cuda/driver/stream.h"
+#include "core/device/cuda/driver/use_history.h"
 #include "core/device/device.h"
 
 namespace berth::cuda {
@@ -26,8 +27,9 @@ class LaunchQueue {
   // Making a graph costs several plain runs of its batch, so one has to be seen this often first.
   static constexpr int kRunsBeforeCapture = 2;
 
-  // Without `uses_graphs`, every launch goes straight to the stream.
-  LaunchQueue(const Stream& stream, FaultRecord& faults, bool uses_graphs);
+  // Without `uses_graphs`, every launch goes straight to the stream. Either way, its operands are
+  // noted in `uses`.
+  LaunchQueue(const Stream& stream, FaultRecord& faults, UseHistory& uses, bool uses_graphs);
 
   // The same kernel, with launches that keep their order with those of the queue.
   std::unique_ptr<Kernel> Adopt(std::unique_ptr<Kernel> kernel, const KernelSpec& spec);
@@ -56,6 +58,7 @@ class LaunchQueue {
 
   const Stream& stream_;
   FaultRecord& faults_;
+  UseHistory& uses_;
   const bool uses_graphs_;
   std::atomic<uint64_t> routines_made_ = 0;
 

@@ -10,9 +10,9 @@ constexpr int64_t kPieceAlignment = 256;
 
 }  // namespace
 
-absl::StatusOr<Staging> Staging::Create(const Stream& stream) {
-  Staging staging(stream);
-  BERTH_ASSIGN_OR_RETURN(staging.ring_, stream.AllocatePinned(kSlots * kSlotBytes));
+absl::StatusOr<Staging> Staging::Create(const Stream& stream, int64_t slot_bytes) {
+  Staging staging(stream, slot_bytes);
+  BERTH_ASSIGN_OR_RETURN(staging.ring_, stream.AllocatePinned(kSlots * slot_bytes));
   for (Event& event : staging.left_) {
     BERTH_ASSIGN_OR_RETURN(event, stream.CreateEvent());
   }
@@ -20,15 +20,15 @@ absl::StatusOr<Staging> Staging::Create(const Stream& stream) {
 }
 
 absl::StatusOr<Staging::Piece> Staging::Take(int64_t bytes) {
-  bytes = std::min(bytes, kSlotBytes);
-  if (used_ + bytes > kSlotBytes) {
+  bytes = std::min(bytes, slot_bytes_);
+  if (used_ + bytes > slot_bytes_) {
     const int next = (slot_ + 1) % kSlots;
     BERTH_RETURN_IF_ERROR(stream_->Record(left_[slot_]));
     BERTH_RETURN_IF_ERROR(stream_->Await(left_[next]));
     slot_ = next;
     used_ = 0;
   }
-  const Piece piece = {ring_.get() + slot_ * kSlotBytes + used_, bytes};
+  const Piece piece = {ring_.get() + slot_ * slot_bytes_ + used_, bytes};
   used_ += (bytes + kPieceAlignment - 1) / kPieceAlignment * kPieceAlignment;
   return piece;
 }

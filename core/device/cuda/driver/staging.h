@@ -14,9 +14,8 @@ namespace berth::cuda {
 class Staging {
  public:
   static constexpr int kSlots = 8;
-  static constexpr int64_t kSlotBytes = 4 * kMiB;
 
-  static absl::StatusOr<Staging> Create(const Stream& stream);
+  static absl::StatusOr<Staging> Create(const Stream& stream, int64_t slot_bytes);
 
   // `source` may be reused on return.
   absl::Status Upload(std::byte* destination, const std::byte* source, int64_t bytes);
@@ -31,12 +30,13 @@ class Staging {
     int64_t bytes = 0;
   };
 
-  explicit Staging(const Stream& stream) : stream_(&stream) {}
+  Staging(const Stream& stream, int64_t slot_bytes) : stream_(&stream), slot_bytes_(slot_bytes) {}
 
   // Room for `bytes`, or for a whole slot's worth of them, that no queued copy uses.
   absl::StatusOr<Piece> Take(int64_t bytes);
 
   const Stream* stream_;
+  int64_t slot_bytes_;
   PinnedBytes ring_;
   std::array<Event, kSlots> left_;  // Recorded behind the last copy of each slot.
   int slot_ = 0;

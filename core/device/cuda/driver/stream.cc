@@ -58,4 +58,9 @@ absl::Status Stream::Await(const Event& event) const {
   return Check(cudaEventSynchronize(event.get()), "finish its work");
 }
 
+absl::Status Stream::QueueBehind(const Event& event) const {
+  BERTH_RETURN_IF_ERROR(MakeCurrent());
+  return Check(cudaStreamWaitEvent(handle(), event.get(), 0), "order its work");
+}
+
 }  // namespace berth::cuda

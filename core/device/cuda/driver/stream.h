@@ -12,7 +12,7 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 // Host memory that copies run to and from asynchronously, and that kernels may write.
 using PinnedBytes = Owned<std::byte*, cudaFreeHost>;
 
-// The one queue of a card's work. It is not ordered with CUDA's default stream. Thread-safe.
+// A queue of a card's work. It is not ordered with CUDA's default stream. Thread-safe.
 class Stream {
  public:
   static absl::StatusOr<Stream> Create(int ordinal);
@@ -38,6 +38,9 @@ class Stream {
   // Await() waits for the work that was queued before the event's last Record(), if any.
   absl::Status Record(const Event& event) const;
   absl::Status Await(const Event& event) const;
+
+  // Makes this stream's later work wait for the same, while the host goes on.
+  absl::Status QueueBehind(const Event& event) const;
 
  private:
   explicit Stream(int ordinal) : ordinal_(ordinal) {}

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "core/base/units.h"
-#include "core/device/cuda/driver/staging.h"
 
 namespace berth::cuda {
 namespace {
@@ -90,12 +89,8 @@ CUmemAllocationProp PageProperties(int ordinal) {
 class VirtualMemory final : public DeviceMemory {
  public:
   VirtualMemory(const Stream& stream, const DriverCalls& driver, int64_t page_bytes,
-                Staging staging, std::function<absl::Status()> flush)
-      : stream_(stream),
-        driver_(driver),
-        page_bytes_(page_bytes),
-        staging_(std::move(staging)),
-        flush_(std::move(flush)) {}
+                Transfers& transfers)
+      : stream_(stream), driver_(driver), page_bytes_(page_bytes), transfers_(transfers) {}
 
   absl::StatusOr<Sizes> Capacity() const override { return CapacityWithout(1); }
 
@@ -128,31 +123,26 @@ class VirtualMemory final : public DeviceMemory {
   }
 
   absl::Status Unmap(std::byte* address, int64_t bytes) override {
-    BERTH_RETURN_IF_ERROR(flush_());
-    BERTH_RETURN_IF_ERROR(stream_.Synchronize());
+    BERTH_RETURN_IF_ERROR(transfers_.Finish());
     return UnmapPages(address, bytes);
   }
 
   absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) override {
-    BERTH_RETURN_IF_ERROR(flush_());
-    return staging_.Upload(static_cast<std::byte*>(destination),
+    return transfers_.Upload(static_cast<std::byte*>(destination),
                            static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status CopyToHost(void* destination, const void* source, int64_t bytes) override {
-    BERTH_RETURN_IF_ERROR(flush_());
-    return staging_.Download(static_cast<std::byte*>(destination),
+    return transfers_.Download(static_cast<std::byte*>(destination),
                              static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status CopyOnDevice(void* destination, const void* source, int64_t bytes) override {
-    BERTH_RETURN_IF_ERROR(flush_());
-    return stream_.Copy(destination, source, bytes, cudaMemcpyDeviceToDevice);
+    return transfers_.Copy(static_cast<std::byte*>(destination), static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status Zero(void* destination, int64_t bytes) override {
-    BERTH_RETURN_IF_ERROR(flush_());
-    return stream_.Zero(destination, bytes);
+    return transfers_.Zero(static_cast<std::byte*>(destination), bytes);
   }
 
  private:
@@ -195,14 +185,13 @@ class VirtualMemory final : public DeviceMemory {
   const Stream& stream_;
   const DriverCalls driver_;
   const int64_t page_bytes_;
-  Staging staging_;
-  const std::function<absl::Status()> flush_;
+  Transfers& transfers_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
-    const Stream& stream, std::function<absl::Status()> flush) {
+    const Stream& stream, Transfers& transfers) {
   BERTH_RETURN_IF_ERROR(stream.MakeCurrent());
   BERTH_RETURN_IF_ERROR(CheckSupport(stream.ordinal()));
   BERTH_ASSIGN_OR_RETURN(const DriverCalls driver, FindDriverCalls());
@@ -211,10 +200,9 @@ absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
   BERTH_RETURN_IF_ERROR(
       CheckDriver(driver.granularity(&granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
                   "find the size of a page"));
-  BERTH_ASSIGN_OR_RETURN(Staging staging, Staging::Create(stream));
   return std::make_unique<VirtualMemory>(
       stream, driver, std::max(static_cast<int64_t>(granularity), kLeastPageBytes),
-      std::move(staging), std::move(flush));
+      transfers);
 }
 
 }  // namespace berth::cuda

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
-#include "core/device/cuda/driver/stream.h"
+#include "core/device/cuda/driver/transfers.h"
 #include "core/memory/device_memory.h"
 
 namespace berth::cuda {
@@ -13,9 +12,7 @@ namespace berth::cuda {
 // Kernels and library plans take memory of their own as they load, and fail where there is none. So
 // the last part of the card is headroom: Capacity() leaves it out. Map() leaves half of it, so
 // that a limit which was taken from Capacity() can still be reached after kernels have loaded.
-//
-// `flush` is called before each use of the stream, for launches that have not reached it yet.
 absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
-    const Stream& stream, std::function<absl::Status()> flush);
+    const Stream& stream, Transfers& transfers);
 
 }  // namespace berth::cuda

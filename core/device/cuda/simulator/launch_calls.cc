@@ -88,7 +88,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
   const MachineLock machine;
-  machine->RunUntil(machine->enqueued());
+  machine->RunAll();
   dlclose(library);
   return cudaSuccess;
 }

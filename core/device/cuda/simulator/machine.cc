@@ -33,14 +33,17 @@ void Complain(std::string_view what) {
   std::fprintf(stderr, "CUDA simulator: %.*s\n", static_cast<int>(what.size()), what.data());
 }
 
-cudaError_t Machine::Admit(cudaStream_t stream) const {
-  if (!ThreadHasChosenCard()) {
-    return Refuse(cudaErrorInvalidResourceHandle, "this thread has not called cudaSetDevice");
-  }
-  if (stream != NonBlockingStream()) {
+cudaError_t Machine::Admit() const {
+  if (ThreadHasChosenCard()) return sticky_error;
+  return Refuse(cudaErrorInvalidResourceHandle, "this thread has not called cudaSetDevice");
+}
+
+cudaError_t Machine::Admit(cudaStream_t stream) {
+  if (stream == nullptr) {
     return Refuse(cudaErrorInvalidResourceHandle, "the default stream is not ordered with ours");
   }
-  return sticky_error;
+  current = reinterpret_cast<Queue*>(stream);
+  return Admit();
 }
 
 cudaError_t Machine::ForbidCapture(std::string_view call) const {
@@ -49,18 +52,29 @@ cudaError_t Machine::ForbidCapture(std::string_view call) const {
   return Refuse(cudaErrorStreamCaptureUnsupported, std::string(call) + " during a capture");
 }
 
-void Machine::Enqueue(Work work) {
-  if (capture != nullptr) return capture->work.push_back(std::move(work));
-  queue.push_back(std::move(work));
-  RunUntil(enqueued() - kQueueLength);
+void Machine::Enqueue(Work kernel) {
+  if (capture == nullptr) current->kernels_end = current->enqueued() + 1;
+  EnqueueOther(std::move(kernel));
 }
 
-cudaError_t Machine::RunUntil(int64_t count) {
-  for (; done < count; ++done) {
-    if (done == Lifetime()) sticky_error = cudaErrorECCUncorrectable;
-    if (sticky_error == cudaSuccess) sticky_error = queue.front()();
-    queue.pop_front();
+void Machine::EnqueueOther(Work work) {
+  if (capture != nullptr) return capture->work.push_back(std::move(work));
+  current->work.push_back(std::move(work));
+  const bool is_eager = settings.copy_streams_run_early && current->kernels_end == 0;
+  RunUntil(*current, current->enqueued() - (is_eager ? 0 : kQueueLength));
+}
+
+cudaError_t Machine::RunUntil(Queue& queue, int64_t count) {
+  for (; queue.done < count; ++queue.done) {
+    if (work_run++ == Lifetime()) sticky_error = cudaErrorECCUncorrectable;
+    if (sticky_error == cudaSuccess) sticky_error = queue.work.front()();
+    queue.work.pop_front();
   }
+  return sticky_error;
+}
+
+cudaError_t Machine::RunAll() {
+  for (Queue& queue : queues) RunUntil(queue, queue.enqueued());
   return sticky_error;
 }
 
@@ -71,11 +85,9 @@ bool& ThreadHasChosenCard() {
   return chosen;
 }
 
-cudaStream_t NonBlockingStream() { return reinterpret_cast<cudaStream_t>(TheMachine()); }
-
 void Reset(const Settings& settings) {
   const MachineLock machine;
-  machine->RunUntil(machine->enqueued());
+  machine->RunAll();
   machine->settings = settings;
   machine->memory.Clear();
   machine->counters = {};

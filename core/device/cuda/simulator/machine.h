@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -22,11 +23,24 @@ Code Refuse(Code code, std::string_view what) {
   return code;
 }
 
-// The simulated card. All streams share its one queue.
-struct Machine {
-  // An error that it returns kills the context.
-  using Work = absl::AnyInvocable<cudaError_t()>;
+// An error that it returns kills the context.
+using Work = absl::AnyInvocable<cudaError_t()>;
 
+// What a cudaStream_t points to.
+struct Queue {
+  int64_t enqueued() const { return done + static_cast<int64_t>(work.size()); }
+
+  std::deque<Work> work;
+  int64_t done = 0;
+  int64_t kernels_end = 0;  // The count of work up to its last kernel.
+
+  // For a stream that waits for another: which, and for how much of its work.
+  const Queue* awaited = nullptr;
+  int64_t awaited_count = 0;
+};
+
+// The simulated card.
+struct Machine {
   // Work that is recorded instead of queued. It may then run many times.
   struct Capture {
     std::vector<Work> work;
@@ -37,23 +51,28 @@ struct Machine {
   // For a call that is illegal during a capture: breaks the capture, if there is one.
   cudaError_t ForbidCapture(std::string_view call) const;
 
-  // The error that a call on `stream` meets before it does anything.
-  cudaError_t Admit(cudaStream_t stream) const;
+  // The error that any call meets before it does anything.
+  cudaError_t Admit() const;
 
-  void Enqueue(Work work);
+  // The same for a call on `stream`, which becomes the current one.
+  cudaError_t Admit(cudaStream_t stream);
 
-  // Runs the queue until `count` pieces of work have been done since the start.
-  cudaError_t RunUntil(int64_t count);
+  // On the current stream: a kernel, or other work.
+  void Enqueue(Work kernel);
+  void EnqueueOther(Work work);
 
-  int64_t enqueued() const { return done + static_cast<int64_t>(queue.size()); }
+  // Runs a stream until `count` pieces of its work have been done since its start.
+  cudaError_t RunUntil(Queue& queue, int64_t count);
+  cudaError_t RunAll();
 
   Settings settings;
   Counters counters;
   std::vector<std::string> sources;
   AddressSpace memory;
   cudaError_t sticky_error = cudaSuccess;
-  std::deque<Work> queue;
-  int64_t done = 0;
+  std::list<Queue> queues;  // Never shrinks, since events point into it.
+  Queue* current = nullptr;
+  int64_t work_run = 0;
   std::shared_ptr<Capture> capture;
 };
 
@@ -72,8 +91,5 @@ class MachineLock {
 
 // Whether this thread has called cudaSetDevice.
 bool& ThreadHasChosenCard();
-
-// What every cudaStream_t points to.
-cudaStream_t NonBlockingStream();
 
 }  // namespace berth::cuda::simulator

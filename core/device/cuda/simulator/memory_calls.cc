@@ -129,7 +129,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   const MachineLock machine;
   *free = FreeBytes(*machine);
   *total = machine->settings.memory_bytes;
-  return machine->Admit(NonBlockingStream());
+  return machine->Admit();
 }
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
@@ -143,7 +143,7 @@ cudaError_t cudaMalloc(void** address, size_t bytes) {
 
 cudaError_t cudaFree(void* address) {
   const MachineLock machine;
-  machine->RunUntil(machine->enqueued());
+  machine->RunAll();
   auto* page = static_cast<std::byte*>(address);
   const bool freed = machine->memory.Unmap(page) && machine->memory.Release(page, kPageBytes);
   return freed ? cudaSuccess : cudaErrorInvalidValue;

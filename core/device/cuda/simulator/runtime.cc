@@ -1,5 +1,6 @@
 // The CUDA runtime: cards, streams, events and copies.
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -7,16 +8,26 @@
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): CUDA's name for it.
 struct CUevent_st {
+  berth::cuda::simulator::Queue* queue = nullptr;  // Null until it is recorded.
   int64_t work_before = 0;
 };
 
 namespace berth::cuda::simulator {
 namespace {
 
-cudaError_t Wait(Machine& machine, int64_t count) {
+cudaError_t Wait(Machine& machine, Queue& queue, int64_t count) {
   if (const cudaError_t error = machine.ForbidCapture("a wait")) return error;
-  if (count > machine.done) ++machine.counters.synchronizations;
-  return machine.RunUntil(count);
+  if (count > queue.done) ++machine.counters.synchronizations;
+  return machine.RunUntil(queue, count);
+}
+
+// Whether another stream has a kernel to run for which the current one has not been told to wait.
+bool RunsBesideAKernel(const Machine& machine) {
+  const Queue& own = *machine.current;
+  return std::ranges::any_of(machine.queues, [&](const Queue& other) {
+    const int64_t awaited = own.awaited == &other ? own.awaited_count : 0;
+    return &other != &own && other.kernels_end > std::max(other.done, awaited);
+  });
 }
 
 bool Overlap(const void* a, const void* b, int64_t bytes) {
@@ -73,8 +84,9 @@ cudaError_t cudaSetDevice(int /*ordinal*/) {
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   if (flags != cudaStreamNonBlocking) return Refuse(cudaErrorInvalidValue, "a blocking stream");
-  *stream = NonBlockingStream();
-  return MachineLock()->Admit(*stream);
+  const MachineLock machine;
+  *stream = reinterpret_cast<cudaStream_t>(&machine->queues.emplace_back());
+  return machine->Admit(*stream);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
@@ -83,12 +95,30 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const MachineLock machine;
   if (const cudaError_t error = machine->Admit(stream)) return error;
   if (machine->settings.fault == PlantedFault::kMissingStreamSynchronization) return cudaSuccess;
-  return Wait(*machine, machine->enqueued());
+  return Wait(*machine, *machine->current, machine->current->enqueued());
 }
 
 cudaError_t cudaDeviceSynchronize() {
   const MachineLock machine;
-  return Wait(*machine, machine->enqueued());
+  for (Queue& queue : machine->queues) {
+    if (const cudaError_t error = Wait(*machine, queue, queue.enqueued())) return error;
+  }
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  const MachineLock machine;
+  if (const cudaError_t error = machine->ForbidCapture("a wait for another stream")) return error;
+  if (const cudaError_t error = machine->Admit(stream)) return error;
+  if (event->queue == nullptr || machine->settings.fault == PlantedFault::kMissingStreamWait) {
+    return cudaSuccess;
+  }
+  machine->current->awaited = event->queue;
+  machine->current->awaited_count = std::max(machine->current->awaited_count, event->work_before);
+  machine->EnqueueOther([&machine = *machine, recorded = *event] {
+    return machine.RunUntil(*recorded.queue, recorded.work_before);
+  });
+  return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
@@ -104,14 +134,16 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const MachineLock machine;
   if (const cudaError_t error = machine->ForbidCapture("an event for the host")) return error;
-  event->work_before = machine->enqueued();
-  return machine->Admit(stream);
+  if (const cudaError_t error = machine->Admit(stream)) return error;
+  *event = {machine->current, machine->current->enqueued()};
+  return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const MachineLock machine;
   if (machine->settings.fault == PlantedFault::kMissingEventSynchronization) return cudaSuccess;
-  return Wait(*machine, event->work_before);
+  if (event->queue == nullptr) return machine->sticky_error;
+  return Wait(*machine, *event->queue, event->work_before);
 }
 
 cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned /*flags*/) {
@@ -121,7 +153,7 @@ cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned /*flags*/) {
 
 cudaError_t cudaFreeHost(void* address) {
   const MachineLock machine;
-  machine->RunUntil(machine->enqueued());
+  machine->RunAll();
   return machine->memory.FreePinned(address) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
@@ -139,7 +171,8 @@ cudaError_t cudaMemcpyAsync(void* destination, const void* source, size_t count,
   }
   if (Overlap(destination, source, bytes)) return Refuse(cudaErrorInvalidValue, "a copy overlaps");
   CopiedBytes(machine->counters, kind) += bytes;
-  machine->Enqueue([=] {
+  if (RunsBesideAKernel(*machine)) machine->counters.bytes_beside_kernels += bytes;
+  machine->EnqueueOther([=] {
     const auto [to, from] = sides();
     if (to == nullptr || from == nullptr) {
       return Refuse(cudaErrorIllegalAddress, "memory was given back before a copy ran");
@@ -153,7 +186,7 @@ cudaError_t cudaMemcpyAsync(void* destination, const void* source, size_t count,
 cudaError_t cudaMemsetAsync(void* destination, int value, size_t count, cudaStream_t stream) {
   const MachineLock machine;
   if (const cudaError_t error = machine->Admit(stream)) return error;
-  machine->Enqueue([=, &memory = machine->memory] {
+  machine->EnqueueOther([=, &memory = machine->memory] {
     std::byte* contents = memory.Contents(destination, static_cast<int64_t>(count));
     if (contents == nullptr) return Refuse(cudaErrorIllegalAddress, "a memset of unmapped memory");
     std::memset(contents, value, count);

@@ -29,6 +29,7 @@ struct Counters {
   int64_t bytes_to_device = 0;
   int64_t bytes_to_host = 0;
   int64_t bytes_on_device = 0;
+  int64_t bytes_beside_kernels = 0;  // Of copies that were free to overlap a kernel.
   int64_t pages_mapped = 0;
 };
 
@@ -38,6 +39,7 @@ enum class PlantedFault {
   kSwappedGemmOperands,
   kMissingStreamSynchronization,
   kMissingEventSynchronization,
+  kMissingStreamWait,
 };
 
 struct Settings {
@@ -48,6 +50,7 @@ struct Settings {
   int64_t memory_bytes = int64_t{16} << 30;
   bool libraries_have_plans = true;
   bool has_room_for_graphs = true;
+  bool copy_streams_run_early = false;  // Those with no kernel: as soon as they may, not as late.
   PlantedFault fault = PlantedFault::kNone;
 };
 

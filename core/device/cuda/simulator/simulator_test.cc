@@ -50,7 +50,11 @@ class Simulator : public testing::Test {
 
   Stream stream_ = Start();
   ModuleCache modules_{stream_, Compiler::For(90).value()};
-  std::unique_ptr<DeviceMemory> memory_ = CreateVirtualMemory(stream_, absl::OkStatus).value();
+  FaultRecord faults_ = FaultRecord::Create(stream_).value();
+  UseHistory uses_ = UseHistory::Create(stream_).value();
+  LaunchQueue launches_{stream_, faults_, uses_, /*uses_graphs=*/false};
+  std::unique_ptr<Transfers> transfers_ = Transfers::Create(stream_, launches_, uses_).value();
+  std::unique_ptr<DeviceMemory> memory_ = CreateVirtualMemory(stream_, *transfers_).value();
   std::byte* page_ = memory_->Reserve(2 * memory_->page_bytes()).value();
 };
 using SimulatorDeathTest = Simulator;
