@@ -26,7 +26,8 @@ absl::StatusOr<RemoteSession> Client::CreateSession(const tensorflow::GraphDef& 
                                                     const v1::CreateSessionRequest& options) const {
   v1::CreateSessionRequest request = options;
   request.clear_graph();
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Connection> server, servers_->ForNewSession(options.state_name()));
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Connection> server,
+                         servers_->ForNewSession(options.state_name()));
   BERTH_ASSIGN_OR_RETURN(const auto created, server->Call(&Stub::CreateSession, request));
   RemoteSession session(server, created);
   BERTH_RETURN_IF_ERROR(session.Extend(graph));

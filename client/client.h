@@ -126,7 +126,8 @@ class Client {
   // server answers in 10 seconds.
   //
   // Given several, with commas between them, each new session opens on the healthy one with the
-  // most room, or with its named state, and stays there. The other calls go to the one that had the most at this call.
+  // most room, or with its named state, and stays there. The other calls go to the one that had the
+  // most at this call.
   static absl::StatusOr<Client> Connect(
       std::string_view addresses, const Credentials& credentials = Credentials::FromEnvironment());
 

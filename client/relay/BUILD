@@ -15,6 +15,7 @@ cc_library(
         "//client:servers",
         "//core/base:lru_cache",
         "//server:log",
-        "//server:relay_headers", "//server:tf_options",
+        "//server:relay_headers",
+        "//server:tf_options",
     ],
 )

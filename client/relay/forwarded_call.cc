@@ -101,8 +101,7 @@ void ForwardedCall::OnReply(bool has_message) {
     has_ended_ = true;
     return server_->Finish(&status_, Expect(Event::kServerFinished));
   }
-  router_.NoteReply(client_context_.method(), client_context_.peer(), reply_,
-                    connection_);
+  router_.NoteReply(client_context_.method(), client_context_.peer(), reply_, connection_);
   has_replied_ = true;
   client_.Write(reply_, Expect(Event::kReplySent));
 }

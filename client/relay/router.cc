@@ -13,8 +13,8 @@ constexpr int64_t kRemembered = 100'000;
 
 bool CreatesSession(std::string_view method) { return method.ends_with("/CreateSession"); }
 
-// In both services a session's handle is field 1, which comes first. Empty unless the message starts
-// with a string of under 128 bytes as that field.
+// In both services a session's handle is field 1, which comes first. Empty unless the message
+// starts with a string of under 128 bytes as that field.
 std::string HandleIn(const grpc::ByteBuffer& message) {
   constexpr size_t kBytesLookedAt = 130;
   std::string start;
@@ -32,11 +32,13 @@ std::string HandleIn(const grpc::ByteBuffer& message) {
 template <typename Request>
 Request Parse(grpc::ByteBuffer message) {
   Request request;
-  return grpc::SerializationTraits<Request>::Deserialize(&message, &request).ok() ? request : Request();
+  return grpc::SerializationTraits<Request>::Deserialize(&message, &request).ok() ? request
+                                                                                  : Request();
 }
 
 std::string StateNameIn(std::string_view method, const grpc::ByteBuffer& request) {
-  if (!method.starts_with("/tensorflow.")) return Parse<v1::CreateSessionRequest>(request).state_name();
+  if (!method.starts_with("/tensorflow."))
+    return Parse<v1::CreateSessionRequest>(request).state_name();
   const auto options = SessionOptionsFrom(Parse<tensorflow::CreateSessionRequest>(request));
   return options.ok() ? options->session.state_name : "";
 }
@@ -59,8 +61,8 @@ absl::StatusOr<std::shared_ptr<Connection>> Router::Route(std::string_view metho
   return servers_->Choose();
 }
 
-void Router::NoteReply(std::string_view method, const std::string& client, const grpc::ByteBuffer& message,
-                       const std::shared_ptr<Connection>& server) {
+void Router::NoteReply(std::string_view method, const std::string& client,
+                       const grpc::ByteBuffer& message, const std::shared_ptr<Connection>& server) {
   if (!CreatesSession(method)) return;
   const std::lock_guard lock(mutex_);
   by_handle_.Put(HandleIn(message), server, 1);

@@ -22,8 +22,8 @@ class Router {
                                                     const std::string& client,
                                                     const grpc::ByteBuffer& message);
 
-  void NoteReply(std::string_view method, const std::string& client, const grpc::ByteBuffer& message,
-                 const std::shared_ptr<Connection>& server);
+  void NoteReply(std::string_view method, const std::string& client,
+                 const grpc::ByteBuffer& message, const std::shared_ptr<Connection>& server);
 
  private:
   const std::shared_ptr<Servers> servers_;

@@ -54,7 +54,8 @@ absl::StatusOr<Recording> ReadRecording(const std::string& path) {
   return recording;
 }
 
-absl::StatusOr<Stage> Stage::Create(const Recording& recording, std::unique_ptr<Device> device, EngineOptions options) {
+absl::StatusOr<Stage> Stage::Create(const Recording& recording, std::unique_ptr<Device> device,
+                                    EngineOptions options) {
   Stage stage;
   BERTH_ASSIGN_OR_RETURN(stage.engine, Engine::Create(std::move(device), std::move(options)));
   BERTH_ASSIGN_OR_RETURN(stage.session, stage.engine->CreateSession({}));

@@ -21,7 +21,8 @@ absl::StatusOr<Recording> ReadRecording(const std::string& path);
 
 // An engine with one session that has the recording's graph.
 struct Stage {
-  static absl::StatusOr<Stage> Create(const Recording& recording, std::unique_ptr<Device> device, EngineOptions options = {});
+  static absl::StatusOr<Stage> Create(const Recording& recording, std::unique_ptr<Device> device,
+                                      EngineOptions options = {});
 
   std::unique_ptr<Engine> engine;
   std::shared_ptr<Session> session;

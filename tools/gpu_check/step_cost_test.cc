@@ -69,7 +69,8 @@ TEST(Spilling, FetchesWeightsBesideKernelsAndChangesNoResult) {
   const auto run = [&](int64_t limit_bytes) {
     cuda::simulator::Reset();
     const Stage stage =
-        Stage::Create(recording, cuda::OpenDevice({}).value(), {.memory_limit_bytes = limit_bytes}).value();
+        Stage::Create(recording, cuda::OpenDevice({}).value(), {.memory_limit_bytes = limit_bytes})
+            .value();
     for (int i = 0; i <= kLayers; ++i) {
       const HostTensor weights(DType::kFloat32, {i == 0 ? 2 : 256, i == 0 ? 256 : kElements / 256});
       std::ranges::fill(weights.values<float>(), 0.001F * (i + 1));

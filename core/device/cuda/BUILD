@@ -53,7 +53,8 @@ berth_test(
     name = "cuda_device_test",
     srcs = [
         "cuda_device_test.cc",
-        "graphs_test.cc", "transfers_test.cc",
+        "graphs_test.cc",
+        "transfers_test.cc",
     ],
     deps = [
         ":cuda_device",

@@ -33,8 +33,10 @@ class Buffers {
     conformance::ExpressionBuilder next;
     next.Output(next.Apply(ScalarOp::kAdd, next.Input(kInt32), next.Constant(kInt32, 1)));
     const Layout backwards = {kInt32, {kElements}, {-1}};
-    kernel_ = device_->Prepare({Map{next.expression()}, {backwards}, {Layout::Dense(kInt32, {kElements})}})
-                  .value();
+    kernel_ =
+        device_
+            ->Prepare({Map{next.expression()}, {backwards}, {Layout::Dense(kInt32, {kElements})}})
+            .value();
     EXPECT_TRUE(device_->Synchronize().ok());
   }
 
@@ -83,7 +85,8 @@ int WrongDownloadsOfRandomWork(const simulator::Settings& settings) {
     if (kind < 3) buffers.Increment(a, b);
     if (kind == 3) buffers.Copy(a, b);
     if (kind > 3 && kind < 7) buffers.Upload(a, 1000 * step);
-    if (kind == 7) wrong += !buffers.DownloadsAsExpected(static_cast<int>(random() % Buffers::kCount));
+    if (kind == 7)
+      wrong += !buffers.DownloadsAsExpected(static_cast<int>(random() % Buffers::kCount));
   }
   return wrong;
 }
@@ -91,8 +94,9 @@ int WrongDownloadsOfRandomWork(const simulator::Settings& settings) {
 TEST(Transfers, KeepTheirOrderWhetherTheyRunEarlyOrLate) {
   for (const bool early : {false, true}) {
     EXPECT_EQ(WrongDownloadsOfRandomWork({.copy_streams_run_early = early}), 0);
-    EXPECT_GT(WrongDownloadsOfRandomWork({.copy_streams_run_early = early,
-                                          .fault = PlantedFault::kMissingStreamWait}), 0);
+    EXPECT_GT(WrongDownloadsOfRandomWork(
+                  {.copy_streams_run_early = early, .fault = PlantedFault::kMissingStreamWait}),
+              0);
   }
 }
 

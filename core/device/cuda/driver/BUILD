@@ -16,7 +16,9 @@ cc_library(
         "fault_record.cc",
         "launch_queue.cc",
         "staging.cc",
-        "stream.cc", "transfers.cc", "use_history.cc",
+        "stream.cc",
+        "transfers.cc",
+        "use_history.cc",
         "virtual_memory.cc",
     ],
     hdrs = [
@@ -28,7 +30,9 @@ cc_library(
         "fault_record.h",
         "launch_queue.h",
         "staging.h",
-        "stream.h", "transfers.h", "use_history.h",
+        "stream.h",
+        "transfers.h",
+        "use_history.h",
         "virtual_memory.h",
     ],
     deps = [

@@ -70,8 +70,13 @@ class LaunchQueue::QueuedKernel final : public Kernel {
   const std::shared_ptr<Routine> routine_;
 };
 
-LaunchQueue::LaunchQueue(const Stream& stream, FaultRecord& faults, UseHistory& uses, bool uses_graphs)
-    : stream_(stream), faults_(faults), uses_(uses), uses_graphs_(uses_graphs), batches_(kRememberedLaunches) {}
+LaunchQueue::LaunchQueue(const Stream& stream, FaultRecord& faults, UseHistory& uses,
+                         bool uses_graphs)
+    : stream_(stream),
+      faults_(faults),
+      uses_(uses),
+      uses_graphs_(uses_graphs),
+      batches_(kRememberedLaunches) {}
 
 std::unique_ptr<Kernel> LaunchQueue::Adopt(std::unique_ptr<Kernel> kernel, const KernelSpec& spec) {
   const auto* product = std::get_if<MatMul>(&spec.primitive);
@@ -80,7 +85,7 @@ std::unique_ptr<Kernel> LaunchQueue::Adopt(std::unique_ptr<Kernel> kernel, const
               .kernel = std::move(kernel),
               .value_bytes = std::vector<int>(spec.inputs.size() + spec.outputs.size()),
               .extents = ExtentsOf(spec),
- .is_batched = uses_graphs_ && IsBatched(spec.primitive),
+              .is_batched = uses_graphs_ && IsBatched(spec.primitive),
               .waits_for_checks = product != nullptr && product->accumulate});
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
     if (((spec.host_inputs >> i) & 1U) != 0) routine->value_bytes[i] = SizeOf(spec.inputs[i].dtype);
@@ -91,7 +96,8 @@ std::unique_ptr<Kernel> LaunchQueue::Adopt(std::unique_ptr<Kernel> kernel, const
 absl::Status LaunchQueue::Launch(const std::shared_ptr<Routine>& routine,
                                  const LaunchArguments& arguments) {
   for (const Extent& extent : routine->extents) {
-    uses_.Note(static_cast<std::byte*>(arguments.operands[extent.operand]) + extent.offset, extent.bytes);
+    uses_.Note(static_cast<std::byte*>(arguments.operands[extent.operand]) + extent.offset,
+               extent.bytes);
   }
   if (const int64_t bytes = routine->kernel->workspace_bytes(); bytes > 0) {
     uses_.Note(arguments.workspace, bytes);

@@ -12,9 +12,11 @@ absl::StatusOr<std::unique_ptr<Transfers>> Transfers::Create(const Stream& strea
                                                              LaunchQueue& launches,
                                                              UseHistory& uses) {
   BERTH_ASSIGN_OR_RETURN(Stream side_stream, Stream::Create(stream.ordinal()));
-  std::unique_ptr<Transfers> transfers(new Transfers(stream, launches, uses, std::move(side_stream)));
+  std::unique_ptr<Transfers> transfers(
+      new Transfers(stream, launches, uses, std::move(side_stream)));
   BERTH_ASSIGN_OR_RETURN(transfers->staging_, Staging::Create(stream, 4 * kLeastOverlappedBytes));
-  BERTH_ASSIGN_OR_RETURN(transfers->side_staging_, Staging::Create(transfers->side_stream_, 4 * kMiB));
+  BERTH_ASSIGN_OR_RETURN(transfers->side_staging_,
+                         Staging::Create(transfers->side_stream_, 4 * kMiB));
   BERTH_ASSIGN_OR_RETURN(transfers->uploaded_, stream.CreateEvent());
   return transfers;
 }

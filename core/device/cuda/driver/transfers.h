@@ -11,8 +11,8 @@ namespace berth::cuda {
 
 // The copies of DeviceMemory, which take effect in order with the launches.
 //
-// A large copy to or from the host goes on a stream of its own, and waits only for the work that uses
-// its addresses. The host runs ahead of the card, so the next operation's operands arrive, and
+// A large copy to or from the host goes on a stream of its own, and waits only for the work that
+// uses its addresses. The host runs ahead of the card, so the next operation's operands arrive, and
 // others leave, while the card is busy with the last one. For one thread at a time.
 class Transfers {
  public:

@@ -25,7 +25,9 @@ absl::Status UseHistory::EndPeriod() {
 
 const Event* UseHistory::LastUseOf(const void* address, int64_t bytes) const {
   const auto begin = reinterpret_cast<uintptr_t>(address);
-  const auto overlaps = [&](const Range& used) { return used.begin < begin + bytes && begin < used.end; };
+  const auto overlaps = [&](const Range& used) {
+    return used.begin < begin + bytes && begin < used.end;
+  };
   for (size_t age = 1; age < kPeriods; ++age) {
     const Period& period = periods_[(open_ + kPeriods - age) % kPeriods];
     if (std::ranges::any_of(period.ranges, overlaps)) return &period.end;

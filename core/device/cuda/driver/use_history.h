@@ -10,9 +10,9 @@
 
 namespace berth::cuda {
 
-// Which device addresses a stream's recent work reads or writes, so that another stream can wait for
-// just the work that is in its way. The work is divided into periods, each of which ends with an
-// event. For one thread at a time.
+// Which device addresses a stream's recent work reads or writes, so that another stream can wait
+// for just the work that is in its way. The work is divided into periods, each of which ends with
+// an event. For one thread at a time.
 class UseHistory {
  public:
   static absl::StatusOr<UseHistory> Create(const Stream& stream);

@@ -129,16 +129,17 @@ class VirtualMemory final : public DeviceMemory {
 
   absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) override {
     return transfers_.Upload(static_cast<std::byte*>(destination),
-                           static_cast<const std::byte*>(source), bytes);
+                             static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status CopyToHost(void* destination, const void* source, int64_t bytes) override {
     return transfers_.Download(static_cast<std::byte*>(destination),
-                             static_cast<const std::byte*>(source), bytes);
+                               static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status CopyOnDevice(void* destination, const void* source, int64_t bytes) override {
-    return transfers_.Copy(static_cast<std::byte*>(destination), static_cast<const std::byte*>(source), bytes);
+    return transfers_.Copy(static_cast<std::byte*>(destination),
+                           static_cast<const std::byte*>(source), bytes);
   }
 
   absl::Status Zero(void* destination, int64_t bytes) override {
@@ -190,8 +191,8 @@ class VirtualMemory final : public DeviceMemory {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
-    const Stream& stream, Transfers& transfers) {
+absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(const Stream& stream,
+                                                                  Transfers& transfers) {
   BERTH_RETURN_IF_ERROR(stream.MakeCurrent());
   BERTH_RETURN_IF_ERROR(CheckSupport(stream.ordinal()));
   BERTH_ASSIGN_OR_RETURN(const DriverCalls driver, FindDriverCalls());
@@ -201,8 +202,7 @@ absl::StatusOr<std::unique_ptr<DeviceMemory>> CreateVirtualMemory(
       CheckDriver(driver.granularity(&granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
                   "find the size of a page"));
   return std::make_unique<VirtualMemory>(
-      stream, driver, std::max(static_cast<int64_t>(granularity), kLeastPageBytes),
-      transfers);
+      stream, driver, std::max(static_cast<int64_t>(granularity), kLeastPageBytes), transfers);
 }
 
 }  // namespace berth::cuda
