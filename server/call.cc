@@ -1,6 +1,7 @@
 #include "server/call.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "grpcpp/server_context.h"
 #include "server/access/tokens.h"
 #include "server/relay_headers.h"
@@ -22,12 +23,10 @@ std::string_view HeaderOf(const grpc::ServerContext& context, std::string_view n
 std::string TokenOf(const grpc::ServerContext& context) {
   const std::string_view authorization = HeaderOf(context, "authorization");
   if (!authorization.empty()) return TokenInAuthorization(authorization);
-  constexpr std::string_view kMark = "berth.token=";
-  std::string_view agent = HeaderOf(context, "user-agent");
-  const size_t mark = agent.find(kMark);
-  if (mark == std::string_view::npos) return "";
-  agent.remove_prefix(mark + kMark.size());
-  return std::string(agent.substr(0, agent.find_first_of(" \"")));
+  for (const std::string_view word : absl::StrSplit(HeaderOf(context, "user-agent"), ' ')) {
+    if (word.starts_with(kTokenPrefix)) return std::string(word);
+  }
+  return "";
 }
 
 std::string PeerOf(const grpc::ServerContext& context) {

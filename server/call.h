@@ -17,7 +17,7 @@ namespace berth {
 // Empty if the call has none of that name.
 std::string_view HeaderOf(const grpc::ServerContext& context, std::string_view name);
 
-// From the Authorization header, or else "berth.token=TOKEN" in the user agent. Empty if none.
+// From the Authorization header, or else a word of the user agent. Empty if none.
 std::string TokenOf(const grpc::ServerContext& context);
 
 // Names the connection that the call came over and, behind `berth connect`, the one before that.

@@ -29,7 +29,7 @@ absl::StatusOr<std::string> NewToken() {
   if (RAND_bytes(bytes.data(), bytes.size()) != 1) {
     return Internal("the system gave no random bytes for a token");
   }
-  return "berth_" + Hex(bytes);
+  return absl::StrCat(kTokenPrefix, Hex(bytes));
 }
 
 std::string HashToken(std::string_view token) {

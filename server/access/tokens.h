@@ -8,7 +8,9 @@
 
 namespace berth {
 
-// "berth_" and 160 random bits in hexadecimal, which fits in a TensorFlow target too.
+inline constexpr std::string_view kTokenPrefix = "berth_";
+
+// The prefix and 160 random bits in hexadecimal, which fits in a TensorFlow target too.
 absl::StatusOr<std::string> NewToken();
 
 // "sha256:" and 64 hexadecimal digits. A token cannot be guessed, so it needs no slow hash.

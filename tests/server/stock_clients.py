@@ -109,7 +109,7 @@ class StockClient(unittest.TestCase):
             "session = tf.Session(sys.argv[1]); session.run(tf.Variable(1).initializer)\n"
             "tf.Session.reset(sys.argv[1]); session._closed = True"
         )
-        option = 'grpc.secondary_user_agent="berth.token=%s"' % self.token
+        option = 'grpc.secondary_user_agent="%s"' % self.token
         env = dict(os.environ, TF_GRPC_DEFAULT_OPTIONS=option)
         subprocess.check_call([sys.executable, "-c", program, server.local], env=env)
         self.assertRegex(server.log(), "opened by ann.*\n.*closed by ann")
