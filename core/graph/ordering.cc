@@ -26,6 +26,7 @@ struct Item {
   int phase = 0;  // It is held back until its frame reaches this phase.
   bool computes = false;
   bool blocks = false;
+  bool locks = false;
   int queue = -1;       // The node that gives the handle on which it blocks.
   std::set<int> reads;  // Variables that it does not also write.
   std::set<int> writes;
@@ -50,6 +51,7 @@ struct ReadyItems {
   Queue writes;
   Queue producers;  // They may block, but give others something to take.
   Queue consumers;
+  Queue locks;  // After all writes, so that one critical section ends before the next begins.
   Queue early_reads;
 };
 
@@ -105,6 +107,7 @@ class Orderer {
     item.predicate = predicates_.OfNode(id);
     item.computes = node.role == kCompute || node.role == kMerge;
     item.blocks = node.signature != nullptr && node.signature->blocking;
+    item.locks = item.blocks && node.signature->name == "MutexLock";
     if (item.blocks && !node.inputs.empty()) item.queue = aliases_.Source(node.inputs[0]).node;
     if (node.role == kEnter) Link(id, LoopItem(frames_.crossed[id]));
     if (node.role == kExit) {
@@ -179,6 +182,8 @@ class Orderer {
     } else if (unborn != item.reads.end() && item.frame == 0) {
       ready.early_reads.insert(entry);
       uses_[*unborn].early_readers.push_back(id);
+    } else if (item.locks) {
+      ready.locks.insert(entry);
     } else if (item.blocks) {
       const bool produces = id < LoopItem(0) && graph_.nodes[id].output_count == 0;
       (produces ? ready.producers : ready.consumers).insert(entry);
@@ -229,7 +234,8 @@ class Orderer {
     if (const auto consumer = MakerOfRoom(ready); consumer != ready.consumers.end()) {
       return ready.consumers.extract(consumer).value().second;
     }
-    for (auto* queue : {&ready.producers, &ready.consumers, &ready.writes, &ready.early_reads}) {
+    for (auto* queue :
+         {&ready.producers, &ready.consumers, &ready.writes, &ready.locks, &ready.early_reads}) {
       if (!queue->empty()) return pop(*queue);
     }
     return -1;

@@ -38,6 +38,8 @@ cc_library(
     deps = [
         ":lowering",
         "//core/ops/array",
+        "//core/ops/audio",
+        "//core/ops/coordination",
         "//core/ops/data",
         "//core/ops/files",
         "//core/ops/flow",

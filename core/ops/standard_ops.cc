@@ -2,6 +2,8 @@
 
 #include "absl/base/no_destructor.h"
 #include "core/ops/array/array_ops.h"
+#include "core/ops/audio/audio_ops.h"
+#include "core/ops/coordination/coordination_ops.h"
 #include "core/ops/data/data_ops.h"
 #include "core/ops/files/file_ops.h"
 #include "core/ops/flow/flow_ops.h"
@@ -20,6 +22,8 @@ const OpTable& StandardOps() {
   static const absl::NoDestructor<OpTable> table([] {
     OpTable ops;
     AddArrayOps(ops);
+    AddAudioOps(ops);
+    AddCoordinationOps(ops);
     AddDataOps(ops);
     AddFileOps(ops);
     AddFlowOps(ops);

@@ -16,5 +16,6 @@ cc_library(
         "//core/ops/host:host_op",
         "//core/ops/host:tensor_bytes",
         "//core/resources/datasets",
+        "//core/resources/tables",
     ],
 )

@@ -7,6 +7,8 @@
 #include "core/ops/data/families.h"
 #include "core/ops/flow/objects.h"
 #include "core/resources/datasets/iterator.h"
+#include "core/resources/host/batching.h"
+#include "core/resources/tables/lookup_table.h"
 
 namespace berth {
 namespace {
@@ -64,10 +66,12 @@ absl::Status DeclareIterator(OpContext& op) {
   return op.Return(op.builder().Handle(std::move(iterator)));
 }
 
-// A new iterator on each execution, which lives as long as the step holds it.
+// A new iterator on each execution, which lives as long as the step holds it. It is its own
+// deleter.
 absl::Status AnonymousIterator(OpContext& op) {
-  return ReturnCalled(op, {}, {Type::Opaque()}, [name = std::string(op.name())](HostCall& call) {
-    call.results[0] = std::make_shared<Iterator>(name);
+  const std::vector<Type> types(op.output_count(), Type::Opaque());
+  return ReturnCalled(op, {}, types, [name = std::string(op.name())](HostCall& call) {
+    std::ranges::fill(call.results, Datum(std::make_shared<Iterator>(name)));
     return absl::OkStatus();
   });
 }
@@ -166,6 +170,39 @@ absl::Status DatasetCardinality(OpContext& op) {
                       });
 }
 
+absl::Status FillTable(LookupTable& table, const Dataset& pairs, StepServices& step) {
+  const TableSpec& spec = table.spec();
+  BERTH_REQUIRE(pairs.cardinality() != kInfiniteCardinality, "the dataset of table '", table.name(),
+                "' has no end");
+  HostCharge charge("the dataset of a table", "Use fewer entries, or hash buckets.");
+  HostTensors keys;
+  HostTensors values;
+  Cursor cursor = pairs.Open();
+  Pull pull(step);
+  while (true) {
+    BERTH_ASSIGN_OR_RETURN(const std::optional<Element> pair, cursor.Next(pull));
+    if (!pair) break;
+    BERTH_RETURN_IF_ERROR(CheckElement(*pair, {spec.key_type, spec.value_type},
+                                       {PartialShape{Shape{}}, PartialShape{spec.value_shape}}));
+    BERTH_RETURN_IF_ERROR(charge.Add(KeptBytes(*pair)));
+    keys.push_back(std::get<HostTensor>((*pair)[0]));
+    values.push_back(std::get<HostTensor>((*pair)[1]));
+  }
+  BERTH_ASSIGN_OR_RETURN(const HostTensor all_keys,
+                         StackPadded(keys, {}, HostTensor(spec.key_type, {})));
+  BERTH_ASSIGN_OR_RETURN(const HostTensor all_values,
+                         StackPadded(values, spec.value_shape, HostTensor(spec.value_type, {})));
+  return table.Initialize(all_keys, all_values);
+}
+
+absl::Status InitializeTableFromDataset(OpContext& op) {
+  const auto table = op.resource<LookupTable>(0, "a lookup table");
+  return ReturnCalled(op, {op.any_input(1)}, {}, [table](HostCall& call) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const DatasetPtr dataset, DatasetIn(call));
+    return FillTable(*table, *dataset, call.step);
+  });
+}
+
 }  // namespace
 
 void AddIteratorOps(OpTable& ops) {
@@ -173,7 +210,10 @@ void AddIteratorOps(OpTable& ops) {
   for (const char* name : {"Iterator", "IteratorV2", "OneShotIterator"}) {
     ops.Add(name, 0, DeclareIterator);
   }
+  ops.Add("AnonymousIterator", 0, AnonymousIterator).Stateful();
+  ops.Add("AnonymousIteratorV2", 0, AnonymousIterator).Outputs("handle deleter").Stateful();
   ops.Add("AnonymousIteratorV3", 0, AnonymousIterator).Stateful();
+  ops.Add("DeleteIterator", 2, [](OpContext&) { return absl::OkStatus(); }).NoOutputs();
   ops.Add("MakeIterator", 2, MakeIterator).NoOutputs().Stateful();
   for (const char* name : {"IteratorGetNext", "IteratorGetNextSync"}) {
     ops.Add(name, 1, IteratorGetNext).Outputs(kComponents).Stateful();
@@ -185,6 +225,7 @@ void AddIteratorOps(OpTable& ops) {
   ops.Add("DatasetToSingleElement", 1, DatasetToSingleElement).Outputs(kComponents).Stateful();
   ops.Add("ReduceDataset", kVariadic, ReduceDataset).Outputs(kComponents).Stateful();
   AddOnceExperimental(ops, "DatasetCardinality", 1, DatasetCardinality);
+  ops.Add("InitializeTableFromDataset", 2, InitializeTableFromDataset).NoOutputs().Stateful();
 }
 
 }  // namespace berth

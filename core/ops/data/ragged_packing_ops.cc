@@ -140,12 +140,37 @@ absl::Status FromVariant(OpContext& op) {
   });
 }
 
+// The values of the gradients of the rows, one after another. Input 2 is their joint shape.
+absl::Status ToVariantGradient(OpContext& op) {
+  const DType dtype = op.TypeAttribute("Tvalues");
+  BERTH_REQUIRE(IsNumeric(dtype), "a gradient cannot have type ", dtype);
+  BERTH_ASSIGN_OR_RETURN(const Shape shape, op.KnownShape(2));
+  const auto join = [dtype, shape](HostCall& call) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const Bundles bundles, BundlesIn(call.arguments[0]));
+    BERTH_ASSIGN_OR_RETURN(const HostTensor values, HostTensor::Allocate(dtype, shape));
+    int64_t done = 0;
+    for (const HostTensors& part : bundles.items) {
+      BERTH_REQUIRE(!part.empty() && part.back().dtype() == dtype &&
+                        part.back().elements() <= values.elements() - done,
+                    "the gradients of the rows do not fit ", values.Describe());
+      CopyElements(part.back(), 0, values, done, part.back().elements());
+      done += part.back().elements();
+    }
+    BERTH_REQUIRE(done == values.elements(), "the gradients of the rows have ", done,
+                  " values, which do not fill ", values.Describe());
+    call.results[0] = values;
+    return absl::OkStatus();
+  };
+  return ReturnCalled(op, {op.any_input(0)}, {Type::Tensor(dtype, shape)}, join);
+}
+
 }  // namespace
 
 void AddRaggedPackingOps(OpTable& ops) {
   ops.Add("RaggedTensorFromVariant", 1, FromVariant)
       .Outputs("output_nested_splits*output_ragged_rank output_dense_values");
   ops.Add("RaggedTensorToVariant", kVariadic, ToVariant);
+  ops.Add("RaggedTensorToVariantGradient", 3, ToVariantGradient);
 }
 
 }  // namespace berth

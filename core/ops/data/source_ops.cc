@@ -5,8 +5,10 @@
 
 #include "core/ops/data/dataset_op.h"
 #include "core/ops/data/families.h"
+#include "core/ops/data/sparse_batches.h"
 #include "core/ops/host/example_parser.h"
 #include "core/ops/host/fields.h"
+#include "core/resources/datasets/generating.h"
 #include "core/resources/datasets/mapping.h"
 #include "core/resources/datasets/sources.h"
 
@@ -42,6 +44,24 @@ HostTensors Tensors(DatasetInputs& in, size_t first, size_t end) {
   HostTensors tensors;
   for (size_t i = first; i < end; ++i) tensors.push_back(in.tensor(i));
   return tensors;
+}
+
+absl::Status RandomDataset(OpContext& op) {
+  const auto make =
+      op.Bool("rerandomize_each_iteration", false) ? FromFreshRandomWords : FromRandomWords;
+  return ReturnDataset(op,
+                       [make](DatasetInputs& in) { return make(in.integer(0), in.integer(1)); });
+}
+
+// An element is the indices, the values and the shape of a row.
+absl::StatusOr<Recipe> SparseRows(DatasetInputs& in) {
+  const HostTensors sparse = Tensors(in, 0, 3);
+  BERTH_RETURN_IF_ERROR(CheckSparse(sparse));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<HostTensors> rows, SplitSparse(sparse));
+  std::vector<Element> elements;
+  elements.reserve(rows.size());
+  for (const HostTensors& row : rows) elements.emplace_back(row.begin(), row.end());
+  return FromElements(std::move(elements));
 }
 
 // Applies `parse` to elements that are one string tensor.
@@ -128,9 +148,12 @@ void AddSourceOps(OpTable& ops) {
           DatasetOp([](DatasetInputs& in) { return FromElements({in.range(0, in.size())}); }));
   ops.Add("TensorSliceDataset", kVariadic,
           DatasetOp([](DatasetInputs& in) { return FromSlices(in.range(0, in.size())); }));
-  const Lowering random =
-      DatasetOp([](DatasetInputs& in) { return FromRandomWords(in.integer(0), in.integer(1)); });
-  AddOnceExperimental(ops, "RandomDataset", 2, random);
+  ops.Add("SparseTensorSliceDataset", 3, DatasetOp(SparseRows));
+  AddOnceExperimental(ops, "RandomDataset", 2, RandomDataset);
+  ops.Add("RandomDatasetV2", 3, RandomDataset);
+  AddOnceExperimental(ops, "MatchingFilesDataset", 1, DatasetOp([](DatasetInputs& in) {
+                        return FromMatchingFiles(in.strings(0));
+                      }));
 
   ops.Add("FixedLengthRecordDataset", 5, DatasetOp(FixedLengthRecords));
   ops.Add("FixedLengthRecordDatasetV2", 6, DatasetOp(FixedLengthRecords));

@@ -5,8 +5,10 @@
 
 #include "core/ops/data/dataset_op.h"
 #include "core/ops/data/families.h"
+#include "core/ops/data/sparse_batches.h"
 #include "core/resources/datasets/grouping.h"
 #include "core/resources/datasets/mapping.h"
+#include "core/resources/datasets/regrouping.h"
 #include "core/resources/datasets/sequencing.h"
 #include "core/resources/datasets/shuffling.h"
 
@@ -104,6 +106,74 @@ absl::Status GroupByWindowDataset(OpContext& op) {
   });
 }
 
+absl::Status GroupByReducerDataset(OpContext& op) {
+  std::vector<ClosureInputs> at;
+  for (const std::string name : {"key_func", "init_func", "reduce_func", "finalize_func"}) {
+    at.push_back(ClosureAt(op, at.empty() ? 1 : at.back().end, name,
+                           absl::StrCat("T", name, "_other_arguments")));
+  }
+  return ReturnDataset(op, [at](DatasetInputs& in) {
+    return ReducedByKey(in.dataset(0), {in.closure(at[0]), in.closure(at[1]), in.closure(at[2]),
+                                        in.closure(at[3])});
+  });
+}
+
+absl::Status SlidingWindowDataset(OpContext& op) {
+  return ReturnDataset(op, [drops = op.Bool("drop_remainder", true)](DatasetInputs& in) {
+    return SlidingBatches(in.dataset(0), {in.integer(1), in.integer(2), in.integer(3), drops});
+  });
+}
+
+// A dense element as a sparse tensor of `shape`, in which -1 stands for the element's own size.
+Pulled AsSparse(const Element& element, Shape shape) {
+  const auto* dense = element.size() == 1 ? std::get_if<HostTensor>(element.data()) : nullptr;
+  BERTH_REQUIRE(dense != nullptr && dense->rank() == std::ssize(shape),
+                "an element must be one tensor of the rank of the row shape ", ShapeString(shape));
+  const int64_t rank = dense->rank();
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (shape[axis] == -1) shape[axis] = dense->shape()[axis];
+    if (dense->shape()[axis] > shape[axis]) {
+      return MakeError(absl::StatusCode::kDataLoss, "Input element ", dense->Describe(),
+                       " is larger than the row shape ", ShapeString(shape));
+    }
+  }
+  const int64_t count = dense->elements();
+  BERTH_ASSIGN_OR_RETURN(const HostTensor indices,
+                         HostTensor::Allocate(DType::kInt64, {count, rank}));
+  const absl::Span<int64_t> index = indices.values<int64_t>();
+  for (int64_t i = 0; i < count; ++i) {
+    for (int64_t axis = rank - 1, rest = i; axis >= 0; rest /= dense->shape()[axis--]) {
+      index[i * rank + axis] = rest % dense->shape()[axis];
+    }
+  }
+  return Element{std::make_shared<TensorBundle>(
+      HostTensors{indices, dense->Reshaped({count}), Int64Vector(shape)})};
+}
+
+absl::StatusOr<Recipe> SparseBatches(DatasetInputs& in) {
+  const auto row = [shape = in.integers(2)](Pull&, const Element& element) {
+    return AsSparse(element, shape);
+  };
+  BERTH_ASSIGN_OR_RETURN(const DatasetPtr rows, Inner(Transformed(in.dataset(0), row)));
+  BERTH_ASSIGN_OR_RETURN(const DatasetPtr batches, Inner(Batched(rows, in.integer(1), false)));
+  return Transformed(batches, [](Pull&, const Element& batch) -> Pulled {
+    BERTH_ASSIGN_OR_RETURN(const Bundles parts, BundlesIn(batch[0]));
+    BERTH_ASSIGN_OR_RETURN(HostTensors sparse,
+                           StackSparse(parts.items, parts.shape, parts.items[0][1].dtype()));
+    return Element{std::make_shared<TensorBundle>(std::move(sparse))};
+  });
+}
+
+absl::StatusOr<Recipe> Rebatched(DatasetInputs& in) {
+  const Dims sizes = in.integers(1);
+  BERTH_REQUIRE(!sizes.empty(), "batch_sizes must not be empty");
+  if (std::ranges::count(sizes, sizes[0]) != std::ssize(sizes)) {
+    return Unimplemented("rebatch() takes one batch size, not ", ShapeString(sizes));
+  }
+  BERTH_ASSIGN_OR_RETURN(const DatasetPtr rows, Inner(Unbatched(in.dataset(0))));
+  return Batched(rows, sizes[0], in.flag(2));
+}
+
 absl::Status PaddedBatchDataset(OpContext& op) {
   const size_t count = op.Types("Toutput_types").size();
   return ReturnDataset(op, [count](DatasetInputs& in) -> absl::StatusOr<Recipe> {
@@ -140,6 +210,10 @@ void AddSequencingOps(OpTable& ops) {
   for (const char* name : {"CacheDataset", "CacheDatasetV2"}) {
     add(name, kVariadic, [](DatasetInputs& in) { return Cached(in.dataset(0)); });
   }
+  add("AssertCardinalityDataset", 2, [](DatasetInputs& in) -> absl::StatusOr<Recipe> {
+    BERTH_REQUIRE(in.integer(1) >= kUnknownCardinality, in.integer(1), " is not a cardinality");
+    return WithCardinality(in.dataset(0), in.integer(1));
+  });
   add("ConcatenateDataset", 2,
       [](DatasetInputs& in) { return Concatenated(in.dataset(0), in.dataset(1)); });
   add("ShardDataset", 3,
@@ -149,6 +223,7 @@ void AddSequencingOps(OpTable& ops) {
   add("ZipDataset", kVariadic, [](DatasetInputs& in) { return Zipped(in.datasets(0)); });
   ops.Add("RepeatDataset", 2, RepeatDataset);
   ops.Add("ShuffleAndRepeatDataset", 5, ShuffleAndRepeatDataset);
+  ops.Add("ShuffleAndRepeatDatasetV2", 6, ShuffleAndRepeatDataset);
   ops.Add("ShuffleDataset", 4, ShuffleDataset);
   ops.Add("ShuffleDatasetV3", 5, ShuffleDataset);
   ops.Add("DummyMemoryCache", 0, DummyResource);
@@ -163,8 +238,9 @@ void AddMappingOps(OpTable& ops) {
     ops.Add(name, kVariadic, MapDataset);
   }
   for (const char* name : {"InterleaveDataset", "ExperimentalParallelInterleaveDataset",
-                           "LegacyParallelInterleaveDatasetV2", "ParallelInterleaveDatasetV2",
-                           "ParallelInterleaveDatasetV3", "ParallelInterleaveDatasetV4"}) {
+                           "LegacyParallelInterleaveDatasetV2", "ParallelInterleaveDataset",
+                           "ParallelInterleaveDatasetV2", "ParallelInterleaveDatasetV3",
+                           "ParallelInterleaveDatasetV4"}) {
     ops.Add(name, kVariadic, InterleaveDataset);
   }
   ops.Add("FilterDataset", kVariadic, WithPredicate(Filtered));
@@ -189,6 +265,10 @@ void AddGroupingOps(OpTable& ops) {
             return Windowed(in.dataset(0),
                             {in.integer(1), in.integer(2), in.integer(3), in.flag(4)});
           }));
+  ops.Add("RebatchDatasetV2", 3, DatasetOp(Rebatched));
+  AddOnceExperimental(ops, "DenseToSparseBatchDataset", 3, DatasetOp(SparseBatches));
+  AddOnceExperimental(ops, "SlidingWindowDataset", 4, SlidingWindowDataset);
+  AddOnceExperimental(ops, "GroupByReducerDataset", kVariadic, GroupByReducerDataset);
   AddOnceExperimental(ops, "GroupByWindowDataset", kVariadic, GroupByWindowDataset);
   AddOnceExperimental(ops, "UnbatchDataset", 1,
                       DatasetOp([](DatasetInputs& in) { return Unbatched(in.dataset(0)); }));
@@ -202,6 +282,7 @@ void AddTuningOps(OpTable& ops) {
     ops.Add(name, kVariadic, forward);
   }
   AddOnceExperimental(ops, "MaxIntraOpParallelismDataset", 2, forward);
+  AddOnceExperimental(ops, "NonSerializableDataset", 1, forward);
   AddOnceExperimental(ops, "PrivateThreadPoolDataset", 2, forward);
 }
 

@@ -1,8 +1,11 @@
 #include "core/ops/flow/flow_ops.h"
 
+#include <algorithm>
+
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
 #include "core/ops/flow/families.h"
+#include "core/ops/flow/objects.h"
 #include "core/ops/op_context.h"
 
 namespace berth {
@@ -66,6 +69,30 @@ absl::Status LowerToBool(OpContext& op) {
   return op.Return(x.dtype() == DType::kBool ? x : NotEqual(x, op.builder().Zeros(x.dtype(), {})));
 }
 
+// What a branch gives in place of an intermediate value of another branch. Nothing reads it.
+absl::Status LowerFakeParam(OpContext& op) {
+  const DType dtype = op.TypeAttribute("dtype");
+  if (dtype == DType::kVariant || dtype == DType::kResource) {
+    const auto none = [](HostCall& call) {
+      call.results[0] = std::make_shared<Optional>(std::nullopt);
+      return absl::OkStatus();
+    };
+    return op.Return(
+        op.builder().Emit({"fake object", none, /*pure=*/true}, {}, {Type{Type::Kind::kOptional}}));
+  }
+  Shape shape = op.ShapeAttribute("shape").dims.value_or(Shape{0});
+  for (int64_t& size : shape) size = std::max<int64_t>(size, 0);
+  BERTH_RETURN_IF_ERROR(ValidateShape(shape));
+  return op.Return(op.builder().Zeros(dtype, shape));
+}
+
+// Every device runs every op, so the branch that is written for a CPU is always right.
+absl::Status LowerDeviceIndex(OpContext& op) {
+  const std::vector<std::string> names = op.Strings("device_names");
+  return op.Return(
+      op.builder().Integer(DType::kInt32, std::ranges::find(names, "CPU") - names.begin()));
+}
+
 }  // namespace
 
 void AddFlowOps(OpTable& ops) {
@@ -76,7 +103,9 @@ void AddFlowOps(OpTable& ops) {
   }
   ops.Add("Const", 0, LowerConst).role = kConstant;
   ops.Add("ToBool", 1, LowerToBool);
-  for (const char* name : {"Snapshot", "DeepCopy"}) {
+  ops.Add("FakeParam", 0, LowerFakeParam);
+  ops.Add("DeviceIndex", 0, LowerDeviceIndex);
+  for (const char* name : {"Snapshot", "DeepCopy", "Copy", "CopyHost"}) {
     ops.Add(name, 1, [](OpContext& op) { return op.Return(op.any_input(0)); });
   }
   AddVariableOps(ops);

@@ -1,6 +1,7 @@
 // TensorArrays and stacks: sequences that are changed through a handle. The compiler knows one by
 // the node that makes it, its site. Flow values only order the ops, so they are constants here.
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -16,6 +17,17 @@ struct ArrayRules {
   bool clears = false;  // A read empties the element.
   bool sums = false;    // Several writes to an element add up.
 };
+
+PartialShape Prefixed(const Shape& prefix, PartialShape shape) {
+  if (shape.dims) shape.dims->insert(shape.dims->begin(), prefix.begin(), prefix.end());
+  return shape;
+}
+
+absl::Status ValidateKnownSizes(const PartialShape& shape) {
+  Shape sizes = shape.dims.value_or(Shape());
+  for (int64_t& size : sizes) size = std::max<int64_t>(size, 0);
+  return ValidateShape(sizes);
+}
 
 class Array : public Sequence {
  public:
@@ -53,16 +65,20 @@ class Array : public Sequence {
                                                          : Sequence::GapShape(index);
   }
 
-  // The same array for every call with one site. Its gaps have the shapes of this one's elements.
-  std::shared_ptr<Array> Gradient(const std::string& site) {
-    std::shared_ptr<Array>& gradient = gradients_[site];
-    if (gradient == nullptr) {
-      gradient = std::make_shared<Array>(ListType(dtype, element_shape, -1), site,
-                                         ArrayRules{.sums = true});
-      gradient->elements.resize(elements.size());
-      gradient->shapes_ = shapes_;
+  // The same array for every call with one site. Its gaps have the shapes of this one's elements,
+  // after `prefix`.
+  absl::StatusOr<std::shared_ptr<Array>> Gradient(const std::string& site, const Shape& prefix) {
+    if (const auto found = gradients_.find(site); found != gradients_.end()) return found->second;
+    auto gradient = std::make_shared<Array>(ListType(dtype, Prefixed(prefix, element_shape), -1),
+                                            site, ArrayRules{.sums = true});
+    BERTH_RETURN_IF_ERROR(ValidateKnownSizes(gradient->element_shape));
+    gradient->elements.resize(elements.size());
+    for (const std::optional<Shape>& shape : shapes_) {
+      const PartialShape prefixed = Prefixed(prefix, {shape});
+      BERTH_RETURN_IF_ERROR(ValidateKnownSizes(prefixed));
+      gradient->shapes_.push_back(prefixed.dims);
     }
-    return gradient;
+    return gradients_[site] = gradient;
   }
 
  private:
@@ -118,16 +134,28 @@ absl::Status LowerTensorArray(OpContext& op) {
   return op.Return({Create(op, type, size, rules), Flow(op)});
 }
 
+// A third input gives axes that each element gains in front, as for the rows of a Jacobian.
 absl::Status LowerGradient(OpContext& op, const SequenceAccess& forward) {
-  const std::string site =
-      absl::StrCat(forward.handle().object_type()->site, "@", op.String("source"));
-  Widen(op, site, forward.type());
+  std::string site = absl::StrCat(forward.handle().object_type()->site, "@", op.String("source"));
+  Type type = forward.type();
+  Shape prefix;
+  if (op.input_count() > 2) {
+    BERTH_ASSIGN_OR_RETURN(prefix, op.KnownShape(2));
+    BERTH_REQUIRE(IsNumeric(type.dtype), "an array of ", type.dtype, " has no gradient");
+    site += ShapeString(prefix);
+    type.parts[0].constant = {};
+    for (PartialShape* shape : {&type.shape, &type.parts[0].shape}) {
+      *shape = Prefixed(prefix, *shape);
+      BERTH_RETURN_IF_ERROR(ValidateKnownSizes(*shape));
+    }
+  }
+  Widen(op, site, type);
   const Value gradient = op.builder().Call(
       "gradient array", {forward.handle()}, {Type{.kind = Type::Kind::kArray, .site = site}},
-      [site](HostCall& call) -> absl::Status {
+      [site, prefix](HostCall& call) -> absl::Status {
         const std::shared_ptr<Array> array = ObjectIn<Array>(call.arguments[0]);
         BERTH_REQUIRE(array != nullptr, "input 0 is not a TensorArray");
-        call.results[0] = array->Gradient(site);
+        BERTH_ASSIGN_OR_RETURN(call.results[0], array->Gradient(site, prefix));
         return absl::OkStatus();
       })[0];
   return op.Return({gradient, Flow(op)});
@@ -174,6 +202,7 @@ absl::Status LowerClose(OpContext& /*op*/) { return absl::OkStatus(); }
 void AddTensorArrayOps(OpTable& ops) {
   ops.Add("TensorArrayV3", 1, LowerTensorArray).Outputs("handle flow");
   ops.Add("TensorArrayGradV3", 2, OnArray(LowerGradient)).Outputs("grad_handle flow_out");
+  ops.Add("TensorArrayGradWithShape", 3, OnArray(LowerGradient)).Outputs("grad_handle flow_out");
   ops.Add("TensorArrayWriteV3", 4, OnArray(LowerWrite));
   ops.Add("TensorArrayScatterV3", 4, OnArray(LowerScatter));
   ops.Add("TensorArraySplitV3", 4, OnArray(LowerSplit));

@@ -131,6 +131,28 @@ absl::Status LowerResize(OpContext& op, SequenceAccess& list) {
   return op.Return(list.handle());
 }
 
+absl::Status LowerConcatLists(OpContext& op, const SequenceAccess& first) {
+  const Value second = op.raw_input(1);
+  BERTH_REQUIRE(second.Is(Type::Kind::kList) && second.object_type()->dtype == first.type().dtype &&
+                    second.object_type()->shape == first.type().shape,
+                "input 1 must be a TensorList of ", first.type().dtype,
+                first.type().shape.ToString(), ", as input 0 is");
+  Type type = Join(first.type(), *second.object_type());
+  type.length = -1;
+  type.parts[0].constant = {};  // The other list may have gaps.
+  const auto join = [](HostCall& call) -> absl::Status {
+    const std::shared_ptr<List> tail = ObjectIn<List>(call.arguments[1]);
+    BERTH_REQUIRE(tail != nullptr, "input 1 is not a list");
+    BERTH_ASSIGN_OR_RETURN(Sequence * list, SequenceToWrite(call));
+    const int64_t start = std::ssize(list->elements);
+    BERTH_RETURN_IF_ERROR(list->Resize(start + std::ssize(tail->elements)));
+    std::ranges::copy(tail->elements, list->elements.begin() + start);
+    return absl::OkStatus();
+  };
+  return op.Return(
+      op.builder().Emit({"join lists", join, /*pure=*/true}, {first.handle(), second}, {type}));
+}
+
 }  // namespace
 
 void AddTensorListOps(OpTable& ops) {
@@ -143,6 +165,7 @@ void AddTensorListOps(OpTable& ops) {
   ops.Add("TensorListStack", 2, OnList(LowerStack));
   ops.Add("TensorListConcat", 1, OnList(LowerConcat)).Outputs("tensor lengths");
   ops.Add("TensorListConcatV2", 3, OnList(LowerConcat)).Outputs("tensor lengths");
+  ops.Add("TensorListConcatLists", 2, OnList(LowerConcatLists));
   ops.Add("TensorListElementShape", 1, OnList(LowerElementShape));
   ops.Add("TensorListSetItem", 3, OnList(LowerSetItem));
   ops.Add("TensorListScatterIntoExistingList", 3, OnList(LowerScatterInto));

@@ -45,13 +45,28 @@ cc_library(
 )
 
 cc_library(
+    name = "media",
+    srcs = ["media.cc"],
+    hdrs = [
+        "byte_reader.h",
+        "media.h",
+    ],
+    deps = [
+        ":host_op",
+        "@conda//:zlib",
+    ],
+)
+
+cc_library(
     name = "host",
     srcs = glob(["*_ops.cc"]) + [
+        "bitmap_files.cc",
+        "bitmap_files.h",
         "families.h",
         "image_files.cc",
         "image_files.h",
-        "media.cc",
-        "media.h",
+        "jpeg_files.cc",
+        "jpeg_files.h",
         "row_splits.h",
         "string_hashes.cc",
         "string_hashes.h",
@@ -64,6 +79,7 @@ cc_library(
     deps = [
         ":example_parser",
         ":fields",
+        ":media",
         ":tensor_bytes",
         "//core/resources/queues",
         "//core/resources/records",
@@ -72,6 +88,5 @@ cc_library(
         "@conda//:png",
         "@conda//:re2",
         "@conda//:turbojpeg",
-        "@conda//:zlib",
     ],
 )

@@ -1,9 +1,11 @@
 // Ops that turn categorical features into bucket numbers.
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "core/ops/host/families.h"
+#include "core/ops/host/row_splits.h"
 #include "core/ops/host/string_hashes.h"
 #include "core/ops/host/string_map.h"
 
@@ -28,6 +30,38 @@ absl::Status StringToHashBucketStrong(OpContext& op) {
   const Dims key = op.Ints("key");
   BERTH_REQUIRE(key.size() == 2, "Key must have 2 elements, but has ", key.size());
   return ReturnBuckets(op, [key](std::string_view text) { return SipHash(text, key[0], key[1]); });
+}
+
+std::string_view BytesOf(const HostTensor& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), static_cast<size_t>(numbers.bytes())};
+}
+
+// Several strings are hashed as the list of their fingerprints.
+uint64_t FingerprintOfRow(const HostTensor& row) {
+  if (row.dtype() != DType::kString) return FarmFingerprint(BytesOf(row));
+  if (row.elements() == 1) return FarmFingerprint(TextOf(row));
+  const HostTensor each(DType::kUint64, {row.elements()});
+  std::ranges::transform(row.values<std::string>(), each.values<uint64_t>().begin(),
+                         FarmFingerprint);
+  return FarmFingerprint(BytesOf(each));
+}
+
+absl::Status FingerprintOp(OpContext& op) {
+  const Value data = op.input(0);
+  BERTH_REQUIRE(data.rank() > 0, "`data` should have at least one dimension");
+  const Shape shape = {data.dim(0), sizeof(uint64_t)};
+  BERTH_RETURN_IF_ERROR(StringMeter().Add(data.dim(0) * sizeof(uint64_t)));
+  const auto hash = [shape](TensorSpan in) -> absl::StatusOr<HostTensors> {
+    BERTH_REQUIRE(TextOf(in[1]) == "farmhash64", "Unsupported method: ", Quoted(TextOf(in[1])));
+    BERTH_ASSIGN_OR_RETURN(const HostTensor bytes, HostTensor::Allocate(DType::kUint8, shape));
+    for (int64_t row = 0; row < shape[0]; ++row) {
+      const uint64_t fingerprint = FingerprintOfRow(in[0].Row(row));
+      std::memcpy(bytes.data() + row * shape[1], &fingerprint, sizeof(fingerprint));
+    }
+    return HostTensors{bytes};
+  };
+  return ReturnComputed(op, {data, ScalarInput(op, 1, DType::kString)},
+                        {Type::Tensor(DType::kUint8, shape)}, hash);
 }
 
 // A feature's values, and where those of each example start.
@@ -114,26 +148,35 @@ struct Crossing {
   }
 };
 
+Crossing CrossingOf(OpContext& op) {
+  const int64_t buckets = op.Int("num_buckets", 0);
+  return {op.Bool("hashed_output", false), static_cast<uint64_t>(buckets > 0 ? buckets : INT64_MAX),
+          static_cast<uint64_t>(op.Int("hash_key", 0))};
+}
+
+// Inputs [first, end) are for CrossedColumns.
+absl::Status CheckCrossedFeatures(OpContext& op, int first, int sparse, int end) {
+  for (int k = first; k < first + sparse; ++k) {
+    const Value values = op.input(sparse + k);
+    BERTH_REQUIRE(values.rank() == 1 &&
+                      TypedInput(op, k, DType::kInt64).shape() == (Shape{values.dim(0), 2}) &&
+                      TypedInput(op, 2 * sparse + k, DType::kInt64).shape() == Shape{2},
+                  "feature ", k - first, " is not a sparse matrix");
+  }
+  for (const Value& dense : op.inputs(first + 3 * sparse, end)) {
+    BERTH_REQUIRE(dense.rank() == 2, "Dense inputs should be a matrix, not ", dense.Describe());
+  }
+  return absl::OkStatus();
+}
+
 // The second version joins strings only, and takes their separator as its last input.
 absl::Status SparseCross(OpContext& op) {
   const bool second = op.op() == "SparseCrossV2";
   const int features = op.input_count() - (second ? 1 : 0);
   const auto sparse = static_cast<int>(op.Types("sparse_types").size());
   BERTH_REQUIRE(features >= std::max(3 * sparse, 1), "there are too few inputs");
-  for (int k = 0; k < sparse; ++k) {
-    const Value values = op.input(sparse + k);
-    BERTH_REQUIRE(values.rank() == 1 &&
-                      TypedInput(op, k, DType::kInt64).shape() == (Shape{values.dim(0), 2}) &&
-                      TypedInput(op, 2 * sparse + k, DType::kInt64).shape() == Shape{2},
-                  "feature ", k, " is not a sparse matrix");
-  }
-  for (const Value& dense : op.inputs(3 * sparse, features)) {
-    BERTH_REQUIRE(dense.rank() == 2, "Dense inputs should be a matrix, not ", dense.Describe());
-  }
-  const int64_t buckets = op.Int("num_buckets", 0);
-  const Crossing crossing = {op.Bool("hashed_output", false),
-                             static_cast<uint64_t>(buckets > 0 ? buckets : INT64_MAX),
-                             static_cast<uint64_t>(op.Int("hash_key", 0))};
+  BERTH_RETURN_IF_ERROR(CheckCrossedFeatures(op, 0, sparse, features));
+  const Crossing crossing = CrossingOf(op);
   std::vector<Value> arguments = op.inputs(0, features);
   arguments.push_back(second ? ScalarInput(op, features, DType::kString)
                              : op.builder().Constant(StringScalar("_X_")));
@@ -145,12 +188,71 @@ absl::Status SparseCross(OpContext& op) {
       });
 }
 
+// `in` is the values and the splits of the ragged features, then what CrossedColumns takes. `order`
+// has an R, S or D for each feature.
+absl::StatusOr<std::vector<CrossedColumn>> ColumnsInOrder(TensorSpan in, const std::string& order) {
+  const size_t ragged = std::ranges::count(order, 'R');
+  const size_t sparse = std::ranges::count(order, 'S');
+  std::vector<CrossedColumn> others;
+  if (in.size() > 2 * ragged) {
+    BERTH_ASSIGN_OR_RETURN(others, CrossedColumns(in.subspan(2 * ragged), sparse));
+  }
+  std::vector<CrossedColumn> columns;
+  size_t next_ragged = 0;
+  size_t next_sparse = 0;
+  size_t next_dense = sparse;
+  for (const char kind : order) {
+    if (kind == 'R') {
+      const size_t k = next_ragged++;
+      BERTH_ASSIGN_OR_RETURN(const Dims splits, RowSplits(in[ragged + k], in[k].elements()));
+      columns.emplace_back(in[k], std::vector<int64_t>(splits.begin(), splits.end()));
+    } else {
+      columns.push_back(std::move(others[kind == 'S' ? next_sparse++ : next_dense++]));
+    }
+    BERTH_REQUIRE(columns.back().starts.size() == columns[0].starts.size(),
+                  "inputs must all have the same batch dimension size.");
+  }
+  return columns;
+}
+
+absl::Status RaggedCross(OpContext& op) {
+  const std::string order = op.String("input_order");
+  const auto count = [&](char kind) { return std::ranges::count(order, kind); };
+  BERTH_REQUIRE(!order.empty() && order.find_first_not_of("RSD") == std::string::npos &&
+                    2 * count('R') + 3 * count('S') + count('D') == op.input_count(),
+                "input_order ", Quoted(order), " does not describe ", op.input_count(), " inputs");
+  const auto ragged = static_cast<int>(count('R'));
+  for (int k = 0; k < ragged; ++k) {
+    BERTH_REQUIRE(RowSplitsInput(op, ragged + k).valid() && op.input(k).rank() == 1,
+                  "tf.ragged.cross only supports inputs with rank=2.");
+  }
+  BERTH_RETURN_IF_ERROR(
+      CheckCrossedFeatures(op, 2 * ragged, static_cast<int>(count('S')), op.input_count()));
+  const Crossing crossing = CrossingOf(op);
+  const DType splits_type = op.TypeAttribute("out_row_splits_type");
+  BERTH_REQUIRE(IsInteger(splits_type), "row splits must be integers");
+  const auto cross = [=](TensorSpan in) -> absl::StatusOr<HostTensors> {
+    BERTH_ASSIGN_OR_RETURN(const auto columns, ColumnsInOrder(in, order));
+    BERTH_ASSIGN_OR_RETURN(const HostTensors crossed, crossing.Apply(columns, "_X_"));
+    Dims splits(columns[0].starts.size());
+    for (int64_t i = 0; i < crossed[1].elements(); ++i) ++splits[crossed[0].IntegerAt(2 * i) + 1];
+    std::partial_sum(splits.begin(), splits.end(), splits.begin());
+    return HostTensors{crossed[1],
+                       HostTensor::FromIntegers(splits_type, {std::ssize(splits)}, splits)};
+  };
+  const DType dtype = crossing.hashed ? DType::kInt64 : DType::kString;
+  return ReturnComputed(op, op.inputs(), {Type::OpenTensor(dtype), Type::OpenTensor(splits_type)},
+                        cross);
+}
+
 }  // namespace
 
 void AddBucketOps(OpTable& ops) {
   for (const char* name : {"SparseCross", "SparseCrossV2"}) {
     ops.Add(name, kVariadic, SparseCross).Outputs("output_indices output_values output_shape");
   }
+  ops.Add("Fingerprint", 2, FingerprintOp);
+  ops.Add("RaggedCross", kVariadic, RaggedCross).Outputs("output_values output_row_splits");
   ops.Add("StringToHashBucket", 1, StringToHashBucket);
   ops.Add("StringToHashBucketFast", 1,
           [](OpContext& op) { return ReturnBuckets(op, FarmFingerprint); });

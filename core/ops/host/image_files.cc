@@ -147,8 +147,8 @@ absl::StatusOr<HostTensor> DecodeJpeg(std::string_view file, const ImageDecoding
 absl::StatusOr<HostTensor> DecodeImage(std::string_view file, const ImageDecoding& decoding) {
   if (file.starts_with("\x89PNG")) return PngReader(file).Read(decoding);
   if (file.starts_with("\xff\xd8\xff")) return DecodeJpeg(file, decoding);
-  return InvalidArgument("Unknown image file format. One of JPEG and PNG is required, but the ",
-                         "file starts with ", Quoted(file.substr(0, 16)));
+  return InvalidArgument("Unknown image file format. One of JPEG, PNG, GIF and BMP is required, ",
+                         "but the file starts with ", Quoted(file.substr(0, 16)));
 }
 
 }  // namespace berth

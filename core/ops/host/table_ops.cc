@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <memory>
 
 #include "absl/strings/str_split.h"
 #include "core/ops/host/families.h"
 #include "core/ops/host/fields.h"
+#include "core/resources/host/batching.h"
 #include "core/resources/records/record_file.h"
 #include "core/resources/tables/lookup_table.h"
 
@@ -11,6 +13,55 @@ namespace {
 
 using TablePtr = std::shared_ptr<LookupTable>;
 
+// TensorFlow's dense table marks its free buckets with keys that the graph names, and exports and
+// saves those buckets too.
+class DenseTable : public LookupTable {
+ public:
+  DenseTable(std::string name, TableSpec spec, HostTensors markers)
+      : LookupTable(std::move(name), std::move(spec)), markers_(std::move(markers)) {}
+
+  absl::Status RefuseMarkers(const HostTensor& keys) const {
+    BERTH_REQUIRE(std::ssize(EntriesAmong(keys)) == keys.elements(),
+                  "Using the empty_key or the deleted_key as a key of table '", name(),
+                  "' is not allowed");
+    return absl::OkStatus();
+  }
+
+  absl::Status ImportBuckets(const HostTensor& keys, const HostTensor& values) {
+    const int64_t width = NumElements(spec().value_shape);
+    BERTH_REQUIRE(values.rank() > 0 && values.shape()[0] == keys.elements() &&
+                      (keys.elements() == 0 || values.elements() / keys.elements() == width),
+                  "values ", values.Describe(), " do not match keys ", keys.Describe());
+    const std::vector<int64_t> entries = EntriesAmong(keys);
+    const HostTensor kept_keys(keys.dtype(), {std::ssize(entries)});
+    const HostTensor kept_values(values.dtype(), ValuesShape(kept_keys.shape()));
+    for (int64_t i = 0; i < std::ssize(entries); ++i) {
+      CopyElements(keys, entries[i], kept_keys, i, 1);
+      CopyElements(values, entries[i] * width, kept_values, i * width, width);
+    }
+    return Import(kept_keys, kept_values);
+  }
+
+ private:
+  // The positions of the keys that are not markers.
+  std::vector<int64_t> EntriesAmong(const HostTensor& keys) const {
+    const HostTensor flat = keys.Reshaped({keys.elements()});
+    std::vector<int64_t> entries;
+    for (int64_t i = 0; i < flat.elements(); ++i) {
+      if (std::ranges::count(markers_, flat.Row(i)) == 0) entries.push_back(i);
+    }
+    return entries;
+  }
+
+  const HostTensors markers_;
+};
+
+absl::Status RefuseMarkers(const TablePtr& table, const HostTensor& keys) {
+  const auto* dense = dynamic_cast<const DenseTable*>(table.get());
+  return dense == nullptr ? absl::OkStatus() : dense->RefuseMarkers(keys);
+}
+
+// The inputs, if there are any, are the markers of a dense table.
 absl::Status DeclareTable(OpContext& op, bool is_mutable) {
   const PartialShape value_shape =
       op.Has("value_shape") ? op.ShapeAttribute("value_shape") : PartialShape{Shape{}};
@@ -19,8 +70,20 @@ absl::Status DeclareTable(OpContext& op, bool is_mutable) {
   const TableSpec spec = {op.TypeAttribute("key_dtype"), op.TypeAttribute("value_dtype"),
                           *value_shape.dims, is_mutable};
   BERTH_RETURN_IF_ERROR(spec.Validate());
-  BERTH_ASSIGN_OR_RETURN(auto table, op.SharedResource([&] {
-    return std::make_shared<LookupTable>(op.ResourceName(), spec);
+  HostTensors markers;
+  for (int i = 0; i < op.input_count(); ++i) {
+    const Value marker = TypedInput(op, i, spec.key_type);
+    if (marker.rank() > 0) {
+      return Unimplemented("a table's keys must be scalars, but its empty or deleted key is ",
+                           marker.Describe());
+    }
+    BERTH_ASSIGN_OR_RETURN(markers.emplace_back(), op.builder().Known(marker));
+  }
+  BERTH_REQUIRE(markers.size() < 2 || markers[0] != markers[1],
+                "Empty and deleted keys cannot be equal");
+  BERTH_ASSIGN_OR_RETURN(auto table, op.SharedResource([&]() -> TablePtr {
+    if (markers.empty()) return std::make_shared<LookupTable>(op.ResourceName(), spec);
+    return std::make_shared<DenseTable>(op.ResourceName(), spec, markers);
   }));
   return op.Return(op.builder().Handle(std::move(table)));
 }
@@ -36,14 +99,25 @@ Lowering OnTable(std::function<absl::Status(OpContext&, const TablePtr&)> lower)
 Lowering Storing(absl::Status (LookupTable::*store)(const HostTensor&, const HostTensor&)) {
   return OnTable([store](OpContext& op, const TablePtr& table) {
     return ReturnCalled(op, op.inputs(1), {}, [store, table](HostCall& call) {
+      BERTH_RETURN_IF_ERROR(RefuseMarkers(table, call.tensor(0)));
       return (*table.*store)(call.tensor(0), call.tensor(1));
     });
   });
 }
 
+absl::Status Import(OpContext& op, const TablePtr& table) {
+  return ReturnCalled(op, op.inputs(1), {}, [table](HostCall& call) {
+    auto* dense = dynamic_cast<DenseTable*>(table.get());
+    return dense != nullptr ? dense->ImportBuckets(call.tensor(0), call.tensor(1))
+                            : table->Import(call.tensor(0), call.tensor(1));
+  });
+}
+
 absl::Status Remove(OpContext& op, const TablePtr& table) {
-  return ReturnCalled(op, {op.input(1)}, {},
-                      [table](HostCall& call) { return table->Remove(call.tensor(0)); });
+  return ReturnCalled(op, {op.input(1)}, {}, [table](HostCall& call) {
+    BERTH_RETURN_IF_ERROR(RefuseMarkers(table, call.tensor(0)));
+    return table->Remove(call.tensor(0));
+  });
 }
 
 absl::Status Find(OpContext& op, const TablePtr& table) {
@@ -51,6 +125,7 @@ absl::Status Find(OpContext& op, const TablePtr& table) {
   return ReturnCalled(op, {keys, op.input(2)},
                       {Type::Tensor(table->spec().value_type, table->ValuesShape(keys.shape()))},
                       [table](HostCall& call) -> absl::Status {
+                        BERTH_RETURN_IF_ERROR(RefuseMarkers(table, call.tensor(0)));
                         BERTH_ASSIGN_OR_RETURN(call.results[0],
                                                table->Find(call.tensor(0), call.tensor(1)));
                         return absl::OkStatus();
@@ -150,6 +225,8 @@ void AddTableOps(OpTable& ops) {
     for (const char* name : {"MutableHashTable", "MutableHashTableOfTensors"}) {
       ops.Add(name + version, 0, [](OpContext& op) { return DeclareTable(op, true); });
     }
+    ops.Add("MutableDenseHashTable" + version, version.empty() ? 1 : 2,
+            [](OpContext& op) { return DeclareTable(op, true); });
     const auto add = [&](const char* name, int inputs, Lowering lower) -> OpDefinition& {
       return ops.Add(name + version, inputs, std::move(lower)).Stateful();
     };
@@ -157,7 +234,7 @@ void AddTableOps(OpTable& ops) {
     add("InitializeTableFromTextFile", 2, OnTable(InitializeFromTextFile)).NoOutputs();
     add("LookupTableExport", 1, OnTable(Export)).Outputs("keys values");
     add("LookupTableFind", 3, OnTable(Find));
-    add("LookupTableImport", 3, Storing(&LookupTable::Import)).NoOutputs();
+    add("LookupTableImport", 3, OnTable(Import)).NoOutputs();
     add("LookupTableInsert", 3, Storing(&LookupTable::Insert)).NoOutputs();
     add("LookupTableSize", 1, OnTable(Size));
   }

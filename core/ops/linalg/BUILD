@@ -5,12 +5,16 @@ cc_library(
     srcs = [
         "matrix.cc",
         "orthogonal.cc",
+        "square_root.cc",
         "triangular.cc",
+        "tridiagonal.cc",
     ],
     hdrs = [
         "matrix.h",
         "orthogonal.h",
+        "square_root.h",
         "triangular.h",
+        "tridiagonal.h",
     ],
     deps = ["@conda//:absl"],
 )

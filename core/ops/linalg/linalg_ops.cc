@@ -12,7 +12,9 @@
 #include "core/builder/movement.h"
 #include "core/ops/linalg/orthogonal.h"
 #include "core/ops/linalg/per_matrix.h"
+#include "core/ops/linalg/square_root.h"
 #include "core/ops/linalg/triangular.h"
+#include "core/ops/linalg/tridiagonal.h"
 #include "core/ops/math/operands.h"
 
 namespace berth {
@@ -215,6 +217,33 @@ absl::Status SelfAdjointEig(OpContext& op) {
   return ReturnPerMatrix(op, {a}, {{n}, wanted ? Shape{n, n} : Shape{0}}, each);
 }
 
+absl::Status SquareRootOp(OpContext& op) {
+  constexpr int64_t kMaxSize = 4096;  // It takes seven times the memory of its input.
+  BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
+  if (a.dim(-1) > kMaxSize) {
+    return ResourceExhausted("the square root of ", a.Describe(), " is over the limit of ",
+                             kMaxSize, " rows");
+  }
+  const auto each = [](Matrices in, const Stop& stop) -> Results {
+    return Matrices{SquareRoot(in[0], stop)};
+  };
+  return ReturnPerMatrix(op, {a}, {{a.dim(-1), a.dim(-1)}}, each);
+}
+
+absl::Status TridiagonalSolve(OpContext& op) {
+  const Value bands = op.input(0);
+  const Value b = op.input(1);
+  if (op.Bool("perturb_singular", false)) return Unimplemented("perturb_singular is not supported");
+  BERTH_REQUIRE(bands.dim(-2) == 3 && bands.dim(-1) == b.dim(-2), "Expected 3 diagonals with an ",
+                "element for each row of ", b.Describe(), ", but got ", bands.Describe());
+  const auto each = [](Matrices in, const Stop&) -> Results {
+    std::optional<Matrix> x = SolveTridiagonal(in[0], std::move(in[1]));
+    BERTH_REQUIRE(x, "The matrix is not invertible.");
+    return Matrices{*std::move(x)};
+  };
+  return ReturnPerMatrix(op, {bands, b}, {{b.dim(-2), b.dim(-1)}}, each);
+}
+
 // The superdiagonal, diagonal and subdiagonal are [..., 1, m] each, and the matrices [..., m, n].
 absl::Status TridiagonalMatMul(OpContext& op) {
   const Value x = op.input(3);
@@ -253,11 +282,13 @@ void AddLinalgOps(OpTable& ops) {
   ops.Add("MatrixInverse", 1, linalg::Inverse);
   ops.Add("MatrixSolve", 2, linalg::Solve);
   ops.Add("MatrixSolveLs", 3, linalg::SolveLeastSquares);
+  ops.Add("MatrixSquareRoot", 1, linalg::SquareRootOp);
   ops.Add("MatrixTriangularSolve", 2, linalg::TriangularSolve);
   ops.Add("Qr", 1, linalg::QrOp).Outputs("q r");
   ops.Add("SelfAdjointEigV2", 1, linalg::SelfAdjointEig).Outputs("e v");
   ops.Add("Svd", 1, linalg::Svd).Outputs("s u v");
   ops.Add("TridiagonalMatMul", 4, linalg::TridiagonalMatMul);
+  ops.Add("TridiagonalSolve", 2, linalg::TridiagonalSolve);
 }
 
 }  // namespace berth

@@ -24,6 +24,18 @@ absl::Status TopK(OpContext& op) {
       {top.values, Cast(top.positions, op.TypeAttribute("index_type", DType::kInt32))});
 }
 
+// The exact answer meets every recall target.
+absl::Status ApproximateTopK(OpContext& op) {
+  const Value x = op.input(0);
+  BERTH_ASSIGN_OR_RETURN(const int64_t axis,
+                         NormalizeAxis(op.Int("reduction_dimension", -1), x.rank()));
+  const int64_t last = x.rank() - 1;
+  BERTH_ASSIGN_OR_RETURN(const Sorted top, FirstInOrder(MoveAxis(x, axis, last),
+                                                        op.Bool("is_max_k", true), op.Int("k")));
+  return op.Return(
+      {MoveAxis(top.values, last, axis), MoveAxis(Cast(top.positions, DType::kInt32), last, axis)});
+}
+
 absl::Status NthElement(OpContext& op) {
   const Value x = op.input(0);
   BERTH_ASSIGN_OR_RETURN(const int64_t n, KnownCount(op, 1, "n"));
@@ -48,6 +60,7 @@ absl::Status Bound(OpContext& op) {
 
 void AddOrderingOps(OpTable& ops) {
   ops.Add("TopKV2", 2, TopK).Outputs("values indices");
+  ops.Add("ApproxTopK", 1, ApproximateTopK).Outputs("values indices");
   ops.Add("NthElement", 2, NthElement);
   ops.Add("LowerBound", 2, Bound<Side::kBeforeEqual>);
   ops.Add("UpperBound", 2, Bound<Side::kAfterEqual>);

@@ -157,8 +157,9 @@ absl::Status SparseSegmentsGradient(OpContext& op, Divisor divisor, bool compact
 
 void AddSegmentOps(OpTable& ops) {
   for (const auto& [name, combiner] : kCombiners) {
-    ops.Add(absl::StrCat("UnsortedSegment", name), 3,
-            [combiner](OpContext& op) { return Unsorted(op, combiner); });
+    const Lowering counted = [combiner](OpContext& op) { return Unsorted(op, combiner); };
+    ops.Add(absl::StrCat("UnsortedSegment", name), 3, counted);
+    ops.Add(absl::StrCat("Segment", name, "V2"), 3, counted);
     ops.Add(absl::StrCat("Segment", name), 2,
             [combiner](OpContext& op) { return SortedSegments(op, combiner, Divisor::kOne); });
   }

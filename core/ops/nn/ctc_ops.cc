@@ -2,6 +2,7 @@
 
 #include "core/builder/algebra.h"
 #include "core/builder/elementwise.h"
+#include "core/builder/movement.h"
 #include "core/ops/nn/ctc.h"
 #include "core/ops/nn/families.h"
 #include "core/ops/nn/operands.h"
@@ -96,9 +97,24 @@ absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<con
   return HostTensors{losses, gradient};
 }
 
+// [time, batch, classes] with its first `count` classes moved to the end.
+Value RotateClasses(const Value& x, int64_t count) {
+  return Concat({Narrow(x, 2, count, x.dim(2) - count), Narrow(x, 2, 0, count)}, 2);
+}
+
+// The blank is the last class, or for the second version the first.
 absl::Status Loss(OpContext& op) {
-  BERTH_ASSIGN_OR_RETURN(const Value logits, Logits(op));
-  const Value labels = IndexInput(op, 2, 1);
+  BERTH_ASSIGN_OR_RETURN(Value logits, Logits(op));
+  Value labels = IndexInput(op, 2, 1);
+  const bool blank_is_first = op.op() == "CTCLossV2";
+  if (blank_is_first) {
+    RequireInRange(labels, 1, logits.dim(2), [classes = logits.dim(2)](int64_t, int64_t label) {
+      return InvalidArgument("label ", label, " is not in [1, ", classes,
+                             "). Class 0 is the blank");
+    });
+    logits = RotateClasses(logits, 1);
+    labels = Max(labels, 1) - 1;
+  }
   const LossOptions options{op.Bool("preprocess_collapse_repeated", false),
                             op.Bool("ctc_merge_repeated", true),
                             op.Bool("ignore_longer_outputs_than_inputs", false)};
@@ -110,6 +126,7 @@ absl::Status Loss(OpContext& op) {
       {Type::Tensor(DType::kFloat64, {logits.dim(1)}),
        Type::Tensor(DType::kFloat64, logits.shape())},
       [options](absl::Span<const HostTensor> in) { return BatchLoss(options, in); });
+  if (blank_is_first) results[1] = RotateClasses(results[1], logits.dim(2) - 1);
   for (Value& result : results) result = Cast(result, op.input(0).dtype());
   return op.Return(std::move(results));
 }
@@ -198,7 +215,7 @@ absl::Status BeamDecoder(OpContext& op) {
 }  // namespace
 
 void AddCtcOps(OpTable& ops) {
-  ops.Add("CTCLoss", 4, Loss).Outputs("loss gradient");
+  for (const char* name : {"CTCLoss", "CTCLossV2"}) ops.Add(name, 4, Loss).Outputs("loss gradient");
   ops.Add("CTCGreedyDecoder", 2, GreedyDecoder)
       .Outputs("decoded_indices decoded_values decoded_shape log_probability");
   ops.Add("CTCBeamSearchDecoder", 2, BeamDecoder)

@@ -30,8 +30,9 @@ absl::StatusOr<Value> Bits(const Draw& draw, DType dtype) {
   return Fill(draw, kBits, SizeOf(dtype) == 4 ? DType::kUint32 : DType::kUint64);
 }
 
+template <DType kDefault = DType::kUint64>
 absl::StatusOr<Value> AnyIntegers(const Draw& draw) {
-  const DType dtype = draw.op.TypeAttribute("dtype", DType::kUint64);
+  const DType dtype = draw.op.TypeAttribute("dtype", kDefault);
   BERTH_ASSIGN_OR_RETURN(const Value bits, Bits(draw, dtype));
   return Bitcast(bits, dtype);
 }
@@ -105,9 +106,10 @@ void AddPhiloxOps(OpTable& ops) {
   AddDistribution(ops, "StatelessRandomUniformIntV2", kKey, 2, IntegersInRange);
   AddDistribution(ops, "StatefulUniformInt", kGenerator, 2, IntegersInRange);
 
-  AddDistribution(ops, "StatelessRandomUniformFullInt", kSeed, 0, AnyIntegers);
-  AddDistribution(ops, "StatelessRandomUniformFullIntV2", kKey, 0, AnyIntegers);
-  AddDistribution(ops, "StatefulUniformFullInt", kGenerator, 0, AnyIntegers);
+  AddDistribution(ops, "StatelessRandomUniformFullInt", kSeed, 0, AnyIntegers<>);
+  AddDistribution(ops, "StatelessRandomUniformFullIntV2", kKey, 0, AnyIntegers<>);
+  AddDistribution(ops, "StatefulUniformFullInt", kGenerator, 0, AnyIntegers<>);
+  AddDistribution(ops, "NonDeterministicInts", kNode, 0, AnyIntegers<DType::kInt64>);
 
   AddStreamOps(ops);
 }

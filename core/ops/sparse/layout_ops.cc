@@ -119,8 +119,9 @@ absl::Status SplitEntries(OpContext& op) {
   return op.Return(outputs);
 }
 
-absl::Status FillEmptyRows(OpContext& op) {
-  BERTH_ASSIGN_OR_RETURN(const SparseValue x, SparseInput(op, 0));
+// The indices and values of `x` with input 3 in its empty rows, which rows those are, and the new
+// places of the old entries.
+absl::StatusOr<std::vector<Value>> WithRowsFilled(OpContext& op, const SparseValue& x) {
   const Value fill = op.input(3);
   BERTH_RETURN_IF_ERROR(RequireRank(fill, 0, "default_value"));
   BERTH_ASSIGN_OR_RETURN(const HostTensor rows, op.builder().Known(Narrow(x.shape, 0, 0, 1)));
@@ -135,7 +136,28 @@ absl::Status FillEmptyRows(OpContext& op) {
   const Value places = ScatterRows(order, order, Iota(op.builder(), DType::kInt64, order.shape()),
                                    Combiner::kReplace);
   const SparseValue filled = all.Taken(order);
-  return op.Return({filled.indices, filled.values, empty, Narrow(places, 0, 0, x.count())});
+  return std::vector{filled.indices, filled.values, empty, Narrow(places, 0, 0, x.count())};
+}
+
+absl::Status FillEmptyRows(OpContext& op) {
+  BERTH_ASSIGN_OR_RETURN(const SparseValue x, SparseInput(op, 0));
+  BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs, WithRowsFilled(op, x));
+  return op.Return(std::move(outputs));
+}
+
+absl::Status FillEmptyRaggedRows(OpContext& op) {
+  const Value rows = op.input(0);
+  const Value values = op.input(1);
+  const Value count = op.input(2);
+  BERTH_REQUIRE(rows.dtype() == DType::kInt64 && rows.rank() == 1 && values.shape() == rows.shape(),
+                "value_rowids must be an int64 vector as long as values, but they are ",
+                rows.Describe(), " and ", values.Describe());
+  BERTH_REQUIRE(count.dtype() == DType::kInt64 && count.rank() == 0,
+                "nrows must be an int64 scalar, but is ", count.Describe());
+  BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs,
+                         WithRowsFilled(op, {ExpandDims(rows, 1), values, Flatten(count)}));
+  outputs[0] = Flatten(outputs[0]);
+  return op.Return(std::move(outputs));
 }
 
 absl::Status FillEmptyRowsGradient(OpContext& op) {
@@ -162,6 +184,9 @@ void AddSparseLayoutOps(OpTable& ops) {
   ops.Add("SparseFillEmptyRows", 4, FillEmptyRows)
       .Outputs("output_indices output_values empty_row_indicator reverse_index_map");
   ops.Add("SparseFillEmptyRowsGrad", 2, FillEmptyRowsGradient).Outputs("d_values d_default_value");
+  ops.Add("RaggedFillEmptyRows", 4, FillEmptyRaggedRows)
+      .Outputs("output_value_rowids output_values empty_row_indicator reverse_index_map");
+  ops.Add("RaggedFillEmptyRowsGrad", 2, FillEmptyRowsGradient).Outputs("d_values d_default_value");
 }
 
 }  // namespace berth

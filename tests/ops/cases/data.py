@@ -17,7 +17,7 @@ def pipelines(build):
             t.run(iterator.initializer)
             drain(t, iterator.get_next())
 
-    drain_all.__name__ = build.__name__
+    drain_all.__name__, drain_all.__module__ = build.__name__, build.__module__
     return case(drain_all, clients=CLIENTS)
 
 

@@ -140,3 +140,30 @@ def tridiagonal_product(t):
     t.gradients(tf.linalg.tridiagonal_matmul(bands, x), [bands, x])
     short = [t.normal(1, 4)] * 3
     t.error(t.op("TridiagonalMatMul", *short, t.normal(5, 2)), match="each diagonal must be")
+
+
+@case
+def tridiagonal_systems(t):
+    for batch, m, n in [((), 1, 2), ((), 2, 1), ((2, 3), 6, 4), ((0,), 3, 2)]:
+        bands, b = (
+            t.normal(*batch, 3, m, dtype=np.float64),
+            t.normal(*batch, m, n, dtype=np.float64),
+        )
+        t.check(t.op("TridiagonalSolve", bands, b), 1e-8)
+    bands, b = t.input(t.normal(2, 3, 5) + np.float32([[0], [4], [0]])), t.input(t.normal(2, 5, 4))
+    t.gradients(tf.linalg.tridiagonal_solve(bands, b), [bands, b], 1e-4)
+    t.error(t.op("TridiagonalSolve", t.normal(3, 4), t.normal(5, 2)), match="Expected 3 diagonals")
+
+
+@case
+def square_roots(t):
+    for batch, n in [((), 1), ((), 2), ((2, 3), 5), ((), 24), ((0,), 3)]:
+        a = t.normal(*batch, n, n, dtype=np.float64) + np.eye(n) * (2 + 2 * n**0.5)
+        t.check(
+            [t.op("MatrixSquareRoot", a), t.op("MatrixSquareRoot", a @ a.swapaxes(-1, -2))], 1e-8
+        )
+    for a in ([[0, -1], [1, 0]], np.roll(np.eye(3), 1, 0), np.diag([4, 0, 9]), [[-1]]):
+        t.check(t.op("MatrixSquareRoot", np.float64(a)), 1e-8)
+    a = t.input(t.normal(3, 3) + np.eye(3, dtype=np.float32) * 5)
+    t.gradients(tf.linalg.sqrtm(a), [a], 1e-4)
+    t.error(t.op("MatrixSquareRoot", t.normal(2, 3)), match="must be square")

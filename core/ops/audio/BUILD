@@ -1,0 +1,14 @@
+cc_library(
+    name = "audio",
+    srcs = [
+        "audio_ops.cc",
+        "spectra.cc",
+        "spectra.h",
+    ],
+    hdrs = ["audio_ops.h"],
+    visibility = ["//core/ops:__pkg__"],
+    deps = [
+        "//core/ops/host:host_op",
+        "//core/ops/host:media",
+    ],
+)

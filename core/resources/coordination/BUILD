@@ -1,0 +1,13 @@
+cc_library(
+    name = "coordination",
+    srcs = [
+        "accumulator.cc",
+        "step_mutex.cc",
+    ],
+    hdrs = [
+        "accumulator.h",
+        "step_mutex.h",
+    ],
+    visibility = ["//core/ops:__subpackages__"],
+    deps = ["//core/resources/host"],
+)

@@ -1,0 +1,27 @@
+#include "core/resources/coordination/step_mutex.h"
+
+#include "core/resources/host/waiting.h"
+
+namespace berth {
+
+void StepMutex::Lock::Release() {
+  std::call_once(released_, [this] {
+    const std::lock_guard lock(held_->mutex_);
+    held_->holder_ = {};
+    held_->freed_.notify_all();
+  });
+}
+
+absl::StatusOr<std::shared_ptr<StepMutex::Lock>> StepMutex::Acquire(
+    const std::shared_ptr<StepMutex>& self, StepServices& step) {
+  std::unique_lock lock(self->mutex_);
+  if (self->holder_ == std::this_thread::get_id()) {
+    return FailedPrecondition("the step holds mutex '", self->name(), "' and asks for it again");
+  }
+  BERTH_RETURN_IF_ERROR(
+      Await(step, lock, self->freed_, [&] { return self->holder_ == std::thread::id(); }));
+  self->holder_ = std::this_thread::get_id();
+  return std::make_shared<Lock>(self);
+}
+
+}  // namespace berth
