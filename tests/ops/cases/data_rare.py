@@ -76,6 +76,18 @@ def second_versions(t):
     read_all(t, mixed, **NUMBERS)
 
 
+@case
+def reducer_by_its_new_name(t):
+    """Python still builds the experimental op."""
+    reducer = tf.data.experimental.Reducer(lambda key: key, lambda s, x: s + x, lambda s: -s)
+    grouped = tf.data.experimental.group_by_reducer(lambda x: x % 2, reducer)
+    built = tf.data.Dataset.range(5).apply(grouped)._dataset
+    names = ["key_func", "init_func", "reduce_func", "finalize_func"]
+    functions = {name: getattr(built, "_" + name).function for name in names}
+    dataset = t.op("GroupByReducerDataset", numbers(), [], [], [], [], **functions, **NUMBERS)
+    read_all(t, dataset, **NUMBERS)
+
+
 @case(each=["AnonymousIterator", "AnonymousIteratorV2"])
 def anonymous(t, name):
     made = tf.nest.flatten(t.op(name, **NUMBERS))
