@@ -203,6 +203,16 @@ cc_library(
 )
 
 berth_test(
+    name = "backend_test",
+    srcs = ["backend_test.cc"],
+    deps = [
+        ":master_service",
+        "//core/device/cpu",
+        "//server/web:pages",
+    ],
+)
+
+berth_test(
     name = "error_text_test",
     srcs = ["error_text_test.cc"],
     deps = [":error_text"],

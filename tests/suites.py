@@ -17,7 +17,7 @@ OPS = "tests/ops/run.py --target {target}"
 # The simulator builds every kernel with the C++ compiler, so it runs only these cases.
 SIMULATED_OPS = "long_sum in_top_k logic to_dense cumulative/Cumsum unsorted_segment/Max"
 CONCURRENT_TESTS = (
-    "//client:client_test //core/base:thread_pool_test //core/memory:heap_test"
+    "//server:backend_test //core/base:thread_pool_test //core/memory:heap_test"
     " //core/resources/... //core/runtime:runtime_test //server:plumbing_test"
 )
 RANDOM_GRAPHS = "tests/random_graphs/run.py --target {target}"

@@ -17,6 +17,7 @@ cc_library(
         "metrics.h",
         "pages.h",
     ],
+    visibility = ["//server:__pkg__"],
     deps = [
         "//core/memory/page",
         "//server:backend",
