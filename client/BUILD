@@ -17,6 +17,7 @@ cc_library(
         "//client/files:text",
         "//proto/berth/v1:service",
         "//server:address",
+        "//server:keep_alive",
     ],
 )
 

@@ -14,6 +14,7 @@
 #include "core/base/status.h"
 #include "grpcpp/create_channel.h"
 #include "server/address.h"
+#include "server/keep_alive.h"
 
 namespace berth {
 namespace {
@@ -23,7 +24,7 @@ constexpr std::chrono::seconds kPatienceWithOneOfSeveral(3);
 constexpr int kLongestReconnectPauseMs = 1000;
 constexpr size_t kMaxTokenBytes = 1024;
 
-grpc::ChannelArguments Arguments() {
+grpc::ChannelArguments Arguments(bool with_tls) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // A retry would keep a copy of all that is sent, and must never repeat a step.
@@ -33,6 +34,9 @@ grpc::ChannelArguments Arguments() {
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestReconnectPauseMs);
   // What `berth connect` passes on to TensorFlow 1.1, whose errors have no other place.
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, 1 << 16);
+  if (with_tls) {
+    for (const auto& [name, value] : kKeepAliveArguments) arguments.SetInt(name, value);
+  }
   return arguments;
 }
 
@@ -61,7 +65,7 @@ absl::StatusOr<std::shared_ptr<Connection>> DialOne(std::string_view text, const
                            ", or unset BERTH_TOKEN if that server has no users.");
   }
   return std::make_shared<Connection>(
-      grpc::CreateCustomChannel("dns:///" + address.ToString(), transport, Arguments()),
+      grpc::CreateCustomChannel("dns:///" + address.ToString(), transport, Arguments(with_tls)),
       absl::StrCat(with_tls ? "grpcs://" : "grpc://", address.ToString()), token);
 }
 

@@ -111,6 +111,12 @@ cc_library(
 )
 
 cc_library(
+    name = "keep_alive",
+    hdrs = ["keep_alive.h"],
+    visibility = ["//client:__pkg__"],
+)
+
+cc_library(
     name = "relay_headers",
     hdrs = ["relay_headers.h"],
     visibility = ["//client:__subpackages__"],
@@ -195,6 +201,7 @@ cc_library(
     deps = [
         ":address",
         ":berth_service",
+        ":keep_alive",
         ":master_service",
         "//proto/grpc:health",
         "//server/access:tls_credentials",

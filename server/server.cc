@@ -11,6 +11,7 @@
 #include "server/access/tls_credentials.h"
 #include "server/backend.h"
 #include "server/berth_service.h"
+#include "server/keep_alive.h"
 #include "server/master_service.h"
 
 namespace berth {
@@ -23,7 +24,6 @@ constexpr int kMaxMessageBytes = std::numeric_limits<int32_t>::max();
 constexpr std::chrono::milliseconds kLastReplies(500);
 
 constexpr int kMaxHealthMessageBytes = 4096;
-constexpr int kKeepAliveMs = 20'000;
 
 void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
@@ -32,14 +32,6 @@ void Configure(grpc::ServerBuilder& builder) {
   // TensorFlow 1.1 logs an error for each one that is advertised.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-}
-
-// Ends the calls of a client whose machine or network has gone. Only for the TLS port: an idle
-// TensorFlow 1.1 answers no ping, and its machine is the server's own.
-void KeepAlive(grpc::ServerBuilder& builder) {
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMs);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAliveMs);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
 }
 
 }  // namespace
@@ -65,7 +57,9 @@ absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndP
   auto port = std::make_unique<Port>();
   grpc::ServerBuilder builder;
   Configure(builder);
-  if (with_tls) KeepAlive(builder);
+  if (with_tls) {
+    for (const auto& [name, value] : kKeepAliveArguments) builder.AddChannelArgument(name, value);
+  }
   if (services == Services::kAll) {
     port->services.push_back(MakeMasterService(*backend_, *master_state_));
     port->services.push_back(MakeBerthService(*backend_));

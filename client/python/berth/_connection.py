@@ -26,11 +26,16 @@ _OPTIONS = [
     # A server that has come back is noticed at once by a new connection, and soon by an old one.
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_reconnect_backoff_ms", 2000),
-    # Ends a call to a host that has vanished. gRPC's servers allow a ping every five minutes.
-    ("grpc.keepalive_time_ms", 360_000),
     ("grpc.http2.max_pings_without_data", 0),
     # Reads replies on the caller's thread.
     ("SingleThreadedUnaryStream", 1),
+]
+# These end a call to a host that has vanished. A plain port allows a ping every five minutes.
+_PLAIN_OPTIONS = [*_OPTIONS, ("grpc.keepalive_time_ms", 360_000)]
+_TLS_OPTIONS = [
+    *_OPTIONS,
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
 ]
 
 
@@ -56,9 +61,9 @@ class Connection:
         target = f"dns:///{address.host}:{address.port}"
         if address.tls:
             credentials = grpc.ssl_channel_credentials(_trusted_certificates(ca))
-            self._channel = grpc.secure_channel(target, credentials, _OPTIONS)
+            self._channel = grpc.secure_channel(target, credentials, _TLS_OPTIONS)
         else:
-            self._channel = grpc.insecure_channel(target, _OPTIONS)
+            self._channel = grpc.insecure_channel(target, _PLAIN_OPTIONS)
 
     def call(self, method: str, request: bytes = b"", timeout: Optional[float] = None) -> bytes:
         invoke = self._channel.unary_unary(_SERVICE + method)
