@@ -5,7 +5,7 @@
 
 namespace berth {
 
-// The gRPC arguments with which both ends of a TLS connection notice, within 40 seconds, that the
+// The gRPC arguments with which both ends of a TLS connection notice, within a minute, that the
 // other's machine or network has gone. A plain port has none: an idle TensorFlow 1.1 answers no
 // ping.
 inline constexpr auto kKeepAliveArguments = std::to_array<std::pair<const char*, int>>({

@@ -20,12 +20,12 @@ T Extract(const Attribute& attribute, std::string_view name, Builder& builder) {
 
 template <typename T>
 T Single(const Attributes& attributes, std::string_view name, Builder& builder,
-         const std::optional<T>& fallback = std::nullopt) {
+         std::optional<T> fallback = std::nullopt) {
   if (const Attribute* attribute = attributes.Find(name)) {
     return Extract<T>(*attribute, name, builder);
   }
   if (!fallback) builder.Fail(InvalidArgument("attribute \"", name, "\" is missing"));
-  return fallback.value_or(T{});
+  return std::move(fallback).value_or(T{});
 }
 
 template <typename List>

@@ -44,7 +44,7 @@ HostTensor Sample(DType dtype, const Shape& shape) {
   if (dtype == DType::kString) {
     for (std::string& text : tensor.values<std::string>()) text = "text";
   } else {
-    std::fill_n(static_cast<char*>(static_cast<void*>(tensor.data())), tensor.bytes(), 1);
+    std::fill_n(tensor.data(), tensor.bytes(), std::byte{1});
   }
   return tensor;
 }

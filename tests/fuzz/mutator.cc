@@ -28,7 +28,7 @@ struct Slot {
   void Put(void (Reflection::*set)(Message*, const FieldDescriptor*, Value) const,
            void (Reflection::*set_repeated)(Message*, const FieldDescriptor*, int, Value) const,
            void (Reflection::*add)(Message*, const FieldDescriptor*, Value) const,
-           Given given) const {
+           const Given& given) const {
     const Reflection& reflection = *message.GetReflection();
     const auto value = static_cast<Value>(given);
     if (!field->is_repeated()) return (reflection.*set)(&message, field, value);
