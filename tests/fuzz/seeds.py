@@ -67,6 +67,14 @@ class Recorder(Trial):
         return graph
 
 
+def iterator_that_its_dataset_captures():
+    with tf.Graph().as_default(), contextlib.closing(Recorder()) as recorder:
+        iterator = tf.data.Iterator.from_structure(tf.int64, [])
+        dataset = tf.data.Dataset.range(3).map(lambda x: x + iterator.get_next())
+        recorder.check(iterator.make_initializer(dataset))
+        return recorder.graph()
+
+
 def write_graphs(folder):
     for number, case in enumerate(selected([])):
         choose_dialect(case.v2)
@@ -78,6 +86,7 @@ def write_graphs(folder):
                 graph = recorder.graph()
                 if recorder.steps and graph.ByteSize() <= LARGEST_GRAPH_BYTES:
                     (folder / f"{number:04}.pb").write_bytes(graph.SerializeToString())
+    (folder / "cycle.pb").write_bytes(iterator_that_its_dataset_captures().SerializeToString())
 
 
 def write_arrays(folder):

@@ -57,12 +57,29 @@ absl::StatusOr<DatasetPtr> DatasetIn(const HostCall& call) {
   return dataset;
 }
 
+// A dataset may capture the iterator that runs it, and the two would then keep each other alive.
+// Only the session holds this, so it ends with the session and parts them.
+class IteratorCloser : public Resource {
+ public:
+  explicit IteratorCloser(std::shared_ptr<Iterator> iterator)
+      : Resource(iterator->name()), iterator_(std::move(iterator)) {}
+  ~IteratorCloser() override { iterator_->Abandon(); }
+
+ private:
+  const std::shared_ptr<Iterator> iterator_;
+};
+
 absl::Status DeclareIterator(OpContext& op) {
   std::optional<FunctionRef> factory;
   if (op.op() == "OneShotIterator") factory = op.Function("dataset_factory");
   BERTH_ASSIGN_OR_RETURN(auto iterator, op.SharedResource([&] {
     return std::make_shared<Iterator>(op.ResourceName(), factory);
   }));
+  if (const auto own = std::dynamic_pointer_cast<Iterator>(iterator)) {
+    const auto make = [&] { return std::make_shared<IteratorCloser>(own); };
+    BERTH_RETURN_IF_ERROR(
+        op.scope().resources.FindOrCreate("closer of " + own->handle(), make).status());
+  }
   return op.Return(op.builder().Handle(std::move(iterator)));
 }
 

@@ -23,6 +23,9 @@ class Iterator : public Initializable {
 
   Pulled Next(StepServices& step);
 
+  // Lets go of its dataset. REQUIRES: no step uses it.
+  void Abandon() { cursor_.reset(); }
+
  private:
   const std::string handle_;
   const std::optional<FunctionRef> factory_;
