@@ -85,7 +85,8 @@ def cross_entropy(labels, logits):
 def minimize(optimizer, loss, counter=None, variables=None):
     """optimizer.minimize without its races: updates wait for the loss and for all gradients."""
     pairs = optimizer.compute_gradients(loss, variables, gate_gradients=optimizer.GATE_GRAPH)
-    with tf.control_dependencies([loss]):
+    # Gating is not enough for an update that uses no gradient, such as a decay of the weights.
+    with tf.control_dependencies([loss] + [g.op for g, _ in pairs if g is not None]):
         return optimizer.apply_gradients(pairs, counter)
 
 

@@ -11,8 +11,7 @@ def embed(images, training):
     slim = tf.contrib.slim
     with slim.arg_scope(
         [slim.conv2d, slim.separable_conv2d],
-        # With relu6 some units sit on its kink, and TensorFlow differs from itself by 2e-3.
-        activation_fn=tf.nn.elu,
+        activation_fn=tf.nn.relu6,
         normalizer_fn=slim.batch_norm,
         normalizer_params={"is_training": training, "decay": 0.5, "updates_collections": None},
         weights_initializer=None,
