@@ -25,6 +25,7 @@ absl::StatusOr<Segment> CompileSegment(const Schedule& schedule, const Continuat
     RemoveDeadCode(program);
     DeferProducts(program);
     NarrowProducts(program);
+    FuseEpilogues(program);
     LowerPeak(program);
     ReuseInputs(program);
   }

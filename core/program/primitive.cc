@@ -68,7 +68,10 @@ std::string PrimitiveString(const Primitive& primitive) {
                           reduce.expression.ToString());
           },
           [](const Scan& scan) { return StrCat("scan ", CombinerName(scan.combiner)); },
-          [](const MatMul& matmul) { return StrCat("matmul", matmul.accumulate ? " add" : ""); },
+          [](const MatMul& matmul) {
+            return StrCat("matmul", matmul.accumulate ? " add" : "",
+                          Pick<MatMul::Epilogue, 3>({"", " bias", " bias relu"}, matmul.epilogue));
+          },
           [](const Convolution& convolution) {
             return StrCat("convolution",
                           Pick<Convolution::Kind, 3>({"", " input gradient", " filter gradient"},
@@ -102,7 +105,7 @@ std::string Fingerprint(const KernelSpec& spec) {
                  [&](const Map& map) { write(map.expression); },
                  [&](const Reduce& r) { write(r.expression, r.combiner, r.axes); },
                  [&](const Scan& scan) { write(scan.combiner); },
-                 [&](const MatMul& matmul) { write(matmul.accumulate); },
+                 [&](const MatMul& matmul) { write(matmul.accumulate, matmul.epilogue); },
                  [&](const Convolution& c) { write(c.kind, c.window, c.groups); },
                  [&](const Pool& pool) { write(pool.kind, pool.window); },
                  [](const Gather&) {},

@@ -59,7 +59,14 @@ struct Scan {
 // column-major in its last two axes, and the other stride of every matrix is at least its row or
 // column length. Batch strides are arbitrary, and 0 for a broadcast input.
 struct MatMul {
+  // What then happens to each row of a float32 or float64 product that does not accumulate.
+  enum class Epilogue : uint8_t {
+    kNone,
+    kBias,      // A third input [n] is added.
+    kBiasRelu,  // The same, and negative sums become 0. So may NaN.
+  };
   bool accumulate = false;  // Adds to the output instead of replacing it.
+  Epilogue epilogue = Epilogue::kNone;
 };
 
 // How a window slides over 1 to 3 spatial axes. The sizes of the operands imply the padding after.

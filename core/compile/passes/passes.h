@@ -37,6 +37,10 @@ void DeferProducts(Program& program);
 // Computes only those rows and columns of a product that are read.
 void NarrowProducts(Program& program);
 
+// Lets a product add its bias, and apply a ReLU, where a map does nothing else. REQUIRES: the other
+// passes over products have run.
+void FuseEpilogues(Program& program);
+
 // Reorders launches so that large tensors are made late and used up early. REQUIRES: ReuseInputs
 // has not run.
 void LowerPeak(Program& program);

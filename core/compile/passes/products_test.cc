@@ -1,5 +1,6 @@
 // Each pass over products must leave a program's result as it was.
 
+#include <bit>
 #include <cstring>
 
 #include "core/compile/passes/passes.h"
@@ -111,6 +112,28 @@ class ProductsTest : public testing::Test {
     return total;
   }
 
+  // max(x + bias, floor), with one bias for each column, or for each row.
+  View Rectify(const View& x, bool by_column, float floor, const View& output) {
+    View bias = Matrix({32, 32}, Integer(5));
+    bias.layout = {kFloat, x.layout.shape, by_column ? Dims{0, 1} : Dims{1, 0}};
+    const Expression expression{{{kInput, kFloat},
+                                 {kInput, kFloat, {}, 1},
+                                 {kAdd, kFloat, {0, 1}},
+                                 {kConstant, kFloat, {}, std::bit_cast<uint32_t>(floor)},
+                                 {kMax, kFloat, {2, 3}}},
+                                {4}};
+    return Emit(Map{expression}, {bias, x}, output);
+  }
+
+  // How many instructions FuseEpilogues saves.
+  size_t SavedByEpilogues(const View& result) {
+    Program fused = program_;
+    FuseEpilogues(fused);
+    const size_t saved = program_.instructions.size() - fused.instructions.size();
+    After(FuseEpilogues, result);
+    return saved;
+  }
+
   // The products that run after the pass.
   std::vector<Sizes> After(void (*pass)(Program&), const View& result) {
     const Outcome before = Interpret(program_, result);
@@ -151,6 +174,23 @@ TEST_F(ProductsTest, AnAddendThatIsReadElsewhereStays) {
   const View sum = Add(shared, Product(2));
   EXPECT_EQ(After(SumProducts, Add(Add(sum, Product(3)), shared)),
             (std::vector<Sizes>{{1, 24, 32}, {5, 24, 32}}));
+}
+
+TEST_F(ProductsTest, OnlyABiasOfColumnsAndAFloorOfZeroAreAnEpilogue) {
+  EXPECT_EQ(SavedByEpilogues(Rectify(Product(5), true, 0, New({24, 32}))), 1);
+  EXPECT_EQ(SavedByEpilogues(Rectify(Product(5), false, 0, New({24, 32}))), 0);
+  EXPECT_EQ(SavedByEpilogues(Rectify(Product(5), true, 50, New({24, 32}))), 0);
+}
+
+TEST_F(ProductsTest, AProductTakesNoEpilogueThatOverwritesItsFactor) {
+  const View state = Matrix({24, 32}, Integer(1));
+  const View product = Emit(MatMul{}, {state, Matrix({32, 32}, Integer(2))}, New({24, 32}));
+  EXPECT_EQ(SavedByEpilogues(Rectify(product, true, 0, state)), 0);
+}
+
+TEST_F(ProductsTest, AProductThatIsReadElsewhereTakesNoEpilogue) {
+  const View product = Product(5);
+  EXPECT_EQ(SavedByEpilogues(Add(Rectify(product, true, 0, New({24, 32})), product)), 0);
 }
 
 TEST_F(ProductsTest, ALoopsProductsAreDoneSeveralAtATime) {

@@ -82,6 +82,26 @@ absl::Status Batches(Device& device) {
   return absl::OkStatus();
 }
 
+absl::Status Epilogues(Device& device) {
+  for (const auto epilogue : {MatMul::Epilogue::kBias, MatMul::Epilogue::kBiasRelu}) {
+    const auto check = [&](const Layout& a, const Layout& b, const Layout& c) {
+      const Layout bias = Dense(c.dtype, {c.shape.back()});
+      return Check(device, {{MatMul{.epilogue = epilogue}, {a, b, bias}, {c}},
+                            {Integers(-3, 3), Integers(-3, 3), Integers(-9, 9)}});
+    };
+    for (const DType dtype : {kFloat32, kFloat64}) {
+      for (const auto& [m, k, n] : {Sizes{1, 5, 1}, Sizes{5, 70, 33}, Sizes{40, 64, 600}}) {
+        BERTH_RETURN_IF_ERROR(check(Matrix(dtype, m, k, false, 0), Matrix(dtype, k, n, m == 5, 0),
+                                    Matrix(dtype, m, n, false, 3)));
+      }
+      BERTH_RETURN_IF_ERROR(check(Dense(dtype, {3, 2, 9, 16}),
+                                  {dtype, {3, 2, 16, 24}, {384, 0, 24, 1}},
+                                  Dense(dtype, {3, 2, 9, 24})));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Fails a device that multiplies in less than the operands' precision, or that skips zeros.
 absl::Status Precision(Device& device) {
   for (const DType dtype : kFloatTypes) {
@@ -100,6 +120,7 @@ std::vector<ConformanceCase> MatMulCases() {
   return {{"MatMulShapes", Shapes},
           {"MatMulTypes", Types},
           {"MatMulBatches", Batches},
+          {"MatMulEpilogues", Epilogues},
           {"MatMulPrecision", Precision}};
 }
 

@@ -54,7 +54,7 @@ GemmTile<T> TileOf(const Product<T>& product) {
 
 template <typename T>
 void Gemm<T>::Multiply(const Product<T>& product, void* scratch) const {
-  const auto& [a, b, c, m, k, n, accumulate] = product;
+  const auto& [a, b, c, m, k, n, accumulate, bias, relu] = product;
   T* const packed = static_cast<T*>(scratch);
   const bool contiguous_depth = a.column_stride == 1 && b.row_stride == 1 && k >= tiles_.lanes;
   if (contiguous_depth && (m <= kFewRows || n <= GemmTiles<T>::kDotColumns)) {
@@ -70,6 +70,8 @@ void Gemm<T>::Multiply(const Product<T>& product, void* scratch) const {
   } else {
     ByBlocks(product, packed);
   }
+  if (bias == nullptr) return;
+  for (int64_t row = 0; row < m; ++row) tiles_.finish_row(c.At(row, 0), bias, n, relu);
 }
 
 template <typename T>

@@ -33,6 +33,10 @@ struct Product {
   int64_t k;
   int64_t n;
   bool accumulate = false;
+
+  // If there is a bias [n], it is then added to each row, and `relu` makes negative sums 0.
+  const T* bias = nullptr;
+  bool relu = false;
 };
 
 // Multiplies float or double matrices on the calling thread. It needs no plan and allocates

@@ -36,7 +36,10 @@ class MatMulKernel : public CpuKernel {
                  batches_[2].shape.rbegin()[1],
                  batches_[0].shape.back(),
                  batches_[2].shape.back(),
-                 matmul.accumulate} {
+                 matmul.accumulate,
+                 nullptr,
+                 matmul.epilogue == MatMul::Epilogue::kBiasRelu},
+        has_bias_(matmul.epilogue != MatMul::Epilogue::kNone) {
     for (Layout& layout : batches_) {
       layout.shape.resize(layout.rank() - 2);
       layout.strides.resize(layout.rank());
@@ -47,7 +50,7 @@ class MatMulKernel : public CpuKernel {
 
  private:
   void Split(Context& context) {
-    const auto& [a, b, c, m, k, n, accumulate] = product_;
+    const auto& [a, b, c, m, k, n, accumulate, bias, relu] = product_;
     const int64_t batch = batches_[0].elements();
     const double work = static_cast<double>(batch) * (std::max<double>(m, 4) * k + m * 8.0) * n;
     const int64_t wanted = context.TaskCount(context.pool().threads() * kPartsPerThread,
@@ -68,7 +71,8 @@ class MatMulKernel : public CpuKernel {
     Product<T> whole = product_;
     whole.a.data = static_cast<const T*>(arguments.operands[0]);
     whole.b.data = static_cast<const T*>(arguments.operands[1]);
-    whole.c.data = static_cast<T*>(arguments.operands[2]);
+    if (has_bias_) whole.bias = static_cast<const T*>(arguments.operands[2]);
+    whole.c.data = static_cast<T*>(arguments.operands[has_bias_ ? 3 : 2]);
     if (parts_ == 1) {
       gemm_.Multiply(whole, context().scratch(0));
       return absl::OkStatus();
@@ -100,6 +104,7 @@ class MatMulKernel : public CpuKernel {
     product.a = product.a.From(row, 0);
     product.b = product.b.From(0, column);
     product.c = product.c.From(row, column);
+    if (has_bias_) product.bias += column;
     for (int axis = batches_[0].rank() - 1; axis >= 0; --axis) {
       const int64_t index = part % batches_[0].shape[axis];
       part /= batches_[0].shape[axis];
@@ -113,6 +118,7 @@ class MatMulKernel : public CpuKernel {
   Gemm<T> gemm_;
   std::array<Layout, 3> batches_;  // The batch axes of a, b and c.
   Product<T> product_;
+  bool has_bias_;
   int64_t row_parts_ = 1;
   int64_t column_parts_ = 1;
   int64_t parts_ = 1;

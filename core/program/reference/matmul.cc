@@ -40,11 +40,15 @@ void Run(const MatMul& matmul, const KernelSpec& spec, void* const* operands) {
     for (int64_t batch = 0; batch < output.elements() / (rows * columns); ++batch) {
       const Matrix<T> a(spec.inputs[0], operands[0], batch);
       const Matrix<T> b(spec.inputs[1], operands[1], batch);
-      const Matrix<T> c(output, operands[2], batch);
+      const Matrix<T> c(output, operands[spec.inputs.size()], batch);
       for (int64_t i = 0; i < rows; ++i) {
         for (int64_t j = 0; j < columns; ++j) {
           double sum = matmul.accumulate ? c.value(i, j) : 0;
           for (int64_t k = 0; k < depth; ++k) sum += a.value(i, k) * b.value(k, j);
+          if (matmul.epilogue != MatMul::Epilogue::kNone) {
+            sum += scalar::Cast<double>(static_cast<const T*>(operands[2])[j]);
+          }
+          if (matmul.epilogue == MatMul::Epilogue::kBiasRelu && sum < 0) sum = 0;
           c.at(i, j) = scalar::Cast<T>(sum);
         }
       }

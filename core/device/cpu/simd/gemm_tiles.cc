@@ -145,6 +145,15 @@ void Dots(const GemmTile<T>& arguments) {
 
 #undef BERTH_UNROLLED
 
+template <typename T>
+void FinishRow(T* c, const T* bias, int64_t columns, bool relu) {
+  const hn::ScalableTag<T> d;
+  ForEachVector(d, columns, [&](int64_t i, auto access) BERTH_INLINE_LAMBDA {
+    const auto sum = hn::Add(access.Load(d, c + i), access.Load(d, bias + i));
+    access.Store(relu ? Greatest(sum, hn::Zero(d)) : sum, d, c + i);
+  });
+}
+
 template <typename T, int... kRow>
 constexpr GemmTiles<T> MakeTiles(std::integer_sequence<int, kRow...> /*rows*/) {
   constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<T>());
@@ -155,7 +164,8 @@ constexpr GemmTiles<T> MakeTiles(std::integer_sequence<int, kRow...> /*rows*/) {
                       Panel<T, kRow + 1, std::min(3, kPanelVectors)>,
                       Panel<T, kRow + 1, kPanelVectors>}...}},
           .packing_panel = Panel<T, sizeof...(kRow), kPanelVectors, true>,
-          .dots = {Dots<T, std::min(kRow + 1, kDotRows)>...}};
+          .dots = {Dots<T, std::min(kRow + 1, kDotRows)>...},
+          .finish_row = FinishRow<T>};
 }
 
 template <typename T>

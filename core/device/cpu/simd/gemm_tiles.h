@@ -42,6 +42,9 @@ struct GemmTiles {
 
   // By rows - 1, for up to kDotColumns columns. a is row-major and b is column-major.
   std::array<Function, kPanelRows> dots;
+
+  // Adds `bias` to a row of c, and then with `relu` makes negative elements 0.
+  void (*finish_row)(T* c, const T* bias, int64_t columns, bool relu);
 };
 
 // T is float or double.

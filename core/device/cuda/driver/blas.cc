@@ -65,6 +65,20 @@ absl::Status SetTranspose(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttr
       cublasLtMatmulDescSetAttribute(operation, operand, &transpose, sizeof(transpose)));
 }
 
+absl::Status SetEpilogue(cublasLtMatmulDesc_t operation, MatMul::Epilogue epilogue) {
+  if (epilogue == MatMul::Epilogue::kNone) return absl::OkStatus();
+  const uint32_t value =
+      epilogue == MatMul::Epilogue::kBias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_RELU_BIAS;
+  return Described(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &value,
+                                                  sizeof(value)));
+}
+
+absl::Status SetBias(cublasLtMatmulDesc_t operation, const GemmProblem& problem, const void* bias) {
+  if (problem.epilogue == MatMul::Epilogue::kNone) return absl::OkStatus();
+  return Described(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                                  static_cast<const void*>(&bias), sizeof(bias)));
+}
+
 // Hopper's kernels like 32 MiB, but a small product should not ask that of a step's memory.
 uint64_t WorkspaceLimit(const GemmProblem& p) {
   const int64_t operand_bytes = (p.m * p.k + p.k * p.n + p.m * p.n) * SizeOf(p.dtype);
@@ -109,6 +123,7 @@ absl::StatusOr<std::unique_ptr<GemmPlan>> GemmPlan::Describe(const GemmProblem& 
   plan->operation_.reset(operation);
   BERTH_RETURN_IF_ERROR(SetTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSA, problem.b));
   BERTH_RETURN_IF_ERROR(SetTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSB, problem.a));
+  BERTH_RETURN_IF_ERROR(SetEpilogue(operation, problem.epilogue));
   auto& [first, second, result] = plan->layouts_;
   BERTH_ASSIGN_OR_RETURN(first, DescribeMatrix(problem, problem.k, problem.n, problem.b));
   BERTH_ASSIGN_OR_RETURN(second, DescribeMatrix(problem, problem.m, problem.k, problem.a));
@@ -131,6 +146,9 @@ absl::StatusOr<std::unique_ptr<GemmPlan>> Blas::Plan(const GemmProblem& problem,
   BERTH_RETURN_IF_ERROR(stream_->MakeCurrent());
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<GemmPlan> plan, GemmPlan::Describe(problem));
   BERTH_ASSIGN_OR_RETURN(const Preference preference, DescribePreference(problem, alignment));
+  // The heuristic learns a bias's alignment from its address, which it does not read.
+  const auto* const aligned = reinterpret_cast<const void*>(static_cast<uintptr_t>(alignment));
+  BERTH_RETURN_IF_ERROR(SetBias(plan->operation_.get(), problem, aligned));
   const auto& [first, second, result] = plan->layouts_;
   int found = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
@@ -145,8 +163,8 @@ absl::StatusOr<std::unique_ptr<GemmPlan>> Blas::Plan(const GemmProblem& problem,
   return plan;
 }
 
-absl::Status Blas::Run(const GemmPlan& plan, const void* a, const void* b, void* c,
-                       void* workspace) const {
+absl::Status Blas::Run(const GemmPlan& plan, const void* a, const void* b, const void* bias,
+                       void* c, void* workspace) const {
   static constexpr std::array<float, 2> kFloats = {0, 1};
   static constexpr std::array<double, 2> kDoubles = {0, 1};
   const auto scale = [&](int value) -> const void* {
@@ -154,6 +172,7 @@ absl::Status Blas::Run(const GemmPlan& plan, const void* a, const void* b, void*
     return &kFloats[value];
   };
   BERTH_RETURN_IF_ERROR(stream_->MakeCurrent());
+  BERTH_RETURN_IF_ERROR(SetBias(plan.operation_.get(), plan.problem_, bias));
   const auto& [first, second, result] = plan.layouts_;
   const size_t workspace_bytes = plan.choice_.workspaceSize;
   return CheckBlas(

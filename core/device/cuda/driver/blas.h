@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/device/cuda/driver/stream.h"
+#include "core/program/primitive.h"
 #include "core/tensor/dtype.h"
 
 namespace berth::cuda {
@@ -29,6 +30,7 @@ struct GemmProblem {
   MatrixStorage b;
   MatrixStorage c;
   bool accumulate = false;
+  MatMul::Epilogue epilogue = MatMul::Epilogue::kNone;
   bool allow_tf32 = false;
 };
 
@@ -57,7 +59,8 @@ class Blas {
   // A plan for operands whose addresses are multiples of `alignment`, or null if there is none.
   absl::StatusOr<std::unique_ptr<GemmPlan>> Plan(const GemmProblem& problem, int alignment) const;
 
-  absl::Status Run(const GemmPlan& plan, const void* a, const void* b, void* c,
+  // `bias` is for a plan with an epilogue. One thread at a time may run a plan.
+  absl::Status Run(const GemmPlan& plan, const void* a, const void* b, const void* bias, void* c,
                    void* workspace) const;
 
  private:

@@ -37,9 +37,10 @@ Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& t
   return Prepare(context, {Map{Expression::Identity(from.dtype)}, {from}, {to}});
 }
 
-Prepared PrepareFromLibrary(DType dtype, bool allow_tf32, double multiplies,
+Prepared PrepareFromLibrary(const KernelSpec& spec, bool allow_tf32, double multiplies,
                             absl::FunctionRef<Prepared(int alignment)> library,
                             absl::FunctionRef<Prepared()> fallback) {
+  const DType dtype = spec.outputs[0].dtype;
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> general, library(SizeOf(dtype)));
   const bool tensor_cores = IsHalf(dtype) || (dtype == DType::kFloat32 && allow_tf32);
   std::unique_ptr<Kernel> aligned;
@@ -51,11 +52,12 @@ Prepared PrepareFromLibrary(DType dtype, bool allow_tf32, double multiplies,
   }
   if (aligned == nullptr) return general;
   const int64_t workspace_bytes = std::max(general->workspace_bytes(), aligned->workspace_bytes());
-  return MakeKernel(workspace_bytes, [general = std::move(general), aligned = std::move(aligned)](
-                                         const LaunchArguments& arguments) {
-    const bool fits = std::all_of(arguments.operands, arguments.operands + 3, IsAligned);
-    return (fits ? aligned : general)->Launch(arguments);
-  });
+  return MakeKernel(
+      workspace_bytes, [count = spec.inputs.size() + 1, general = std::move(general),
+                        aligned = std::move(aligned)](const LaunchArguments& arguments) {
+        const bool fits = std::all_of(arguments.operands, arguments.operands + count, IsAligned);
+        return (fits ? aligned : general)->Launch(arguments);
+      });
 }
 
 }  // namespace berth::cuda

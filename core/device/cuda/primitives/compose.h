@@ -47,13 +47,13 @@ inline absl::Status LaunchOn(Kernel& kernel, std::initializer_list<void*> operan
 // A Map that copies between two layouts of one shape and type.
 Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& to);
 
-// A library's kernel for three operands of `dtype`, or else `fallback`. `library` gives null if it
+// A library's kernel for the operands of `spec`, or else `fallback`. `library` gives null if it
 // has nothing for addresses of that alignment.
 //
 // Where one kernel serves every address it is the only one, so that results do not depend on
 // addresses. Tensor cores are far slower that way, so work of many `multiplies` gets a second
 // kernel for aligned operands.
-Prepared PrepareFromLibrary(DType dtype, bool allow_tf32, double multiplies,
+Prepared PrepareFromLibrary(const KernelSpec& spec, bool allow_tf32, double multiplies,
                             absl::FunctionRef<Prepared(int alignment)> library,
                             absl::FunctionRef<Prepared()> fallback);
 

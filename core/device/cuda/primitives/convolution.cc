@@ -185,7 +185,7 @@ Prepared Prepare(const Context& context, const Convolution& convolution, const K
   problem.allow_tf32 = context.allow_tf32;
   const double multiplies = 1.0 * NumElements(problem.y) * NumElements(problem.w) / problem.w[0];
   return PrepareFromLibrary(
-      problem.dtype, context.allow_tf32, multiplies,
+      spec, context.allow_tf32, multiplies,
       [&](int alignment) { return PrepareTranslated(context, *translation, alignment); }, fallback);
 }
 

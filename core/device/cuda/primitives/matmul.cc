@@ -78,6 +78,7 @@ std::optional<Calls> ListCalls(const MatMul& matmul, const KernelSpec& spec, boo
                          .b = *b,
                          .c = *c,
                          .accumulate = matmul.accumulate,
+                         .epilogue = matmul.epilogue,
                          .allow_tf32 = allow_tf32};
   for (Layout& batch : batches) {
     batch.shape.resize(batch_rank);
@@ -103,11 +104,14 @@ Prepared PrepareCalls(const Context& context, const Calls& calls, int alignment)
       const absl::StatusOr<bool> raised = faults.IsRaised();
       if (!raised.ok() || *raised) return raised.status();
     }
-    for (const Offsets& offsets : calls.offsets) {
-      const auto at = [&](int i) {
-        return static_cast<std::byte*>(launch.operands[i]) + offsets[i];
-      };
-      BERTH_RETURN_IF_ERROR(blas.Run(*plan, at(0), at(1), at(2), launch.workspace));
+    void* const* operands = launch.operands;
+    const bool has_bias = calls.problem.epilogue != MatMul::Epilogue::kNone;
+    const auto at = [&](int i, int64_t offset) {
+      return static_cast<std::byte*>(operands[i]) + offset;
+    };
+    for (const auto& [a, b, c] : calls.offsets) {
+      BERTH_RETURN_IF_ERROR(blas.Run(*plan, at(0, a), at(1, b), has_bias ? operands[2] : nullptr,
+                                     at(has_bias ? 3 : 2, c), launch.workspace));
     }
     return absl::OkStatus();
   });
@@ -165,15 +169,44 @@ Prepared PrepareAsReduction(const Context& context, const MatMul& matmul, const 
   });
 }
 
+// The plain product, and then its epilogue as a Map in place.
+Prepared PrepareInTwoPasses(const Context& context, const MatMul& matmul, const KernelSpec& spec) {
+  const Layout& output = spec.outputs[0];
+  Layout bias = {output.dtype, output.shape, Dims(output.rank(), 0)};
+  bias.strides.back() = 1;
+  Expression finish = Expression::Identity(output.dtype);
+  int32_t value = finish.Add({ScalarOp::kInput, output.dtype, {}, 1});
+  value = finish.Add({ScalarOp::kAdd, output.dtype, {0, value}});
+  if (matmul.epilogue == MatMul::Epilogue::kBiasRelu) {
+    const int32_t zero = finish.Add({ScalarOp::kConstant, output.dtype});
+    value = finish.Add({ScalarOp::kMax, output.dtype, {value, zero}});
+  }
+  finish.results = {value};
+  BERTH_ASSIGN_OR_RETURN(auto multiply,
+                         Prepare(context, {MatMul{}, {spec.inputs[0], spec.inputs[1]}, {output}}));
+  BERTH_ASSIGN_OR_RETURN(auto map, Prepare(context, {Map{finish}, {output, bias}, {output}}));
+  const int64_t workspace_bytes = multiply->workspace_bytes();
+  return MakeKernel(workspace_bytes, [multiply = std::move(multiply),
+                                      map = std::move(map)](const LaunchArguments& launch) {
+    void* const* operands = launch.operands;
+    BERTH_RETURN_IF_ERROR(
+        LaunchOn(*multiply, {operands[0], operands[1], operands[3]}, launch.workspace));
+    return LaunchOn(*map, {operands[3], operands[2], operands[3]});
+  });
+}
+
 }  // namespace
 
 Prepared Prepare(const Context& context, const MatMul& matmul, const KernelSpec& spec) {
-  const auto fallback = [&] { return PrepareAsReduction(context, matmul, spec); };
+  const auto fallback = [&] {
+    return matmul.epilogue == MatMul::Epilogue::kNone ? PrepareAsReduction(context, matmul, spec)
+                                                      : PrepareInTwoPasses(context, matmul, spec);
+  };
   const std::optional<Calls> calls = ListCalls(matmul, spec, context.allow_tf32);
   if (!calls) return fallback();
   const double multiplies = 1.0 * spec.outputs[0].elements() * calls->problem.k;
   return PrepareFromLibrary(
-      calls->problem.dtype, context.allow_tf32, multiplies,
+      spec, context.allow_tf32, multiplies,
       [&](int alignment) { return PrepareCalls(context, *calls, alignment); }, fallback);
 }
 

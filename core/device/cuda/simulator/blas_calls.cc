@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
+#include <optional>
 
 #include "core/device/cuda/simulator/arrays.h"
 #include "core/device/cuda/simulator/machine.h"
@@ -18,6 +20,10 @@ struct Operation {
   cublasComputeType_t compute;
   cudaDataType_t scale;
   std::array<int32_t, 2> transposes = {CUBLAS_OP_N, CUBLAS_OP_N};
+  uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  uintptr_t bias = 0;
+
+  bool Has(cublasLtEpilogue_t part) const { return (epilogue & part) != 0; }
 };
 
 struct Matrix {
@@ -98,6 +104,8 @@ struct Gemm {
   double alpha, beta;
   bool tf32;
   void* workspace;
+  std::optional<DeviceArray> bias = std::nullopt;
+  bool relu = false;
 
   cudaError_t Run(const AddressSpace& memory) const {
     const auto left = a.Read(memory, tf32);
@@ -105,9 +113,18 @@ struct Gemm {
     auto result = beta == 0 ? std::vector<double>(d.layout.elements()) : c.Read(memory);
     if (left && right && result && UseWorkspace(memory, workspace, kWorkspaceBytes)) {
       Multiply(left->data(), right->data(), *result);
-      if (d.Write(memory, *result)) return cudaSuccess;
+      if (ApplyEpilogue(memory, *result) && d.Write(memory, *result)) return cudaSuccess;
     }
     return Refuse(cudaErrorIllegalAddress, "a matrix or a workspace is not mapped");
+  }
+
+  bool ApplyEpilogue(const AddressSpace& memory, std::vector<double>& result) const {
+    const auto addends = bias ? bias->Read(memory) : std::vector<double>{-0.0};
+    for (size_t i = 0; addends && i < result.size(); ++i) {
+      result[i] += (*addends)[i % addends->size()];
+      if (relu && result[i] < 0) result[i] = 0;
+    }
+    return addends.has_value();
   }
 
   void Multiply(const double* left, const double* right, std::vector<double>& result) const {
@@ -152,7 +169,10 @@ cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t handle) {
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle,
                                               cublasLtMatmulDescAttributes_t name,
                                               const void* value, size_t bytes) {
-  auto& [first, second] = As<Operation>(handle).transposes;
+  auto& operation = As<Operation>(handle);
+  auto& [first, second] = operation.transposes;
+  if (name == CUBLASLT_MATMUL_DESC_EPILOGUE) return Assign(operation.epilogue, value, bytes);
+  if (name == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return Assign(operation.bias, value, bytes);
   if (name == CUBLASLT_MATMUL_DESC_TRANSA) return Assign(first, value, bytes);
   if (name == CUBLASLT_MATMUL_DESC_TRANSB) return Assign(second, value, bytes);
   return Invalid("an attribute of a product that is not simulated");
@@ -195,7 +215,7 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t h
   return Invalid("a preference that is not simulated");
 }
 
-// An algorithm is the alignment that it needs of each operand.
+// An algorithm is the alignment that it needs of each matrix, and then of the bias.
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a,
     cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t d,
@@ -210,6 +230,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
            !(needs_vectors && std::ranges::min(alignments) < 16);
   results[0] = {.workspaceSize = kWorkspaceBytes, .state = CUBLAS_STATUS_SUCCESS};
   std::ranges::copy(alignments, results[0].algo.data);
+  results[0].algo.data[alignments.size()] =
+      1 << std::countr_zero(As<Operation>(operation).bias | 256);
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -224,19 +246,25 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   if (machine->Admit(stream) != cudaSuccess) return CUBLAS_STATUS_EXECUTION_FAILED;
   if (machine->settings.fault == PlantedFault::kSwappedGemmOperands) std::swap(a, b);
   const auto& operation = As<Operation>(description);
-  const Gemm gemm = {.a = {a, LayoutOf(As<Matrix>(a_layout), operation.transposes[0])},
-                     .b = {b, LayoutOf(As<Matrix>(b_layout), operation.transposes[1])},
-                     .c = {c, LayoutOf(As<Matrix>(c_layout), CUBLAS_OP_N)},
-                     .d = {d, LayoutOf(As<Matrix>(d_layout), CUBLAS_OP_N)},
-                     .alpha = Scale(operation, alpha),
-                     .beta = Scale(operation, beta),
-                     .tf32 = operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32,
-                     .workspace = workspace};
+  Gemm gemm = {.a = {a, LayoutOf(As<Matrix>(a_layout), operation.transposes[0])},
+               .b = {b, LayoutOf(As<Matrix>(b_layout), operation.transposes[1])},
+               .c = {c, LayoutOf(As<Matrix>(c_layout), CUBLAS_OP_N)},
+               .d = {d, LayoutOf(As<Matrix>(d_layout), CUBLAS_OP_N)},
+               .alpha = Scale(operation, alpha),
+               .beta = Scale(operation, beta),
+               .tf32 = operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32,
+               .workspace = workspace,
+               .relu = operation.Has(CUBLASLT_EPILOGUE_RELU)};
   const uint64_t* alignment = algorithm->data;
   for (const DeviceArray* operand : {&gemm.a, &gemm.b, &gemm.c, &gemm.d}) {
     if (!operand->IsAlignedTo(static_cast<int64_t>(*alignment++))) {
       return Invalid("a matrix is less aligned than its heuristic was told");
     }
+  }
+  if (operation.Has(CUBLASLT_EPILOGUE_BIAS)) {
+    if (operation.bias % *alignment != 0) return Invalid("a bias is less aligned than it was");
+    gemm.bias = {reinterpret_cast<const void*>(operation.bias),
+                 Layout::Dense(gemm.d.layout.dtype, {As<Matrix>(d_layout).rows})};
   }
   if (workspace_bytes < kWorkspaceBytes) return Invalid("a product's workspace is too small");
   if (d == a || d == b) return Invalid("a product overwrites its input");
