@@ -26,6 +26,8 @@ cc_library(
     srcs = [
         "client.cc",
         "remote_session.cc",
+        "run_calls.cc",
+        "run_calls.h",
     ],
     hdrs = ["client.h"],
     visibility = ["//visibility:public"],

@@ -29,6 +29,7 @@ class Channel;
 namespace berth {
 
 class Connection;
+class RunCalls;
 class Servers;
 
 // What to compute. Tensors are named "node" or "node:index".
@@ -115,6 +116,7 @@ class RemoteSession {
   RemoteSession(std::shared_ptr<Connection> connection, const v1::CreateSessionResponse& created);
 
   std::shared_ptr<Connection> connection_;
+  std::shared_ptr<RunCalls> runs_;
   std::string handle_;
   std::string name_;
 };

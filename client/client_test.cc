@@ -4,13 +4,17 @@
 #include <array>
 #include <memory>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "client/connection.h"
 #include "client/files/graph_file.h"
 #include "core/device/cpu/cpu_device.h"
+#include "core/tensor/tensor_proto.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "server/gate.h"
 #include "server/server.h"
 
 namespace berth {
@@ -146,6 +150,56 @@ TEST_F(ClientTest, CancellingOrClosingEndsAnEndlessCall) {
   endless.on_step = [&](const StepOutput&) { return session_.Close().ok(); };
   EXPECT_FALSE(session_.Run(add_one_, endless).ok());
   EXPECT_TRUE(absl::IsAborted(session_.Run(add_one_).status()));
+}
+
+TEST_F(ClientTest, EachStepRunsOnceWhenTheServerKeepsNoMoreCallsOpen) {
+  std::vector<RemoteSession> sessions;
+  for (int i = 0; i < Gate::kMaxIdleCalls + 8; ++i) {
+    const RemoteSession& session = sessions.emplace_back(Ok(client_.CreateSession(graph_)));
+    ASSERT_TRUE(session.WriteVariable("total", HostTensor::Scalar(0)).ok());
+    for (int total = 1; total <= 3; ++total) {
+      ASSERT_EQ(Ok(session.Run(add_one_))[0].IntegerAt(0), total);
+    }
+  }
+}
+
+TEST_F(ClientTest, StepsGoOnAfterAFailureAndFromSeveralThreads) {
+  EXPECT_TRUE(absl::IsFailedPrecondition(session_.Run(add_one_).status()));
+  Initialize();
+  {
+    std::array<std::jthread, 4> threads;
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int i = 0; i < 50; ++i) EXPECT_TRUE(session_.Run(add_one_).ok());
+      });
+    }
+  }
+  EXPECT_EQ(Ok(session_.Run(add_one_))[0].IntegerAt(0), 201);
+}
+
+TEST_F(ClientTest, ARunThatBreaksOffIsNotApplied) {
+  Connection connection(Ok(server_->OpenChannel()));
+  v1::CreateSessionRequest create;
+  *create.mutable_graph() = graph_;
+  create.set_state_name("shared");
+  const RemoteSession twin = Ok(client_.CreateSession(graph_, create));
+  ASSERT_TRUE(twin.WriteVariable("total", HostTensor::Scalar(0)).ok());
+  v1::RunRequest request;
+  request.set_session(Ok(connection.Call(&Connection::Stub::CreateSession, create)).session());
+  request.add_targets("add");
+  request.add_feeds()->set_name("x");
+  EncodeTensor(HostTensor::Scalar(1), request.mutable_feeds(0)->mutable_tensor());
+
+  grpc::ClientContext context;
+  const auto stream = connection.stub().RunEach(&context);
+  v1::RunEvents reply;
+  ASSERT_TRUE(stream->Write(request) && stream->Read(&reply) && reply.finished());
+  request.set_more(true);
+  stream->WriteLast(request, {});
+  ASSERT_TRUE(stream->Read(&reply));
+  EXPECT_TRUE(reply.events(0).has_failure());
+  EXPECT_TRUE(absl::IsInvalidArgument(FromGrpc(stream->Finish())));
+  EXPECT_EQ(Ok(twin.ReadVariable("total")).IntegerAt(0), 1);
 }
 
 TEST_F(ClientTest, AFailureCarriesItsDiagnoses) {

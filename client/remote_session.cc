@@ -3,6 +3,7 @@
 
 #include "client/client.h"
 #include "client/connection.h"
+#include "client/run_calls.h"
 #include "core/base/status.h"
 #include "core/tensor/tensor_proto.h"
 #include "server/tensor_chunks.h"
@@ -11,7 +12,6 @@ namespace berth {
 namespace {
 
 using Stub = Connection::Stub;
-using RunStream = grpc::ClientReaderWriter<v1::RunRequest, v1::RunResponse>;
 
 constexpr std::string_view kFailurePayload = "type.googleapis.com/berth.v1.Failure";
 
@@ -34,25 +34,7 @@ v1::RunRequest FirstMessage(const std::string& handle, const Step& step,
   return request;
 }
 
-// Small feeds share a message. A failed write shows later, in the call's status.
-void SendStep(v1::RunRequest request, const Step& step, RunStream& stream) {
-  int64_t bytes = 0;
-  const auto add = [&](v1::TensorChunk&& chunk) {
-    if (bytes >= kChunkBytes) {
-      if (!stream.Write(std::exchange(request, {}))) return false;
-      bytes = 0;
-    }
-    bytes += static_cast<int64_t>(chunk.ByteSizeLong());
-    *request.add_feeds() = std::move(chunk);
-    return true;
-  };
-  for (const auto& [name, tensor] : step.feeds) {
-    if (!SendInChunks(name, tensor, add)) return;
-  }
-  stream.WriteLast(request, {});
-}
-
-// Follows the events of one Run call.
+// Follows the events of one run.
 class RunListener {
  public:
   explicit RunListener(const RunOptions& options) : options_(options) {}
@@ -109,7 +91,10 @@ void AddShapeOnly(const std::string& name, DType dtype, const Shape& shape,
 
 RemoteSession::RemoteSession(std::shared_ptr<Connection> connection,
                              const v1::CreateSessionResponse& created)
-    : connection_(std::move(connection)), handle_(created.session()), name_(created.name()) {}
+    : connection_(std::move(connection)),
+      runs_(std::make_shared<RunCalls>(connection_)),
+      handle_(created.session()),
+      name_(created.name()) {}
 
 const std::string& RemoteSession::server() const { return connection_->name(); }
 
@@ -142,14 +127,10 @@ absl::Status RemoteSession::Extend(const tensorflow::GraphDef& graph) const {
 
 absl::StatusOr<std::vector<HostTensor>> RemoteSession::Run(const Step& step,
                                                            const RunOptions& options) const {
-  grpc::ClientContext context;
-  connection_->Authorize(context);
-  context.set_initial_metadata_corked(true);  // Goes out with the first message.
-  const auto stream = connection_->stub().Run(&context);
-  SendStep(FirstMessage(handle_, step, options), step, *stream);
   RunListener listener(options);
-  BERTH_RETURN_IF_ERROR(ReadAll<v1::RunResponse>(
-      context, *stream, [&](const v1::RunResponse& event) { return listener.Receive(event); }));
+  BERTH_RETURN_IF_ERROR(
+      runs_->Run(FirstMessage(handle_, step, options), step.feeds,
+                 [&](const v1::RunResponse& event) { return listener.Receive(event); }));
   return listener.TakeFetches();
 }
 
@@ -204,6 +185,7 @@ absl::Status RemoteSession::WriteVariable(const std::string& name, const HostTen
 }
 
 absl::Status RemoteSession::Close() const {
+  runs_->Clear();
   v1::CloseSessionRequest request;
   request.set_session(handle_);
   return connection_->Call(&Stub::CloseSession, request, kPromptly).status();

@@ -175,6 +175,7 @@ cc_library(
         "berth_service.cc",
         "berth_steps.cc",
         "berth_steps.h",
+        "framing.h",
     ],
     hdrs = ["berth_service.h"],
     deps = [

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <thread>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "server/berth_steps.h"
 #include "server/call.h"
 #include "server/error_text.h"
+#include "server/framing.h"
 #include "server/version.h"
 
 namespace berth {
@@ -21,7 +23,6 @@ namespace {
 using Context = grpc::ServerContext;
 using RunStream = grpc::ServerReaderWriter<v1::RunResponse, v1::RunRequest>;
 
-constexpr std::string_view kUnread = "unread";
 constexpr int64_t kMaxStreamBytes = 16 * kGiB;
 constexpr int64_t kWatchTickMs = 50;
 constexpr int64_t kDefaultWatchIntervalMs = 1000;
@@ -57,7 +58,8 @@ class BerthService final : public v1::Berth::Service {
 
   grpc::Status ExtendSession(Context* context, grpc::ServerReader<v1::ExtendSessionRequest>* reader,
                              v1::ExtendSessionResponse* response) override {
-    return ToGrpc(Extend(*context, *reader, *response));
+    WholeCall<v1::ExtendSessionRequest> request(*context, *reader);
+    return ToGrpc(Extend(*context, request, *response));
   }
 
   grpc::Status ListSessions(Context* context, const v1::ListSessionsRequest*,
@@ -91,13 +93,23 @@ class BerthService final : public v1::Berth::Service {
   }
 
   grpc::Status Run(Context* context, RunStream* stream) override {
-    const absl::Status status = ReceiveAndRun(*context, *stream);
-    if (!status.ok()) {
-      v1::RunResponse response;
-      *response.mutable_failure() = ToFailure(status);
-      stream->Write(response);
-    }
-    return ToGrpc(status);
+    WholeCall<v1::RunRequest> request(*context, *stream);
+    return ToGrpc(ServeRun(*context, request, [&](const v1::RunResponse& response, bool last) {
+      if (!last) return stream->Write(response);
+      stream->WriteLast(response, {});  // Goes out with the status.
+      return true;
+    }));
+  }
+
+  grpc::Status RunEach(Context* context, RunFraming::Stream* stream) override {
+    RunFraming runs(*stream);
+    const auto send = std::bind_front(&RunFraming::Send, &runs);
+    do {
+      if (const absl::Status status = ServeRun(*context, runs, send); !status.ok()) {
+        return ToGrpc(status);
+      }
+    } while (gate_.Idle([&] { return runs.AwaitRun(); }));
+    return grpc::Status::OK;
   }
 
   grpc::Status ListVariables(Context* context, const v1::ListVariablesRequest* request,
@@ -130,7 +142,8 @@ class BerthService final : public v1::Berth::Service {
 
   grpc::Status WriteVariable(Context* context, grpc::ServerReader<v1::WriteVariableRequest>* reader,
                              v1::WriteVariableResponse*) override {
-    return ToGrpc(ReceiveAndWrite(*context, *reader));
+    WholeCall<v1::WriteVariableRequest> request(*context, *reader);
+    return ToGrpc(ReceiveAndWrite(*context, request));
   }
 
   grpc::Status GetMemoryReport(Context* context, const v1::GetMemoryReportRequest*,
@@ -177,24 +190,22 @@ class BerthService final : public v1::Berth::Service {
 
   // Enters the session that the first message names, and hands every message to `receive`. Fails
   // if the stream broke off, so that half of a request is never applied.
-  template <typename Request, typename Reader, typename Receive>
-  absl::StatusOr<Visit> ReceiveAll(const Context& context, Reader& reader, Receive receive) {
+  template <typename Request, typename Receive>
+  absl::StatusOr<Visit> ReceiveAll(const Context& context, RequestReader<Request>& reader,
+                                   Receive receive) {
     BERTH_ASSIGN_OR_RETURN(Caller caller, CallerOf(context));
     Request request;
-    if (!reader.Read(&request)) return InvalidArgument("the call has no readable message");
+    BERTH_ASSIGN_OR_RETURN(bool has_message, reader.Next(request));
+    if (!has_message) return InvalidArgument("the call has no message");
     BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(std::move(caller), request.session()));
-    int64_t bytes = 0;
-    do {
+    for (int64_t bytes = 0; has_message;) {
       bytes += static_cast<int64_t>(request.ByteSizeLong());
       if (bytes > kMaxStreamBytes) {
         return ResourceExhausted("one call may send at most ", FormatBytes(kMaxStreamBytes));
       }
       BERTH_RETURN_IF_ERROR(receive(request));
-      // Read() fails alike at the end and on a malformed message, but only parsing clears this.
-      request.set_session(kUnread);
-    } while (reader.Read(&request));
-    if (request.session() != kUnread) return InvalidArgument("a message of the call is malformed");
-    if (context.IsCancelled()) return absl::CancelledError("the call was cancelled");
+      BERTH_ASSIGN_OR_RETURN(has_message, reader.Next(request));
+    }
     return visit;
   }
 
@@ -215,21 +226,32 @@ class BerthService final : public v1::Berth::Service {
     return absl::OkStatus();
   }
 
-  absl::Status Extend(const Context& context, grpc::ServerReader<v1::ExtendSessionRequest>& reader,
+  absl::Status Extend(const Context& context, RequestReader<v1::ExtendSessionRequest>& reader,
                       v1::ExtendSessionResponse& response) {
     tensorflow::GraphDef graph;
     const auto receive = [&](const v1::ExtendSessionRequest& request) {
       graph.MergeFrom(request.graph());
       return absl::OkStatus();
     };
-    BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           ReceiveAll<v1::ExtendSessionRequest>(context, reader, receive));
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll(context, reader, receive));
     BERTH_ASSIGN_OR_RETURN(const int64_t version, visit.session->Extend(graph, std::nullopt));
     response.set_graph_version(version);
     return absl::OkStatus();
   }
 
-  absl::Status ReceiveAndRun(const Context& context, RunStream& stream) {
+  absl::Status ServeRun(const Context& context, RequestReader<v1::RunRequest>& reader,
+                        RunCall::Send send) {
+    absl::Status status = ReceiveAndRun(context, reader, send);
+    if (!status.ok()) {
+      v1::RunResponse response;
+      *response.mutable_failure() = ToFailure(status);
+      send(std::move(response), false);
+    }
+    return status;
+  }
+
+  absl::Status ReceiveAndRun(const Context& context, RequestReader<v1::RunRequest>& reader,
+                             RunCall::Send send) {
     std::optional<v1::RunRequest> first;
     ChunkAssembler assembler;
     const auto receive = [&](v1::RunRequest& request) {
@@ -240,28 +262,22 @@ class BerthService final : public v1::Berth::Service {
       if (!first) first = request;
       return absl::OkStatus();
     };
-    BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll<v1::RunRequest>(context, stream, receive));
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll(context, reader, receive));
     BERTH_ASSIGN_OR_RETURN(const std::vector<NamedTensor> feeds, assembler.Take());
+    const Cancellation of_call = CancellationFor(context, visit, 0);
     const auto begin_step = [&]() -> absl::StatusOr<Cancellation> {
       BERTH_RETURN_IF_ERROR(gate_.CheckOpen());
-      Cancellation cancellation = CancellationFor(context, visit, first->timeout_ms());
-      BERTH_RETURN_IF_ERROR(cancellation.poll());
-      return cancellation;
-    };
-    const auto send = [&](const v1::RunResponse& response, bool last) {
-      if (!last) return stream.Write(response);
-      stream.WriteLast(response, {});  // Goes out with the status.
-      return true;
+      BERTH_RETURN_IF_ERROR(of_call.poll());
+      return Cancellation{DeadlineAfter(first->timeout_ms()), std::cref(of_call.poll)};
     };
     return RunSteps(engine_, *visit.session, {*first, feeds, begin_step, send});
   }
 
   absl::Status ReceiveAndWrite(const Context& context,
-                               grpc::ServerReader<v1::WriteVariableRequest>& reader) {
+                               RequestReader<v1::WriteVariableRequest>& reader) {
     ChunkAssembler assembler;
     const auto receive = [&](const auto& request) { return assembler.Add(request.value()); };
-    BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           ReceiveAll<v1::WriteVariableRequest>(context, reader, receive));
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll(context, reader, receive));
     BERTH_ASSIGN_OR_RETURN(const std::vector<NamedTensor> values, assembler.Take());
     if (values.size() != 1) {
       return InvalidArgument("a call writes one variable, and this one has ", values.size());

@@ -76,7 +76,7 @@ class Reporter {
       if (warned_.size() == kMostWarnings || !warned_.insert(warning.message).second) return true;
       v1::RunResponse response;
       warning.ToProto(*response.mutable_warning());
-      return call_.send(response, false);
+      return call_.send(std::move(response), false);
     });
   }
 
@@ -84,7 +84,7 @@ class Reporter {
     const auto send = [&](v1::TensorChunk&& chunk) {
       v1::RunResponse response;
       *response.mutable_fetch() = std::move(chunk);
-      return call_.send(response, false);
+      return call_.send(std::move(response), false);
     };
     for (int i = 0; i < call_.request.fetches_size(); ++i) {
       if (!SendWithPreview(call_.request.fetches(i), fetches[i], send)) return false;
@@ -97,7 +97,7 @@ class Reporter {
     *response.mutable_step() = report_;
     report_.clear_compile_nanoseconds();
     report_.clear_run_nanoseconds();
-    return call_.send(response, finished() && !call_.request.include_memory());
+    return call_.send(std::move(response), finished() && !call_.request.include_memory());
   }
 
   const RunCall& call_;
@@ -160,7 +160,7 @@ absl::Status RunSteps(const Engine& engine, Session& session, const RunCall& cal
   if (request.include_memory()) {
     v1::RunResponse response;
     *response.mutable_memory() = ReportOn(engine.heap(), session.account().memory().get());
-    call.send(response, true);
+    call.send(std::move(response), true);
   }
   return absl::OkStatus();
 }

@@ -23,14 +23,16 @@ bool SendWithPreview(const std::string& name, const HostTensor& tensor,
                      absl::FunctionRef<bool(v1::TensorChunk&&)> send);
 
 struct RunCall {
+  // Returns false if the client has gone. `last` says that nothing will follow a success.
+  using Send = absl::FunctionRef<bool(v1::RunResponse&& response, bool last)>;
+
   const v1::RunRequest& request;  // Its feeds are not read.
   const std::vector<NamedTensor>& feeds;
 
   // Called before each step, for its cancellation. An error ends the call.
   absl::FunctionRef<absl::StatusOr<Cancellation>()> begin_step;
 
-  // Returns false if the client has gone. `last` says that nothing will follow a success.
-  absl::FunctionRef<bool(const v1::RunResponse& response, bool last)> send;
+  Send send;
 };
 
 // Sends every event but a failure, which it returns.

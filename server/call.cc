@@ -9,7 +9,12 @@
 namespace berth {
 namespace {
 
+using Clock = Cancellation::Clock;
+
 constexpr size_t kMostClientNameBytes = 64;
+
+// Asking gRPC whether a call is cancelled puts the thread to sleep for up to 100 microseconds.
+constexpr std::chrono::milliseconds kPauseBetweenAsking(10);
 
 }  // namespace
 
@@ -35,19 +40,21 @@ std::string PeerOf(const grpc::ServerContext& context) {
   return absl::StrCat(context.peer(), " for ", client.substr(0, kMostClientNameBytes));
 }
 
+Cancellation::Clock::time_point DeadlineAfter(int64_t timeout_ms) {
+  if (timeout_ms <= 0 || timeout_ms >= kLongestWait.count()) return Clock::time_point::max();
+  return Clock::now() + std::chrono::milliseconds(timeout_ms);
+}
+
 Cancellation CancellationFor(const grpc::ServerContext& context, const Visit& visit,
                              int64_t timeout_ms) {
-  Cancellation cancellation;
-  if (timeout_ms > 0 && timeout_ms < kLongestWait.count()) {
-    cancellation.deadline = Cancellation::Clock::now() + std::chrono::milliseconds(timeout_ms);
-  }
-  cancellation.poll = [&visit, &context] {
+  auto poll = [&visit, &context, asked = Clock::now()]() mutable {
     absl::Status status = visit.pass->CheckPatient();
     status.Update(visit.caller->Check());
-    if (!status.ok() || !context.IsCancelled()) return status;
-    return absl::CancelledError("the call was cancelled");
+    if (!status.ok() || Clock::now() - asked < kPauseBetweenAsking) return status;
+    asked = Clock::now();
+    return context.IsCancelled() ? absl::CancelledError("the call was cancelled") : status;
   };
-  return cancellation;
+  return {DeadlineAfter(timeout_ms), poll};
 }
 
 }  // namespace berth

@@ -23,6 +23,9 @@ std::string TokenOf(const grpc::ServerContext& context);
 // Names the connection that the call came over and, behind `berth connect`, the one before that.
 std::string PeerOf(const grpc::ServerContext& context);
 
+// None unless `timeout_ms` is positive.
+Cancellation::Clock::time_point DeadlineAfter(int64_t timeout_ms);
+
 // Stops a step when its client cancels or goes away, after `timeout_ms` if that is positive, when
 // its token is revoked, or when draining gives up on it. `visit` must outlive it.
 Cancellation CancellationFor(const grpc::ServerContext& context, const Visit& visit,

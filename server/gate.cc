@@ -27,6 +27,12 @@ absl::StatusOr<Gate::Pass> Gate::Enter(const std::string& user) {
   return Pass(this, {&calls_of_user});
 }
 
+bool Gate::Idle(absl::FunctionRef<bool()> wait) {
+  const bool has_request = ++idle_calls_ <= kMaxIdleCalls && !draining_ && wait();
+  --idle_calls_;
+  return has_request;
+}
+
 void Gate::Drain(std::chrono::milliseconds grace) {
   std::unique_lock lock(mutex_);
   draining_ = true;

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace berth {
@@ -28,6 +29,7 @@ class Gate {
  public:
   static constexpr int kMaxCalls = 1024;
   static constexpr int kMaxCallsOfUser = 256;
+  static constexpr int kMaxIdleCalls = 256;
 
   // Held for the length of a call.
   using Pass = std::unique_ptr<Gate, Leave>;
@@ -35,6 +37,10 @@ class Gate {
   // Unavailable once draining has begun; ResourceExhausted beyond the limits. The nameless user of
   // a server without users has only that of the server.
   absl::StatusOr<Pass> Enter(const std::string& user);
+
+  // Lets a call keep its thread while it waits for the client's next request, and returns what
+  // `wait` does. False at once if too many wait already, or draining has begun.
+  bool Idle(absl::FunctionRef<bool()> wait);
 
   // Lets no new call in, gives the others `grace` to finish, then cancels them.
   void Drain(std::chrono::milliseconds grace);
@@ -50,6 +56,7 @@ class Gate {
   std::condition_variable emptied_;
   int calls_ = 0;
   std::map<std::string, int> calls_by_user_;
+  std::atomic<int> idle_calls_ = 0;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> cancelling_ = false;
 };
