@@ -63,3 +63,15 @@ cc_library(
     hdrs = ["lru_cache.h"],
     deps = ["@conda//:absl"],
 )
+
+cc_library(
+    name = "host_blocks",
+    srcs = ["host_blocks.cc"],
+    hdrs = ["host_blocks.h"],
+)
+
+berth_test(
+    name = "host_blocks_test",
+    srcs = ["host_blocks_test.cc"],
+    deps = [":host_blocks"],
+)

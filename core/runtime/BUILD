@@ -31,6 +31,7 @@ cc_library(
         "session.h",
         "step.h",
     ],
+    implementation_deps = ["//core/base:host_blocks"],
     deps = [
         "//core/base:cancellation",
         "//core/base:diagnosis",

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/host_blocks.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 
@@ -105,6 +106,7 @@ void Machine::TrimIfDue() {
   if (!trim_requested_.exchange(false) && !has_idled) return;
   allocations_at_trim_ = allocations;
   WithTurn([this] { return heap_->Trim(); });
+  FreeSpareHostBlocks();
   malloc_trim(0);
 }
 

@@ -20,6 +20,7 @@ cc_library(
         "layout.h",
         "shape.h",
     ],
+    implementation_deps = ["//core/base:host_blocks"],
     deps = [
         "//core/base:status",
         "@conda//:absl",

@@ -1,6 +1,5 @@
 #include "core/tensor/host_tensor.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <type_traits>
 
 #include "absl/strings/escaping.h"
+#include "core/base/host_blocks.h"
 #include "core/base/status.h"
 #include "core/tensor/dispatch.h"
 
@@ -44,16 +44,6 @@ int64_t PhysicalMemoryBytes() {
   return bytes;
 }
 
-// Fresh memory costs more in page faults than in copying, unless its pages are huge.
-void* AllocateBytes(int64_t bytes) {
-  constexpr int64_t kHugePage = int64_t{2} << 20;
-  if (bytes < 2 * kHugePage) return std::malloc(std::max<int64_t>(bytes, 1));
-  void* data = nullptr;
-  if (posix_memalign(&data, kHugePage, bytes) != 0) return nullptr;
-  madvise(data, bytes, MADV_HUGEPAGE);
-  return data;
-}
-
 }  // namespace
 
 HostTensor::HostTensor(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
@@ -69,8 +59,8 @@ absl::StatusOr<HostTensor> HostTensor::Allocate(DType dtype, Shape shape) {
   const int64_t bytes = NumElements(shape) * StoredSize(dtype);
   if (bytes <= PhysicalMemoryBytes() / 2) {
     if (dtype == DType::kString) return HostTensor(dtype, std::move(shape));
-    if (void* data = AllocateBytes(bytes)) {
-      return Wrap(dtype, std::move(shape), data, std::shared_ptr<void>(data, std::free));
+    if (const std::shared_ptr<void> block = AllocateHostBlock(bytes)) {
+      return Wrap(dtype, std::move(shape), block.get(), block);
     }
   }
   return ResourceExhausted("OOM when allocating tensor with shape", ShapeString(shape),
