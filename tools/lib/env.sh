@@ -14,10 +14,11 @@ ensure_env() {
   fi
   if ! env_is_current "$spec" "$prefix"; then
     mkdir -p "$berth_cache/envs"
+    # One lock for all: installers that run at once damage the package cache that they share.
     (
       flock 9
       env_is_current "$spec" "$prefix" || install_env "$spec" "$prefix"
-    ) 9>"$prefix.lock" >&2 || return
+    ) 9>"$berth_cache/envs/install.lock" >&2 || return
   fi
   echo "$prefix"
 }
