@@ -18,11 +18,13 @@ from tests.suites import SUITES
 
 PLAIN_COUNT = re.compile(r"(\d+) passed, (\d+) failed")
 BAZEL_COUNT = re.compile(r"Test cases: finished with (\d+) passing.* and (\d+) failing")
+MAX_CAUSES_REPEATED = 10
 
 
 class Count(NamedTuple):
     passed: int
     failed: int
+    causes: Sequence[str] = ()  # The lines of output that tell of failures.
 
 
 def command_of(suite: Suite, server: Optional[Server], scratch: str) -> List[str]:
@@ -40,6 +42,7 @@ def command_of(suite: Suite, server: Optional[Server], scratch: str) -> List[str
 def run_and_count(command: Sequence[str], suite: Suite) -> Count:
     """Shows the command's output. A failing exit status always counts as a failure."""
     count = None
+    causes = []
     with subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
@@ -51,10 +54,13 @@ def run_and_count(command: Sequence[str], suite: Suite) -> Count:
         for line in process.stdout or ():
             print("  |", line, end="", flush=True)
             found = PLAIN_COUNT.match(line) or BAZEL_COUNT.match(line)
-            count = Count(*map(int, found.groups())) if found else count
+            count = Count(int(found[1]), int(found[2])) if found else count
+            if "FAIL" in line:
+                causes.append(line.rstrip())
     if process.returncode == 0:
         return count or Count(1, 0)
-    return Count(count.passed, max(count.failed, 1)) if count else Count(0, 1)
+    count = count or Count(0, 0)
+    return Count(count.passed, max(count.failed, 1), causes)
 
 
 def fault_of(server: Server, suite: Suite) -> Optional[str]:
@@ -75,9 +81,10 @@ def run_suite(suite: Suite, scratch: str) -> Count:
             server = stack.enter_context(Server(*shlex.split(suite.serve), env=suite.env))
         count = run_and_count(command_of(suite, server, scratch), suite)
         fault = server and fault_of(server, suite)
-    if fault:
-        print("  FAIL", fault)
-    return Count(count.passed, count.failed + bool(fault))
+    if not fault:
+        return count
+    print("  FAIL", fault)
+    return Count(count.passed, count.failed + 1, [fault.splitlines()[0], *count.causes])
 
 
 def run_reporting(suite: Suite, scratch: str) -> Count:
@@ -118,11 +125,11 @@ def main() -> int:
     subprocess.run([BERTH, "--version"], check=False)
     with tempfile.TemporaryDirectory() as scratch:
         counts = {suite.name: run_reporting(suite, scratch) for suite in chosen}
-    failures = [name for name, count in counts.items() if count.failed]
-    if failures:
-        print("Suites that failed:", " ".join(failures))
-    total = Count(*map(sum, zip(*counts.values())))
-    print(f"{total.passed} passed, {total.failed} failed")
+    failures = {name: count for name, count in counts.items() if count.failed}
+    for name, count in failures.items():
+        print(f"{name} failed", *count.causes[:MAX_CAUSES_REPEATED], sep="\n  | ")
+    passed = sum(count.passed for count in counts.values())
+    print(f"{passed} passed, {sum(count.failed for count in failures.values())} failed")
     return 1 if failures else 0
 
 
