@@ -111,6 +111,13 @@ cc_library(
 )
 
 cc_library(
+    name = "grpc_settings",
+    hdrs = ["grpc_settings.h"],
+    visibility = ["//client:__subpackages__"],
+    deps = ["@conda//:grpc"],
+)
+
+cc_library(
     name = "keep_alive",
     hdrs = ["keep_alive.h"],
     visibility = ["//client:__pkg__"],
@@ -202,6 +209,7 @@ cc_library(
     deps = [
         ":address",
         ":berth_service",
+        ":grpc_settings",
         ":keep_alive",
         ":master_service",
         "//proto/grpc:health",

@@ -1,6 +1,6 @@
 #include "server/server.h"
 
-#include <limits>
+#include <cstdlib>
 #include <utility>
 
 #include "core/base/status.h"
@@ -11,28 +11,17 @@
 #include "server/access/tls_credentials.h"
 #include "server/backend.h"
 #include "server/berth_service.h"
+#include "server/grpc_settings.h"
 #include "server/keep_alive.h"
 #include "server/master_service.h"
 
 namespace berth {
 namespace {
 
-// The most that Protocol Buffers can parse.
-constexpr int kMaxMessageBytes = std::numeric_limits<int32_t>::max();
-
 // For the replies of cancelled calls to go out. An idle TensorFlow 1.1 never closes its end.
 constexpr std::chrono::milliseconds kLastReplies(500);
 
 constexpr int kMaxHealthMessageBytes = 4096;
-
-void Configure(grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  // Or a second server could take the same port, and half of the clients.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // TensorFlow 1.1 logs an error for each one that is advertised.
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-}
 
 }  // namespace
 
@@ -42,6 +31,10 @@ struct Server::Port {
   std::unique_ptr<grpc::Server> server;
   int number = 0;
 };
+
+void Server::ReadCallsOnServingThreads() {
+  setenv("GRPC_EXPERIMENTS", "-event_engine_listener", /*overwrite=*/0);
+}
 
 Server::Server(std::unique_ptr<Engine> engine, Log log)
     : backend_(std::make_unique<Backend>(std::move(engine), std::move(log))),
@@ -56,7 +49,9 @@ absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndP
                                                     Services services, bool with_tls) {
   auto port = std::make_unique<Port>();
   grpc::ServerBuilder builder;
-  Configure(builder);
+  ConfigureForTensorFlow(builder);
+  // Or a second server could take the same port, and half of the clients.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   if (with_tls) {
     for (const auto& [name, value] : kKeepAliveArguments) builder.AddChannelArgument(name, value);
   }

@@ -27,6 +27,11 @@ class Server {
  public:
   enum class Services { kAll, kHealthOnly };
 
+  // Lets the thread that serves a call read it too, which saves two hand-overs between threads.
+  // This holds for the whole process, unless GRPC_EXPERIMENTS has chosen otherwise.
+  // REQUIRES: no other thread has started, and gRPC has not been used.
+  static void ReadCallsOnServingThreads();
+
   Server(std::unique_ptr<Engine> engine, Log log);
 
   // Stops at once, if Stop() has not been called.

@@ -104,6 +104,7 @@ cc_library(
 cc_library(
     name = "commands",
     srcs = [
+        "announcement.h",
         "check_command.cc",
         "completion_command.cc",
         "completion_scripts.cc",

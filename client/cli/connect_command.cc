@@ -1,12 +1,12 @@
 #include <csignal>
 #include <string>
 
+#include "client/cli/announcement.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/server_flags.h"
 #include "client/relay/relay.h"
 #include "core/base/status.h"
-#include "core/base/utf8.h"
 
 namespace berth {
 namespace {
@@ -28,8 +28,9 @@ class ConnectCommand : public Command {
     BERTH_ASSIGN_OR_RETURN(const Credentials credentials, server_.ReadCredentials());
     BERTH_ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(listen_));
     const auto announce = [json](const HostAndPort& bound) {
-      const std::string target = "grpc://" + bound.ToString();
-      PrintLine(json ? R"({"listening_on":)" + JsonString(target) + "}" : "listening on " + target);
+      Announcement said;
+      said.Add("listening on", "listening_on", "grpc", bound, bound.port);
+      said.Print(json);
     };
     return RunRelay(
         {server_.address, credentials, address, any_user_, StandardErrorLog(json), announce});

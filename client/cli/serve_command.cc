@@ -7,12 +7,12 @@
 
 #include "absl/strings/str_join.h"
 #include "client/cli/access_flags.h"
+#include "client/cli/announcement.h"
 #include "client/cli/commands.h"
 #include "client/cli/engine_flags.h"
 #include "client/cli/output.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
-#include "core/base/utf8.h"
 #include "core/checkpoint/storage.h"
 #include "core/memory/heap.h"
 #include "server/backend.h"
@@ -36,25 +36,6 @@ absl::StatusOr<std::optional<HostAndPort>> FreeAddress(const std::string& flag) 
   BERTH_RETURN_IF_ERROR(CheckCanListen(address));
   return address;
 }
-
-// Where the server can be reached, said once all of it is ready.
-class Announcement {
- public:
-  void Add(std::string_view words, std::string_view key, std::string_view scheme,
-           const HostAndPort& address, int port) {
-    const std::string url = absl::StrCat(scheme, "://", address.host, ":", port);
-    lines_.push_back(absl::StrCat(words, " ", url));
-    members_.push_back(absl::StrCat(JsonString(key), ":", JsonString(url)));
-  }
-
-  void Print(bool json) const {
-    PrintLine(json ? "{" + absl::StrJoin(members_, ",") + "}" : absl::StrJoin(lines_, "\n"));
-  }
-
- private:
-  std::vector<std::string> lines_;
-  std::vector<std::string> members_;
-};
 
 class ServeCommand : public Command {
  public:
@@ -82,6 +63,7 @@ class ServeCommand : public Command {
     const sigset_t signals = SetOf({SIGINT, SIGTERM, SIGHUP});
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     std::signal(SIGPIPE, SIG_IGN);
+    Server::ReadCallsOnServingThreads();
     log_ = engine_.options.log = StandardErrorLog(json);
 
     BERTH_ASSIGN_OR_RETURN(const Addresses addresses, ReadAddresses());

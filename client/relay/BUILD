@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//client:servers",
         "//core/base:lru_cache",
+        "//server:grpc_settings",
         "//server:log",
         "//server:relay_headers",
         "//server:tf_options",

@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <limits>
 #include <thread>
 #include <utility>
 
@@ -14,6 +13,7 @@
 #include "core/base/status.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
+#include "server/grpc_settings.h"
 
 namespace berth {
 namespace {
@@ -71,9 +71,7 @@ absl::Status RunRelay(RelayOptions options) {
 
   grpc::AsyncGenericService service;
   grpc::ServerBuilder builder;
-  builder.SetMaxReceiveMessageSize(std::numeric_limits<int32_t>::max());
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  ConfigureForTensorFlow(builder);
   builder.RegisterAsyncGenericService(&service);
   const std::unique_ptr<grpc::ServerCompletionQueue> arrivals = builder.AddCompletionQueue();
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
