@@ -12,6 +12,35 @@
 #include "core/base/units.h"
 
 namespace berth {
+namespace {
+
+struct OpenFile {
+  Descriptor descriptor;
+  int64_t size;
+};
+
+absl::StatusOr<OpenFile> OpenRegular(const FilePlace& place, int flags) {
+  // Without O_NONBLOCK, opening a pipe would wait for its other end.
+  Descriptor file(openat(place.directory.get(), place.name.c_str(),
+                         flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666));
+  struct stat facts{};
+  if (!file.valid() || fstat(file.get(), &facts) != 0) return FileError("open", place.path);
+  if (!S_ISREG(facts.st_mode)) {
+    return FailedPrecondition(place.path, " on the server's disk is not a regular file");
+  }
+  return OpenFile{std::move(file), facts.st_size};
+}
+
+absl::Status WriteAll(const Descriptor& file, std::string_view path, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return FileError("write", path);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   const int saved = errno;
@@ -38,16 +67,18 @@ absl::Status FilePlace::SyncDirectory() const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
-  // Without O_NONBLOCK, opening a pipe would wait for its writer.
-  Descriptor file(openat(place.directory.get(), place.name.c_str(),
-                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  struct stat facts{};
-  if (!file.valid() || fstat(file.get(), &facts) != 0) return FileError("open", place.path);
-  if (!S_ISREG(facts.st_mode)) {
-    return FailedPrecondition(place.path, " on the server's disk is not a regular file");
+absl::Status FilePlace::Append(std::string_view bytes) const {
+  BERTH_ASSIGN_OR_RETURN(const OpenFile file, OpenRegular(*this, O_WRONLY | O_APPEND | O_CREAT));
+  absl::Status written = WriteAll(file.descriptor, path, bytes);
+  if (!written.ok() && ftruncate(file.descriptor.get(), file.size) != 0) {
+    return FileError("undo a failed write to", path);
   }
-  return InputFile(std::move(file), place.path, facts.st_size);
+  return written;
+}
+
+absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
+  BERTH_ASSIGN_OR_RETURN(OpenFile file, OpenRegular(place, O_RDONLY));
+  return InputFile(std::move(file.descriptor), place.path, file.size);
 }
 
 absl::Status InputFile::ReadAt(int64_t offset, int64_t bytes, void* destination) const {
@@ -104,12 +135,7 @@ OutputFile::~OutputFile() {
 }
 
 absl::Status OutputFile::Append(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return FileError("write", place_.path);
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return absl::OkStatus();
+  return WriteAll(file_, place_.path, bytes);
 }
 
 absl::Status OutputFile::Sync() {

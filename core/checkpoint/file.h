@@ -38,6 +38,9 @@ struct FilePlace {
 
   // Makes changes to the directory's entries survive a crash.
   absl::Status SyncDirectory() const;
+
+  // See Storage::AppendToFile.
+  absl::Status Append(std::string_view bytes) const;
 };
 
 // An error from errno: "cannot <action> <path> on the server's disk: <cause>".

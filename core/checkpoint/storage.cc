@@ -178,6 +178,11 @@ absl::Status Storage::WriteFile(std::string_view path, std::string_view contents
   return file.Commit();
 }
 
+absl::Status Storage::AppendToFile(std::string_view path, std::string_view bytes) const {
+  BERTH_ASSIGN_OR_RETURN(const FilePlace place, Locate(path, Intent::kCreate));
+  return place.Append(bytes);
+}
+
 absl::Status Storage::Rename(std::string_view from, std::string_view to) const {
   BERTH_ASSIGN_OR_RETURN(const FilePlace source, Locate(from, Intent::kChange));
   BERTH_ASSIGN_OR_RETURN(const FilePlace target, Locate(to, Intent::kCreate));

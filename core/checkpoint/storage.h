@@ -39,6 +39,10 @@ class Storage {
   // Replaces the file in one step, and syncs it.
   absl::Status WriteFile(std::string_view path, std::string_view contents) const;
 
+  // Makes the file, and the directories above it, if they are missing. Does not sync. If not all of
+  // the bytes can be written, none stays. REQUIRES: nobody else appends to the file meanwhile.
+  absl::Status AppendToFile(std::string_view path, std::string_view bytes) const;
+
   // The paths, in order, that match a pattern with *, ? and [...]. Not finding any is no error.
   absl::StatusOr<std::vector<std::string>> Match(std::string_view pattern) const;
 

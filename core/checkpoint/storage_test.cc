@@ -1,8 +1,10 @@
 #include "core/checkpoint/storage.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <thread>
 
@@ -36,6 +38,20 @@ TEST_F(StorageTest, AFileThatIsNotCommittedChangesNothing) {
   EXPECT_THAT(Match("*"), ElementsAre("file"));
 }
 
+TEST_F(StorageTest, AppendsAllOrNothing) {
+  ASSERT_TRUE(storage_->AppendToFile("logs/file", "one").ok());
+  ASSERT_TRUE(storage_->AppendToFile("logs/file", "two").ok());
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit small = {8, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
+  const absl::Status too_long = storage_->AppendToFile("logs/file", "three");
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  EXPECT_THAT(too_long.message(), HasSubstr("cannot write"));
+  EXPECT_EQ(Contents("logs/file"), "onetwo");
+}
+
 TEST_F(StorageTest, RefusesEveryWayOut) {
   const auto other = Storage::Create({outside_}).value();
   ASSERT_TRUE(other->WriteFile("secret", "x").ok() && storage_->WriteFile("mine", "y").ok());
@@ -46,8 +62,9 @@ TEST_F(StorageTest, RefusesEveryWayOut) {
     for (const absl::Status& status :
          {storage_->Open(path).status(), storage_->Open(path + "-absent").status(),
           storage_->WriteFile(directory + "/new/file", ""), storage_->Remove(path),
-          storage_->Rename(path, "got"), storage_->Rename("mine", path),
-          storage_->HardLink(path, "got"), storage_->Match(directory + "/*").status()}) {
+          storage_->AppendToFile(path, "z"), storage_->Rename(path, "got"),
+          storage_->Rename("mine", path), storage_->HardLink(path, "got"),
+          storage_->Match(directory + "/*").status()}) {
       EXPECT_TRUE(absl::IsPermissionDenied(status)) << path << ": " << status;
       EXPECT_THAT(status.message(), HasSubstr("--storage"));
     }
@@ -57,6 +74,7 @@ TEST_F(StorageTest, RefusesEveryWayOut) {
 
   ASSERT_EQ(symlink((outside_ + "/secret").c_str(), (inside_ + "/file").c_str()), 0);
   EXPECT_FALSE(storage_->Open("file").ok());
+  EXPECT_FALSE(storage_->AppendToFile("file", "does not follow the link").ok());
   EXPECT_TRUE(storage_->WriteFile("file", "replaces the link").ok());
   EXPECT_EQ(other->Open("secret")->size(), 1);
 }

@@ -21,6 +21,10 @@ def write(name, data, compression=""):
     return path
 
 
+def new_folder():
+    return tempfile.mkdtemp(dir=_FOLDER)
+
+
 def framed(records):
     """The bytes of a TFRecord file, as TensorFlow writes it."""
     path = os.path.join(_FOLDER, "framing")

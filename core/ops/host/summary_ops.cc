@@ -1,248 +1,121 @@
-#include <algorithm>
-#include <cfloat>
-#include <cmath>
-#include <set>
+#include <functional>
+#include <memory>
 
-#include "absl/base/no_destructor.h"
-#include "core/builder/elementwise.h"
-#include "core/builder/movement.h"
 #include "core/ops/host/families.h"
 #include "core/ops/host/host_op.h"
-#include "core/ops/host/media.h"
-#include "core/ops/host/tensor_bytes.h"
-#include "proto/tensorflow/summary.pb.h"
+#include "core/ops/host/summaries.h"
+#include "core/resources/records/event_writer.h"
 
 namespace berth {
 namespace {
 
-using tensorflow::Summary;
+using Summarizer = std::function<absl::StatusOr<Value>(OpContext&)>;
+using tensorflow::Event;
 
-absl::Status ReturnSummary(OpContext& op, absl::Span<const Value> arguments,
-                           std::function<absl::Status(TensorSpan, Summary&)> fill) {
-  return ReturnComputed(op, arguments, {Type::Tensor(DType::kString, {})},
-                        [fill = std::move(fill)](TensorSpan in) -> absl::StatusOr<HostTensors> {
-                          Summary summary;
-                          BERTH_RETURN_IF_ERROR(fill(in, summary));
-                          BERTH_RETURN_IF_ERROR(StringMeter().Add(summary.ByteSizeLong() + 1));
-                          return HostTensors{StringScalar(summary.SerializeAsString())};
-                        });
+// The ops that write begin with a writer and a step.
+constexpr int kFirstWritten = 2;
+
+Summarizer From(absl::StatusOr<Value> (*summarize)(OpContext&, int), int input) {
+  return [summarize, input](OpContext& op) { return summarize(op, input); };
 }
 
-Value NumericInput(OpContext& op, int i) {
-  Value value = op.input(i);
-  if (value.dtype() != DType::kString) return value;
-  return op.builder().Fail(InvalidArgument("input ", i, " must hold numbers, not strings"));
-}
-
-absl::Status ScalarSummary(OpContext& op) {
-  const Value tags = TypedInput(op, 0, DType::kString);
-  const Value values = NumericInput(op, 1);
-  BERTH_REQUIRE(tags.shape() == values.shape(),
-                "tags and values are not the same shape: ", ShapeString(tags.shape()),
-                " != ", ShapeString(values.shape()));
-  return ReturnSummary(op, {tags, values}, [](TensorSpan in, Summary& summary) {
-    for (int64_t i = 0; i < in[0].elements(); ++i) {
-      Summary::Value& value = *summary.add_value();
-      value.set_tag(in[0].values<std::string>()[i]);
-      value.set_simple_value(static_cast<float>(in[1].DoubleAt(i)));
-    }
-    return absl::OkStatus();
-  });
-}
-
-// TensorBoard's buckets: each is a tenth wider than the last, on both sides of zero.
-const std::vector<double>& BucketLimits() {
-  static const absl::NoDestructor<std::vector<double>> all([] {
-    std::vector<double> limits = {0, DBL_MAX, -DBL_MAX};
-    double limit = 1e-12;
-    while (limit < 1e20) {
-      limits.insert(limits.end(), {limit, -limit});
-      limit *= 1.1;
-    }
-    std::ranges::sort(limits);
-    return limits;
-  }());
-  return *all;
-}
-
-absl::Status FillHistogram(TensorSpan in, Summary& summary) {
-  const std::vector<double>& limits = BucketLimits();
-  std::vector<double> counts(limits.size());
-  Summary::Value& value = *summary.add_value();
-  value.set_tag(TextOf(in[0]));
-  tensorflow::HistogramProto& histogram = *value.mutable_histo();
-  histogram.set_min(DBL_MAX);
-  histogram.set_max(-DBL_MAX);
-  histogram.set_num(static_cast<double>(in[1].elements()));
-  for (int64_t i = 0, count = in[1].elements(); i < count; ++i) {
-    const double x = in[1].DoubleAt(i);
-    BERTH_REQUIRE(std::isfinite(x), std::isnan(x) ? "Nan" : "Infinity",
-                  " in summary histogram for: ", Quoted(value.tag()));
-    ++counts[std::upper_bound(limits.begin(), limits.end() - 1, x) - limits.begin()];
-    histogram.set_min(std::min(histogram.min(), x));
-    histogram.set_max(std::max(histogram.max(), x));
-    histogram.set_sum(histogram.sum() + x);
-    histogram.set_sum_squares(histogram.sum_squares() + x * x);
-  }
-  for (size_t i = 0; i < counts.size(); ++i) {
-    const bool joins_next = counts[i] == 0 && i + 1 < counts.size() && counts[i + 1] == 0;
-    if (joins_next) continue;
-    histogram.add_bucket_limit(limits[i]);
-    histogram.add_bucket(counts[i]);
-  }
-  return absl::OkStatus();
-}
-
-absl::Status HistogramSummary(OpContext& op) {
-  return ReturnSummary(op, {ScalarInput(op, 0, DType::kString), NumericInput(op, 1)},
-                       FillHistogram);
-}
-
-absl::Status FillMerged(TensorSpan in, Summary& merged) {
-  std::set<std::string> tags;
-  for (const HostTensor& tensor : in) {
-    for (const std::string& serialized : tensor.values<std::string>()) {
-      Summary part;
-      BERTH_REQUIRE(part.ParseFromString(serialized), "Could not parse one of the summary inputs");
-      for (Summary::Value& value : *part.mutable_value()) {
-        BERTH_REQUIRE(value.tag().empty() || tags.insert(value.tag()).second, "Duplicate tag ",
-                      Quoted(value.tag()), " found in summary inputs");
-        *merged.add_value() = std::move(value);
-      }
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status MergeSummary(OpContext& op) {
-  std::vector<Value> parts(op.input_count());
-  for (int i = 0; i < op.input_count(); ++i) parts[i] = TypedInput(op, i, DType::kString);
-  return ReturnSummary(op, parts, FillMerged);
-}
-
-absl::Status TensorSummary(OpContext& op) {
-  return ReturnSummary(op, {op.input(0)},
-                       [node = std::string(op.name())](TensorSpan in, Summary& summary) {
-                         Summary::Value& value = *summary.add_value();
-                         value.set_node_name(node);
-                         BERTH_ASSIGN_OR_RETURN(*value.mutable_tensor(), SerializeTensor(in[0]));
-                         return absl::OkStatus();
-                       });
-}
-
-absl::Status TensorSummaryV2(OpContext& op) {
-  return ReturnSummary(
-      op, {ScalarInput(op, 0, DType::kString), op.input(1), ScalarInput(op, 2, DType::kString)},
-      [](TensorSpan in, Summary& summary) {
-        Summary::Value& value = *summary.add_value();
-        value.set_tag(TextOf(in[0]));
-        value.set_metadata(TextOf(in[2]));
-        BERTH_ASSIGN_OR_RETURN(*value.mutable_tensor(), SerializeTensor(in[1]));
-        return absl::OkStatus();
-      });
-}
-
-// The tag of item i of a batch of which up to `most` are shown.
-std::string ItemTag(const HostTensor& tag, std::string_view kind, int64_t i, int64_t most) {
-  return absl::StrCat(TextOf(tag), "/", kind, most > 1 ? absl::StrCat("/", i) : "");
-}
-
-// Stretches a float32 image over [0, 255], with zero at 128 if it has negative values. Pixels that
-// are not finite get `bad_color`.
-HostTensor ToPixels(const HostTensor& image, const HostTensor& bad_color) {
-  const int64_t depth = image.shape()[2];
-  const absl::Span<const float> values = image.values<float>();
-  const auto is_good = [&](size_t i) {
-    return std::ranges::all_of(values.subspan(i - i % depth, depth),
-                               [](float x) { return std::isfinite(x); });
+Lowering Returning(Summarizer summarize) {
+  return [summarize = std::move(summarize)](OpContext& op) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const Value summary, summarize(op));
+    return op.Return(summary);
   };
-  float low = 0;
-  float high = 0;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (!is_good(i)) continue;
-    low = std::min(low, values[i]);
-    high = std::max(high, std::abs(values[i]));
-  }
-  const float scale = high < 1e-6F ? 0 : (low < 0 ? 127.0F : 255.0F) / high;
-  const float offset = low < 0 ? 128 : 0;
-  HostTensor pixels(DType::kUint8, image.shape());
-  const absl::Span<uint8_t> out = pixels.values<uint8_t>();
-  for (size_t i = 0; i < values.size(); ++i) {
-    out[i] = is_good(i) ? static_cast<uint8_t>(values[i] * scale + offset)
-                        : bad_color.values<uint8_t>()[i % depth];
-  }
-  return pixels;
 }
 
-absl::Status ImageSummary(OpContext& op) {
-  const Value images = NumericInput(op, 1);
-  const int64_t depth = images.dim(3);
-  BERTH_REQUIRE(images.rank() == 4 && (depth == 1 || depth == 3 || depth == 4),
-                "Tensor must be 4-D with last dim 1, 3, or 4, not ", ShapeString(images.shape()));
-  const int64_t most = op.Int("max_images", 3);
-  BERTH_REQUIRE(most >= 1, "max_images must be at least 1, but is ", most);
-  const Value bad_color = op.Has("bad_color")
-                              ? op.TensorAttribute("bad_color")
-                              : op.builder().Integers(DType::kUint8, {255, 0, 0, 255});
-  BERTH_REQUIRE(bad_color.dtype() == DType::kUint8 && bad_color.elements() >= depth,
-                "bad_color must be uint8 and cover every channel, but is ", bad_color.Describe());
-  Value shown = Narrow(images, 0, 0, std::min(most, images.dim(0)));
-  if (shown.dtype() != DType::kUint8) shown = Cast(shown, DType::kFloat32);
-  return ReturnSummary(op, {ScalarInput(op, 0, DType::kString), shown, bad_color},
-                       [most](TensorSpan in, Summary& summary) -> absl::Status {
-                         for (int64_t i = 0; i < in[1].shape()[0]; ++i) {
-                           HostTensor pixels = in[1].Row(i);
-                           if (pixels.dtype() != DType::kUint8) pixels = ToPixels(pixels, in[2]);
-                           Summary::Value& value = *summary.add_value();
-                           value.set_tag(ItemTag(in[0], "image", i, most));
-                           Summary::Image& image = *value.mutable_image();
-                           BERTH_ASSIGN_OR_RETURN(*image.mutable_encoded_image_string(),
-                                                  EncodePng(pixels));
-                           image.set_height(static_cast<int32_t>(pixels.shape()[0]));
-                           image.set_width(static_cast<int32_t>(pixels.shape()[1]));
-                           image.set_colorspace(static_cast<int32_t>(pixels.shape()[2]));
-                         }
-                         return absl::OkStatus();
-                       });
+absl::Status DeclareWriter(OpContext& op) {
+  BERTH_ASSIGN_OR_RETURN(auto writer, op.SharedResource([&] {
+    return std::make_shared<EventWriter>(op.ResourceName());
+  }));
+  return op.Return(op.builder().Handle(std::move(writer)));
 }
 
-absl::Status AudioSummary(OpContext& op) {
-  const Value sample_rate = ScalarInput(op, 2, DType::kFloat32);
-  const Value clips = TypedInput(op, 1, DType::kFloat32);
-  BERTH_REQUIRE(clips.rank() == 2 || clips.rank() == 3,
-                "Tensor must be 3-D or 2-D, got: ", ShapeString(clips.shape()));
-  const int64_t most = op.Int("max_outputs", 3);
-  BERTH_REQUIRE(most >= 1, "max_outputs must be at least 1, but is ", most);
-  const int64_t count = clips.elements() == 0 ? 0 : std::min(most, clips.dim(0));
-  return ReturnSummary(
-      op, {ScalarInput(op, 0, DType::kString), Narrow(clips, 0, 0, count), sample_rate},
-      [most, channels = clips.dim(2)](TensorSpan in, Summary& summary) -> absl::Status {
-        for (int64_t i = 0; i < in[1].shape()[0]; ++i) {
-          Summary::Value& value = *summary.add_value();
-          value.set_tag(ItemTag(in[0], "audio", i, most));
-          Summary::Audio& audio = *value.mutable_audio();
-          audio.set_sample_rate(in[2].values<float>()[0]);
-          audio.set_num_channels(channels);
-          audio.set_length_frames(in[1].shape()[1]);
-          audio.set_content_type("audio/wav");
-          BERTH_ASSIGN_OR_RETURN(
-              *audio.mutable_encoded_audio_string(),
-              EncodeWav(in[1].Row(i).values<float>(), channels, audio.sample_rate()));
-        }
-        return absl::OkStatus();
-      });
+// Makes the node a call of `use` on the writer that is its first input.
+absl::Status UseWriter(OpContext& op, absl::Span<const Value> arguments,
+                       absl::Status (*use)(EventWriter&, HostCall&)) {
+  return ReturnCalled(op, arguments, {},
+                      [use, writer = op.resource<EventWriter>(0, "a summary writer")](
+                          HostCall& call) { return use(*writer, call); });
+}
+
+// Nothing is queued, so the queue's length and the time between flushes do not matter.
+absl::Status OpenWriter(OpContext& op) {
+  return UseWriter(op, {ScalarInput(op, 1, DType::kString), ScalarInput(op, 4, DType::kString)},
+                   [](EventWriter& writer, HostCall& call) {
+                     return writer.Open(call.step, TextOf(call.tensor(0)), TextOf(call.tensor(1)));
+                   });
+}
+
+absl::Status FlushWriter(OpContext& op) {
+  return UseWriter(op, {},
+                   [](EventWriter& writer, HostCall& call) { return writer.Flush(call.step); });
+}
+
+absl::Status CloseWriter(OpContext& op) {
+  return UseWriter(op, {},
+                   [](EventWriter& writer, HostCall& call) { return writer.Close(call.step); });
+}
+
+Lowering Writing(Summarizer summarize) {
+  return [summarize = std::move(summarize)](OpContext& op) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const Value summary, summarize(op));
+    return UseWriter(op, {ScalarInput(op, 1, DType::kInt64), summary},
+                     [](EventWriter& writer, HostCall& call) {
+                       Event event = EventWriter::NewEvent(call.tensor(0).IntegerAt(0));
+                       event.set_summary(TextOf(call.tensor(1)));
+                       return writer.Write(call.step, event.SerializeAsString());
+                     });
+  };
+}
+
+absl::Status WriteGraph(OpContext& op) {
+  return UseWriter(op, {ScalarInput(op, 1, DType::kInt64), ScalarInput(op, 2, DType::kString)},
+                   [](EventWriter& writer, HostCall& call) {
+                     Event event = EventWriter::NewEvent(call.tensor(0).IntegerAt(0));
+                     event.set_graph_def(TextOf(call.tensor(1)));
+                     return writer.Write(call.step, event.SerializeAsString());
+                   });
+}
+
+absl::Status ImportEvent(OpContext& op) {
+  return UseWriter(op, {ScalarInput(op, 1, DType::kString)},
+                   [](EventWriter& writer, HostCall& call) {
+                     const std::string& event = TextOf(call.tensor(0));
+                     if (Event().ParseFromString(event)) return writer.Write(call.step, event);
+                     return absl::DataLossError("the input is not a serialized Event");
+                   });
 }
 
 }  // namespace
 
 void AddSummaryOps(OpTable& ops) {
-  ops.Add("AudioSummaryV2", 3, AudioSummary);
-  ops.Add("HistogramSummary", 2, HistogramSummary);
-  ops.Add("ImageSummary", 2, ImageSummary);
-  ops.Add("MergeSummary", kVariadic, MergeSummary);
-  ops.Add("ScalarSummary", 2, ScalarSummary);
-  ops.Add("TensorSummary", 1, TensorSummary);
-  ops.Add("TensorSummaryV2", 3, TensorSummaryV2);
+  ops.Add("AudioSummaryV2", 3, Returning(From(AudioSummary, 0)));
+  ops.Add("HistogramSummary", 2, Returning(From(HistogramSummary, 0)));
+  ops.Add("ImageSummary", 2, Returning(From(ImageSummary, 0)));
+  ops.Add("MergeSummary", kVariadic, Returning(From(MergedSummary, 0)));
+  ops.Add("ScalarSummary", 2, Returning(From(ScalarSummary, 0)));
+  ops.Add("TensorSummary", 1, Returning(From(UntaggedSummary, 0)));
+  ops.Add("TensorSummaryV2", 3,
+          Returning([](OpContext& op) { return TensorSummary(op, 0, 1, 2); }));
+
+  ops.Add("SummaryWriter", 0, DeclareWriter);
+  const auto add_effect = [&](std::string name, int inputs, Lowering lower) {
+    ops.Add(std::move(name), inputs, std::move(lower)).NoOutputs().Stateful();
+  };
+  add_effect("CreateSummaryFileWriter", 5, OpenWriter);
+  add_effect("FlushSummaryWriter", 1, FlushWriter);
+  add_effect("CloseSummaryWriter", 1, CloseWriter);
+  add_effect("ImportEvent", 2, ImportEvent);
+  add_effect("WriteGraphSummary", 3, WriteGraph);
+  add_effect("WriteAudioSummary", 5, Writing(From(AudioSummary, kFirstWritten)));
+  add_effect("WriteHistogramSummary", 4, Writing(From(HistogramSummary, kFirstWritten)));
+  add_effect("WriteImageSummary", 5, Writing(From(ImageSummary, kFirstWritten)));
+  add_effect("WriteRawProtoSummary", 3, Writing(From(MergedSummary, kFirstWritten)));
+  add_effect("WriteScalarSummary", 4, Writing(From(ScalarSummary, kFirstWritten)));
+  add_effect("WriteSummary", 5, Writing([](OpContext& op) { return TensorSummary(op, 3, 2, 4); }));
 }
 
 }  // namespace berth

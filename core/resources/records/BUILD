@@ -22,3 +22,15 @@ cc_library(
         "@conda//:zlib",
     ],
 )
+
+cc_library(
+    name = "event_writer",
+    srcs = ["event_writer.cc"],
+    hdrs = ["event_writer.h"],
+    deps = [
+        "//core/checkpoint:coding",
+        "//core/checkpoint:storage",
+        "//core/resources/host",
+        "//proto/tensorflow:summary",
+    ],
+)

@@ -1,25 +1,47 @@
 """Summaries and image files."""
 
+import glob
+
 import numpy as np
 
+from tests.ops import records
 from tests.ops.harness import ALL_CLIENTS, REALS, case, tf
 
 TAG = np.array(b"tag", object)
 
 
+def with_pixels(t, summary):
+    """The summary's values, with images decoded, since encoders differ."""
+    for value in summary.value:
+        if value.HasField("image"):
+            pixels = t.oracle.run(tf.image.decode_png(value.image.encoded_image_string))
+            value.image.encoded_image_string = pixels.tobytes()
+    return list(summary.value)
+
+
 def agree(t, summary):
-    """Compares after parsing, and images after decoding."""
-
-    def parsed(serialized):
-        values = tf.Summary.FromString(serialized).value
-        for value in values:
-            if value.HasField("image"):
-                pixels = t.oracle.run(tf.image.decode_png(value.image.encoded_image_string))
-                value.image.encoded_image_string = pixels.tobytes()
-        return list(values)
-
-    actual, expected = parsed(t.on_target(summary)), parsed(t.oracle.run(summary))
+    actual, expected = (
+        with_pixels(t, tf.Summary.FromString(run(summary))) for run in (t.on_target, t.oracle.run)
+    )
     assert actual == expected, (summary.name, str(actual)[:400], str(expected)[:400])
+
+
+def files_agree(t, folder, steps):
+    """Runs the steps on both sides, each with a `folder` of its own. Returns the event count."""
+
+    def events_of(run):
+        path = records.new_folder() + "/logs"
+        for step in steps:
+            run(step, {folder: path})
+        files = sorted(glob.glob(path + "/events.out.tfevents.*"))
+        events = [event for file in files for event in tf.train.summary_iterator(file)]
+        return [(e.step, e.file_version, e.graph_def, with_pixels(t, e.summary)) for e in events]
+
+    actual, expected = events_of(t.on_target), events_of(t.oracle.run)
+    assert len(actual) == len(expected), (len(actual), len(expected))
+    for left, right in zip(actual, expected):
+        assert left == right, (str(left)[:400], str(right)[:400])
+    return len(actual)
 
 
 @case(clients=ALL_CLIENTS)
@@ -64,6 +86,59 @@ def images(t):
 def audio(t):
     t.check(t.op("AudioSummaryV2", TAG, t.normal(4, 50), np.float32(8000)))
     t.check(t.op("AudioSummaryV2", TAG, t.normal(2, 9, 2), np.float32(44100), max_outputs=1))
+
+
+@case
+def writers(t):
+    folder = tf.placeholder(tf.string, [])
+    writer = tf.raw_ops.SummaryWriter(shared_name="writer")
+
+    def op(op_type, *inputs, **attributes):
+        return t.op(op_type, writer, *map(tf.constant, inputs), **attributes)
+
+    step = np.int64(7)
+    start = t.op("CreateSummaryFileWriter", writer, folder, *map(tf.constant, (9, 999, ".v2")))
+    scalar, close = op("WriteScalarSummary", step, "loss", 0.5), op("CloseSummaryWriter")
+    made = [t.oracle.run(tf.summary.scalar(name, 1.0)) for name in "ab"]
+    metadata = tf.SummaryMetadata(display_name="shown").SerializeToString()
+    writes = [
+        scalar,
+        op("WriteHistogramSummary", step, "spread", t.integers(-99, 99, 40) / 4),
+        op("WriteImageSummary", step, "seen", t.normal(2, 3, 3, 3), np.uint8([9, 9, 9, 9])),
+        op("WriteAudioSummary", step, "heard", t.normal(2, 50), 8000.0, max_outputs=1),
+        op("WriteSummary", step, t.normal(2, 3), "values", metadata),
+        op("WriteSummary", step, ["a", "b"], "text", metadata),
+        op("WriteRawProtoSummary", step, made),
+        op("WriteGraphSummary", step, tf.GraphDef(version=3).SerializeToString()),
+        op(
+            "ImportEvent",
+            tf.Event(step=3, summary=tf.Summary.FromString(made[0])).SerializeToString(),
+        ),
+    ]
+    t.error(scalar, match="is not open")
+    steps = [start, start, *writes, op("FlushSummaryWriter"), close]
+    assert files_agree(t, folder, steps) == 1 + len(writes)
+    t.error(scalar, match="is not open")
+    t.error(close, match="is not open")
+    t.run(start, {folder: records.new_folder()})
+    t.error(op("ImportEvent", "?"), match="not a serialized Event")
+
+
+@case(clients=("1.14", "2.19"))
+def a_writer_in_a_loop(t):
+    summary = tf.compat.v2.summary
+    folder = tf.placeholder(tf.string, [])
+    writer = summary.create_file_writer(folder, name="writer")
+    metadata = tf.SummaryMetadata(display_name="shown")
+
+    def body(i):
+        with writer.as_default(), summary.record_if(tf.equal(i % 2, 0)):
+            written = summary.write("square", tf.stack([i, i * i]), step=i, metadata=metadata)
+        with tf.control_dependencies([written]):
+            return i + 1
+
+    loop = tf.while_loop(lambda i: i < 6, body, [tf.constant(0, tf.int64)], parallel_iterations=1)
+    assert files_agree(t, folder, [writer.init(), loop, writer.close()]) == 4
 
 
 @case
