@@ -108,7 +108,13 @@ void HostTensor::SetDouble(int64_t position, double value) const {
 
 Dims HostTensor::ToIntegers() const {
   Dims integers(elements());
-  for (size_t i = 0; i < integers.size(); ++i) integers[i] = IntegerAt(static_cast<int64_t>(i));
+  DispatchDType(dtype_, [&]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      std::ranges::copy(values<T>(), integers.begin());
+    } else {
+      for (int64_t i = 0; i < std::ssize(integers); ++i) integers[i] = IntegerAt(i);
+    }
+  });
   return integers;
 }
 

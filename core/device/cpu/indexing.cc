@@ -1,6 +1,7 @@
 // Gather, Scatter, Compact and CheckRange.
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstring>
 
@@ -17,6 +18,9 @@ constexpr int64_t kRowWork = 100;
 
 // How many rows ahead to ask the caches for one.
 constexpr int64_t kLookahead = 8;
+
+// Tasks that write to neighboring stripes of this size seldom share a cache line.
+constexpr int64_t kLeastStripeBytes = 1024;
 
 // Indices into the rows of a matrix.
 struct Rows {
@@ -95,7 +99,8 @@ class GatherKernel : public CpuKernel {
   int64_t tasks_;
 };
 
-// Each task owns a range of the output's rows and reads all indices, so updates keep their order.
+// Each task owns some of the output's rows and reads all indices, so updates keep their order. Rows
+// are dealt out in stripes, because in most vocabularies the frequent ones lie together.
 class ScatterKernel : public CpuKernel {
  public:
   ScatterKernel(Combiner combiner, const Layout& indices, const Layout& target, Context& context)
@@ -105,25 +110,31 @@ class ScatterKernel : public CpuKernel {
         columns_(target.shape[1]) {
     if (combiner != Combiner::kReplace) fold_ = FindFold(combiner, target.dtype);
     const int64_t worth_a_pass = rows_.row_bytes / 64 + 1;
-    tasks_ = context.TaskCount(
-        std::min({rows_.rows, worth_a_pass, int64_t{context.pool().threads()}}), rows_.work());
+    tasks_ = static_cast<int64_t>(std::bit_floor<uint64_t>(context.TaskCount(
+        std::min({rows_.rows, worth_a_pass, int64_t{context.pool().threads()}}), rows_.work())));
+    const int64_t stripe_rows = CeilDiv(kLeastStripeBytes, std::max<int64_t>(rows_.row_bytes, 1));
+    stripe_shift_ = std::bit_width<uint64_t>(stripe_rows - 1);
   }
 
  private:
   absl::Status Run(const LaunchArguments& arguments) override {
-    context().ForEachRange(rows_.rows, tasks_, [&](int64_t first, int64_t last) {
+    context().ForEachRange(tasks_, tasks_, [&](int64_t task, int64_t /*last*/) {
       const Rows rows = rows_;
       const void* const list = arguments.operands[0];
       const auto* update = static_cast<const std::byte*>(arguments.operands[1]);
       auto* const target = static_cast<std::byte*>(arguments.operands[2]);
-      const auto is_own = [&](int64_t offset) {
-        return offset >= first * rows.row_bytes && offset < last * rows.row_bytes;
+      const auto own_offset = [&, shift = stripe_shift_, mask = tasks_ - 1](int64_t i) -> int64_t {
+        if (i >= rows.indices || (IndexAt(list, rows.index_type, i) >> shift & mask) != task)
+          return -1;
+        return rows.Offset(list, i);
       };
       for (int64_t i = 0; i < rows.indices; ++i, update += rows.row_bytes) {
-        if (const int64_t ahead = rows.OffsetAhead(list, i); is_own(ahead))
+        if (const int64_t ahead = own_offset(i + kLookahead); ahead >= 0) {
           rows.Prefetch(target + ahead);
-        const int64_t offset = rows.Offset(list, i);
-        if (!is_own(offset)) continue;
+          rows.Prefetch(update + kLookahead * rows.row_bytes);
+        }
+        const int64_t offset = own_offset(i);
+        if (offset < 0) continue;
         if (fold_) {
           fold_->Merge(update, columns_, target + offset);
         } else {
@@ -137,7 +148,8 @@ class ScatterKernel : public CpuKernel {
   Rows rows_;
   int64_t columns_;
   std::optional<Fold> fold_;
-  int64_t tasks_;
+  int64_t tasks_;  // A power of two.
+  int stripe_shift_;
 };
 
 class CompactKernel : public CpuKernel {

@@ -1,5 +1,6 @@
 // Ops that compare values through a hash table, on the host.
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "core/ops/array/arguments.h"
 #include "core/ops/array/families.h"
 #include "core/ops/array/rows.h"
@@ -51,7 +53,7 @@ class Slices {
   Dims Integers() const { return tensor_.ToIntegers(); }
 
   // The tensor with only these slices. REQUIRES: they are distinct.
-  HostTensor Keep(const Dims& slices) const {
+  HostTensor Keep(absl::Span<const int64_t> slices) const {
     Shape shape = tensor_.shape();
     shape[axis_] = std::ssize(slices);
     const HostTensor kept(tensor_.dtype(), shape);
@@ -82,38 +84,68 @@ class Slices {
   int64_t inner_;
 };
 
-HostTensor Vector(DType dtype, const Dims& values) {
+HostTensor Vector(DType dtype, absl::Span<const int64_t> values) {
   return HostTensor::FromIntegers(dtype, {std::ssize(values)}, values);
 }
 
-// The distinct slices in the order of first appearance, which of them each slice is, and how often
-// each appears.
-template <typename Key, typename KeyOf>
-HostTensors FindUniqueBy(const Slices& slices, DType index_type, KeyOf key_of) {
-  absl::flat_hash_map<Key, int64_t> seen;
-  seen.reserve(slices.count());
-  Dims firsts;
-  Dims numbers(slices.count());
-  Dims counts;
-  for (int64_t i = 0; i < slices.count(); ++i) {
-    const int64_t next = std::ssize(firsts);
-    const std::optional<Key> key = key_of(i);
-    numbers[i] = key ? seen.try_emplace(*key, next).first->second : next;
-    if (numbers[i] == next) {
-      firsts.push_back(i);
-      counts.push_back(0);
+// Numbers integers in the order of their first appearance. Sparse updates wait for this, and it is
+// several times as fast as a general map, since its slots are small enough to stay in the cache.
+class IntegerNumbering {
+ public:
+  static constexpr int64_t kMostKeys = int64_t{1} << 31;
+
+  explicit IntegerNumbering(int64_t most_keys) : slots_(std::bit_ceil<uint64_t>(2 * most_keys)) {
+    keys_.reserve(most_keys);
+  }
+
+  int64_t NumberOf(int64_t key) {
+    for (size_t at = absl::HashOf(key);; ++at) {
+      uint32_t& slot = slots_[at & (slots_.size() - 1)];
+      if (slot == 0) {
+        keys_.push_back(key);
+        slot = static_cast<uint32_t>(keys_.size());
+      }
+      if (keys_[slot - 1] == key) return slot - 1;
     }
+  }
+
+ private:
+  std::vector<uint32_t> slots_;  // One more than a position in `keys_`, or 0.
+  std::vector<int64_t> keys_;
+};
+
+// The distinct slices in the order of first appearance, which of them each slice is, and how often
+// each appears. `number_of(i, next)` gives `next` if slice i is new.
+template <typename NumberOf>
+HostTensors FindUniqueBy(const Slices& slices, DType index_type, NumberOf number_of) {
+  std::vector<int64_t> numbers(slices.count());
+  std::vector<int64_t> firsts(slices.count());
+  std::vector<int64_t> counts(slices.count());
+  int64_t next = 0;
+  for (int64_t i = 0; i < std::ssize(numbers); ++i) {
+    numbers[i] = number_of(i, next);
+    firsts[next] = i;
+    next += numbers[i] == next ? 1 : 0;
     ++counts[numbers[i]];
   }
+  firsts.resize(next);
+  counts.resize(next);
   return {slices.Keep(firsts), Vector(index_type, numbers), Vector(index_type, counts)};
 }
 
 HostTensors FindUnique(const Slices& slices, DType index_type) {
-  if (!slices.AreIntegers()) {
-    return FindUniqueBy<std::string>(slices, index_type, [&](int64_t i) { return slices.Key(i); });
+  if (slices.AreIntegers() && slices.count() <= IntegerNumbering::kMostKeys) {
+    const Dims integers = slices.Integers();
+    IntegerNumbering numbering(slices.count());
+    return FindUniqueBy(slices, index_type, [&](int64_t i, int64_t /*next*/) {
+      return numbering.NumberOf(integers[i]);
+    });
   }
-  const Dims integers = slices.Integers();
-  return FindUniqueBy<int64_t>(slices, index_type, [&](int64_t i) { return integers[i]; });
+  absl::flat_hash_map<std::string, int64_t> seen;
+  return FindUniqueBy(slices, index_type, [&](int64_t i, int64_t next) {
+    const std::optional<std::string> key = slices.Key(i);
+    return key ? seen.try_emplace(*key, next).first->second : next;
+  });
 }
 
 absl::Status LowerUnique(OpContext& op) {
