@@ -7,6 +7,7 @@
 #include "core/ops/data/families.h"
 #include "core/ops/flow/objects.h"
 #include "core/resources/datasets/iterator.h"
+#include "core/resources/datasets/iterator_closer.h"
 #include "core/resources/host/batching.h"
 #include "core/resources/tables/lookup_table.h"
 
@@ -57,29 +58,14 @@ absl::StatusOr<DatasetPtr> DatasetIn(const HostCall& call) {
   return dataset;
 }
 
-// A dataset may capture the iterator that runs it, and the two would then keep each other alive.
-// Only the session holds this, so it ends with the session and parts them.
-class IteratorCloser : public Resource {
- public:
-  explicit IteratorCloser(std::shared_ptr<Iterator> iterator)
-      : Resource(iterator->name()), iterator_(std::move(iterator)) {}
-  ~IteratorCloser() override { iterator_->Abandon(); }
-
- private:
-  const std::shared_ptr<Iterator> iterator_;
-};
-
 absl::Status DeclareIterator(OpContext& op) {
   std::optional<FunctionRef> factory;
   if (op.op() == "OneShotIterator") factory = op.Function("dataset_factory");
   BERTH_ASSIGN_OR_RETURN(auto iterator, op.SharedResource([&] {
     return std::make_shared<Iterator>(op.ResourceName(), factory);
   }));
-  if (const auto own = std::dynamic_pointer_cast<Iterator>(iterator)) {
-    const auto make = [&] { return std::make_shared<IteratorCloser>(own); };
-    BERTH_RETURN_IF_ERROR(
-        op.scope().resources.FindOrCreate("closer of " + own->handle(), make).status());
-  }
+  BERTH_ASSIGN_OR_RETURN(const auto closer, IteratorCloser::Of(op.scope().resources));
+  closer->Add(std::dynamic_pointer_cast<Iterator>(iterator));
   return op.Return(op.builder().Handle(std::move(iterator)));
 }
 
@@ -87,10 +73,15 @@ absl::Status DeclareIterator(OpContext& op) {
 // deleter.
 absl::Status AnonymousIterator(OpContext& op) {
   const std::vector<Type> types(op.output_count(), Type::Opaque());
-  return ReturnCalled(op, {}, types, [name = std::string(op.name())](HostCall& call) {
-    std::ranges::fill(call.results, Datum(std::make_shared<Iterator>(name)));
-    return absl::OkStatus();
-  });
+  return ReturnCalled(op, {}, types,
+                      [name = std::string(op.name()),
+                       &resources = op.scope().resources](HostCall& call) -> absl::Status {
+                        BERTH_ASSIGN_OR_RETURN(const auto closer, IteratorCloser::Of(resources));
+                        const auto iterator = std::make_shared<Iterator>(name);
+                        closer->Add(iterator);
+                        std::ranges::fill(call.results, Datum(iterator));
+                        return absl::OkStatus();
+                      });
 }
 
 absl::Status MakeIterator(OpContext& op) {

@@ -3,6 +3,7 @@
 #include "core/checkpoint/scratch_storage.h"
 #include "core/resources/datasets/grouping.h"
 #include "core/resources/datasets/iterator.h"
+#include "core/resources/datasets/iterator_closer.h"
 #include "core/resources/datasets/mapping.h"
 #include "core/resources/datasets/sequencing.h"
 #include "core/resources/datasets/sources.h"
@@ -57,6 +58,23 @@ TEST(DatasetTest, IteratorThatReadsItselfFails) {
   step.function = [&](const Element&) { return iterator.Next(step).status(); };
   ASSERT_TRUE(iterator.Initialize(step, *Made(Mapped(Counting(1), {}, false))).ok());
   EXPECT_TRUE(absl::IsFailedPrecondition(iterator.Next(step).status()));
+}
+
+TEST(DatasetTest, IteratorThatItsDatasetCapturesEndsWithItsStore) {
+  std::weak_ptr<Iterator> captured;
+  {
+    ResourceStore store;
+    FakeStep step;
+    const auto iterator = std::make_shared<Iterator>("it");
+    captured = iterator;
+    IteratorCloser::Of(store).value()->Add(iterator);
+    const Closure closure = {.captured = {iterator}};
+    ASSERT_TRUE(iterator->Initialize(step, *Made(Mapped(Counting(1), closure, false))).ok());
+    for (int i = 0; i < 10; ++i) {
+      IteratorCloser::Of(store).value()->Add(std::make_shared<Iterator>("brief"));
+    }
+  }
+  EXPECT_TRUE(captured.expired());
 }
 
 using FileDatasetTest = ScratchStorageTest;
