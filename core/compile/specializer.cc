@@ -29,6 +29,8 @@ absl::StatusOr<Segment> Specializer::Run(const Continuation& from,
   for (size_t i = 0; i < values.size(); ++i) {
     const bool is_absent = std::holds_alternative<std::monostate>(values[i]);
     const Type& known = from.types[i];
+    builder_.set_origin(i < from.tensors.size() ? schedule_.tensors[from.tensors[i]].edge.node
+                                                : -1);
     Value value =
         builder_.Parameter(known.IsOpen() || is_absent ? Type::Of(values[i]) : known, values[i]);
     if (i >= from.tensors.size()) {
