@@ -35,6 +35,11 @@ cc_library(
 )
 
 cc_library(
+    name = "stop",
+    hdrs = ["stop.h"],
+)
+
+cc_library(
     name = "diagnosis",
     srcs = ["diagnosis.cc"],
     hdrs = ["diagnosis.h"],

@@ -24,6 +24,16 @@ cc_library(
 )
 
 cc_library(
+    name = "long_computation",
+    srcs = ["long_computation.cc"],
+    hdrs = ["long_computation.h"],
+    deps = [
+        ":lowering",
+        "//core/base:stop",
+    ],
+)
+
+cc_library(
     name = "standard_ops",
     srcs = ["standard_ops.cc"],
     hdrs = ["standard_ops.h"],

@@ -122,6 +122,23 @@ class Sessions(Case):
         self.error(tf.errors.DeadlineExceededError, session.run, loop)
         self.assertEqual(session.run(tf.constant(1)), 1)
 
+    def test_a_timeout_stops_an_op_whose_work_grows_faster_than_its_input(self):
+        def sequences(count, length):
+            places = np.indices([count, length]).reshape(2, -1).T
+            return tf.SparseTensor(places, tf.range(count * length), [count, length])
+
+        boxes = tf.range(2.0**20)[:, None] + [0, 0, 0.5, 0.5]
+        long_work = [
+            tf.image.non_max_suppression(boxes, boxes[:, 0], 1 << 20),
+            tf.nn.ctc_beam_search_decoder(tf.zeros([1 << 16, 1, 64]), [1 << 16], 1 << 14)[1],
+            tf.edit_distance(sequences(8, 40000), sequences(8, 40000)),
+        ]
+        session = self.session(operation_timeout_in_ms=1000)
+        for fetch in long_work:
+            self.error(tf.errors.DeadlineExceededError, session.run, fetch)
+            # A step that went on would keep the device from this one.
+            self.assertEqual(self.session(operation_timeout_in_ms=20000).run(tf.constant(1)), 1)
+
     @needs_new_client
     def test_close_cancels_a_step(self):
         loop, session = endless_loop(), self.session()

@@ -10,6 +10,7 @@ cc_library(
     hdrs = ["image_ops.h"],
     visibility = ["//core/ops:__pkg__"],
     deps = [
+        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/nn:operands",
         "//core/ops/random:streams",

@@ -1,11 +1,13 @@
 // The ops that select among detected boxes.
 
 #include <algorithm>
+#include <functional>
 
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
 #include "core/ops/image/families.h"
 #include "core/ops/image/suppression.h"
+#include "core/ops/long_computation.h"
 #include "core/ops/nn/operands.h"
 
 namespace berth {
@@ -43,13 +45,15 @@ struct Variant {
 
 // Takes the boxes, the scores and the rule. Results have `padded` entries, if that is given.
 absl::StatusOr<HostTensors> SelectBoxes(Variant variant, std::optional<int64_t> padded,
-                                        DType score_type, absl::Span<const HostTensor> in) {
+                                        DType score_type, absl::Span<const HostTensor> in,
+                                        const Stop& stop) {
   BERTH_ASSIGN_OR_RETURN(const SuppressionRule rule, ReadRule(in.subspan(2), variant.of_boxes));
   const absl::Span<const float> scores = in[1].values<float>();
-  const std::vector<Detection> kept = Suppress(scores, rule, [&](int64_t a, int64_t b) {
+  const auto overlap = [&](int64_t a, int64_t b) {
     return variant.of_boxes ? IntersectionOverUnion(BoxAt(in[0], a), BoxAt(in[0], b))
                             : in[0].values<float>()[a * scores.size() + b];
-  });
+  };
+  const std::vector<Detection> kept = Suppress(scores, rule, overlap, stop);
   const Shape shape = {padded.value_or(std::ssize(kept))};
   HostTensors results = {HostTensor(DType::kInt32, shape), HostTensor(score_type, shape)};
   for (int64_t i = 0; i < std::ssize(kept); ++i) {
@@ -91,10 +95,10 @@ absl::Status NonMaxSuppression(OpContext& op, Variant variant) {
   std::vector<Type> types = {list_of(DType::kInt32)};
   if (variant.gives_scores) types.push_back(list_of(score_type));
   if (variant.gives_count) types.push_back(Type::Tensor(DType::kInt32, {}));
-  return op.Return(op.builder().Compute("suppress boxes", arguments, types,
-                                        [=](absl::Span<const HostTensor> in) {
-                                          return SelectBoxes(variant, padded, score_type, in);
-                                        }));
+  const auto select = [=](absl::Span<const HostTensor> in, const Stop& stop) {
+    return SelectBoxes(variant, padded, score_type, in, stop);
+  };
+  return op.Return(ComputeUntilStopped(op, arguments, types, select));
 }
 
 struct Finding : Detection {
@@ -104,7 +108,7 @@ struct Finding : Detection {
 // The detections of all classes in one image, the best first. `scores` is [classes, boxes], and
 // `boxes` is [boxes, 1 or classes, 4].
 std::vector<Finding> FindInImage(const HostTensor& boxes, const HostTensor& scores,
-                                 const SuppressionRule& rule) {
+                                 const SuppressionRule& rule, const Stop& stop) {
   const int64_t variants = boxes.shape()[1];
   std::vector<Finding> findings;
   for (int64_t label = 0; label < scores.shape()[0]; ++label) {
@@ -112,7 +116,7 @@ std::vector<Finding> FindInImage(const HostTensor& boxes, const HostTensor& scor
     const auto overlap = [&](int64_t a, int64_t b) {
       return IntersectionOverUnion(BoxAt(boxes, position(a)), BoxAt(boxes, position(b)));
     };
-    for (const Detection& kept : Suppress(scores.Row(label).values<float>(), rule, overlap)) {
+    for (const Detection& kept : Suppress(scores.Row(label).values<float>(), rule, overlap, stop)) {
       findings.push_back({{position(kept.box), kept.score}, label});
     }
   }
@@ -121,7 +125,8 @@ std::vector<Finding> FindInImage(const HostTensor& boxes, const HostTensor& scor
 }
 
 // Takes the boxes, the scores [batch, classes, boxes] and the rule.
-absl::StatusOr<HostTensors> SelectInBatch(int64_t size, absl::Span<const HostTensor> in) {
+absl::StatusOr<HostTensors> SelectInBatch(int64_t size, absl::Span<const HostTensor> in,
+                                          const Stop& stop) {
   BERTH_ASSIGN_OR_RETURN(const SuppressionRule rule, ReadRule(in.subspan(2), true));
   const int64_t batch = in[0].shape()[0];
   const HostTensor boxes(DType::kFloat32, {batch, size, 4});
@@ -130,7 +135,7 @@ absl::StatusOr<HostTensors> SelectInBatch(int64_t size, absl::Span<const HostTen
   const HostTensor counts(DType::kInt32, {batch});
   for (int64_t image = 0; image < batch && in[1].elements() > 0; ++image) {
     const HostTensor candidates = in[0].Row(image);
-    const std::vector<Finding> findings = FindInImage(candidates, in[1].Row(image), rule);
+    const std::vector<Finding> findings = FindInImage(candidates, in[1].Row(image), rule, stop);
     const int64_t count = std::min(size, std::ssize(findings));
     counts.values<int32_t>()[image] = static_cast<int32_t>(count);
     for (int64_t i = 0; i < count; ++i) {
@@ -158,12 +163,12 @@ absl::Status CombinedSuppression(OpContext& op) {
   BERTH_REQUIRE(batch <= kMaxPaddedDetections / std::max<int64_t>(size, 1), "a batch may have ",
                 kMaxPaddedDetections, " detections, not ", batch, " times ", size);
   const Type list = Type::Tensor(DType::kFloat32, {batch, size});
-  std::vector<Value> results = op.builder().Compute(
-      "suppress boxes by class",
+  std::vector<Value> results = ComputeUntilStopped(
+      op,
       {boxes, MoveAxis(scores, 2, 1), op.input(2), Float32Input(op, 4, 0), Float32Input(op, 5, 0)},
       {Type::Tensor(DType::kFloat32, {batch, size, 4}), list, list,
        Type::Tensor(DType::kInt32, {batch})},
-      [size](absl::Span<const HostTensor> in) { return SelectInBatch(size, in); });
+      std::bind_front(SelectInBatch, size));
   if (op.Bool("clip_boxes", true)) results[0] = Min(Max(results[0], 0), 1);
   return op.Return(std::move(results));
 }

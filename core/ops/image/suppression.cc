@@ -32,13 +32,14 @@ float IntersectionOverUnion(Corners a, Corners b) {
 }
 
 std::vector<Detection> Suppress(absl::Span<const float> scores, const SuppressionRule& rule,
-                                absl::FunctionRef<float(int64_t box, int64_t kept)> overlap) {
+                                absl::FunctionRef<float(int64_t box, int64_t kept)> overlap,
+                                const Stop& stop) {
   std::priority_queue<Candidate> queue;
   for (int64_t box = 0; box < std::ssize(scores); ++box) {
     if (scores[box] > rule.score_threshold) queue.push({{box, scores[box]}});
   }
   std::vector<Detection> kept;
-  while (std::ssize(kept) < rule.limit && !queue.empty()) {
+  while (std::ssize(kept) < rule.limit && !queue.empty() && !stop()) {
     Candidate candidate = queue.top();
     queue.pop();
     float factor = 1;

@@ -6,6 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
+#include "core/base/stop.h"
 
 // Non-maximum suppression on the host.
 
@@ -32,6 +33,7 @@ struct Detection {
 
 // Keeps boxes from the best score down, less those that overlap one that is kept already.
 std::vector<Detection> Suppress(absl::Span<const float> scores, const SuppressionRule& rule,
-                                absl::FunctionRef<float(int64_t box, int64_t kept)> overlap);
+                                absl::FunctionRef<float(int64_t box, int64_t kept)> overlap,
+                                const Stop& stop);
 
 }  // namespace berth

@@ -16,7 +16,10 @@ cc_library(
         "triangular.h",
         "tridiagonal.h",
     ],
-    deps = ["@conda//:absl"],
+    deps = [
+        "//core/base:stop",
+        "@conda//:absl",
+    ],
 )
 
 cc_library(
@@ -29,6 +32,7 @@ cc_library(
     hdrs = ["linalg_ops.h"],
     deps = [
         ":factorizations",
+        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/math:operands",
     ],

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "absl/types/span.h"
+#include "core/base/stop.h"
 
 namespace berth::linalg {
-
-// Polled between the steps of a long computation. Once it is true, the computation ends early and
-// its results mean nothing.
-using Stop = std::function<bool()>;
 
 // A row-major matrix on the host. The algorithms here all work on whole rows.
 class Matrix {

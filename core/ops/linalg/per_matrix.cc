@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <optional>
-#include <string>
 #include <utility>
 
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
+#include "core/ops/long_computation.h"
 #include "core/ops/math/operands.h"
 
 namespace berth::linalg {
@@ -32,8 +32,9 @@ Matrix MatrixAt(const HostTensor& tensor, int64_t index) {
   return matrix;
 }
 
-absl::Status RunBatch(HostCall& call, int64_t count, const std::vector<Type>& types,
-                      const MatrixFunction& function) {
+absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t count,
+                                     const std::vector<Type>& types, const MatrixFunction& function,
+                                     const Stop& stop) {
   HostTensors outputs;
   for (const Type& type : types) {
     BERTH_ASSIGN_OR_RETURN(outputs.emplace_back(),
@@ -41,25 +42,18 @@ absl::Status RunBatch(HostCall& call, int64_t count, const std::vector<Type>& ty
   }
   if (std::ranges::all_of(outputs, [](const HostTensor& x) { return x.elements() == 0; }))
     count = 0;
-  absl::Status cancellation;
-  const Stop stop = [&] {
-    if (cancellation.ok()) cancellation = call.step.CheckCancelled();
-    return !cancellation.ok();
-  };
   for (int64_t index = 0; index < count; ++index) {
     Matrices inputs;
-    for (size_t i = 0; i < call.arguments.size(); ++i)
-      inputs.push_back(MatrixAt(call.tensor(i), index));
+    for (const HostTensor& tensor : in) inputs.push_back(MatrixAt(tensor, index));
     const absl::StatusOr<Matrices> results = function(std::move(inputs), stop);
-    if (stop()) return cancellation;
+    if (stop()) break;
     BERTH_RETURN_IF_ERROR(results.status());
     for (size_t i = 0; i < outputs.size(); ++i) {
       const absl::Span<const double> elements = (*results)[i].elements();
       std::ranges::copy(elements, outputs[i].values<double>().begin() + index * elements.size());
     }
   }
-  std::ranges::copy(outputs, call.results.begin());
-  return absl::OkStatus();
+  return outputs;
 }
 
 }  // namespace
@@ -87,11 +81,11 @@ absl::StatusOr<std::vector<Value>> PerMatrix(OpContext& op, std::vector<Value> i
     BERTH_ASSIGN_OR_RETURN(Shape shape, Batched(batch, result));
     types.push_back(Type::Tensor(DType::kFloat64, std::move(shape)));
   }
-  auto run = [count = NumElements(batch), types, function = std::move(function)](HostCall& call) {
-    return RunBatch(call, count, types, function);
+  auto run = [count = NumElements(batch), types, function = std::move(function)](
+                 absl::Span<const HostTensor> in, const Stop& stop) {
+    return RunBatch(in, count, types, function, stop);
   };
-  std::vector<Value> outputs =
-      op.builder().Emit({std::string(op.op()), std::move(run), /*pure=*/true}, inputs, types);
+  std::vector<Value> outputs = ComputeUntilStopped(op, inputs, types, std::move(run));
   for (Value& x : outputs) x = Cast(x, dtype);
   return outputs;
 }

@@ -22,6 +22,7 @@ cc_library(
     hdrs = ["nn_ops.h"],
     deps = [
         ":operands",
+        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/math:formulas",
         "//core/ops/random:streams",

@@ -212,9 +212,12 @@ Decoding DecodeGreedily(const ClassScores& logits, int64_t blank, bool merge_rep
   return decoding;
 }
 
-std::vector<Decoding> DecodeWithBeam(const ClassScores& log_probabilities, int64_t width) {
+std::vector<Decoding> DecodeWithBeam(const ClassScores& log_probabilities, int64_t width,
+                                     const Stop& stop) {
   BeamSearch search(width);
-  for (int64_t t = 0; t < log_probabilities.length; ++t) search.Advance(log_probabilities[t]);
+  for (int64_t t = 0; t < log_probabilities.length && !stop(); ++t) {
+    search.Advance(log_probabilities[t]);
+  }
   return search.Results();
 }
 

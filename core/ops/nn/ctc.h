@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "core/base/stop.h"
 
 // Connectionist temporal classification (Graves et al., 2006) of one sequence, on the host.
 
@@ -51,6 +52,7 @@ Decoding DecodeGreedily(const ClassScores& logits, int64_t blank, bool merge_rep
 
 // Up to `width` likely labelings, the best first, with their log-probabilities. The last class is
 // the blank.
-std::vector<Decoding> DecodeWithBeam(const ClassScores& log_probabilities, int64_t width);
+std::vector<Decoding> DecodeWithBeam(const ClassScores& log_probabilities, int64_t width,
+                                     const Stop& stop);
 
 }  // namespace berth

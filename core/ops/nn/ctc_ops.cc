@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <functional>
 
 #include "core/builder/algebra.h"
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
+#include "core/ops/long_computation.h"
 #include "core/ops/nn/ctc.h"
 #include "core/ops/nn/families.h"
 #include "core/ops/nn/operands.h"
@@ -73,7 +75,8 @@ struct LossOptions {
 };
 
 // Takes the log-probabilities, the labels' indices and values, and the lengths.
-absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<const HostTensor> in) {
+absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<const HostTensor> in,
+                                      const Stop& stop) {
   const Shape& shape = in[0].shape();
   constexpr absl::StatusCode kCode = absl::StatusCode::kInvalidArgument;
   const HostTensor losses(DType::kFloat64, {shape[1]});
@@ -83,7 +86,7 @@ absl::StatusOr<HostTensors> BatchLoss(const LossOptions& options, absl::Span<con
                          Sequences(gradient, in[3], kCode));
   BERTH_ASSIGN_OR_RETURN(std::vector<Labels> labels,
                          ReadLabels(in[1], in[2], shape[1], shape[2] - 1));
-  for (int64_t i = 0; i < shape[1]; ++i) {
+  for (int64_t i = 0; i < shape[1] && !stop(); ++i) {
     if (options.collapse_repeated) CollapseRepeats(labels[i]);
     const bool fits = std::ssize(labels[i]) <= sequences[i].length;
     if (fits ? sequences[i].length == 0 : options.ignore_longer_labels) continue;
@@ -118,14 +121,14 @@ absl::Status Loss(OpContext& op) {
   const LossOptions options{op.Bool("preprocess_collapse_repeated", false),
                             op.Bool("ctc_merge_repeated", true),
                             op.Bool("ignore_longer_outputs_than_inputs", false)};
-  std::vector<Value> results = op.builder().Compute(
-      "CTC loss",
-      {Softmax(logits).LogProbabilityOf(logits),
-       ExactInput(op, 1, "labels_indices", DType::kInt64, {labels.dim(0), 2}), labels,
-       Lengths(op, 3, logits)},
-      {Type::Tensor(DType::kFloat64, {logits.dim(1)}),
-       Type::Tensor(DType::kFloat64, logits.shape())},
-      [options](absl::Span<const HostTensor> in) { return BatchLoss(options, in); });
+  std::vector<Value> results =
+      ComputeUntilStopped(op,
+                          {Softmax(logits).LogProbabilityOf(logits),
+                           ExactInput(op, 1, "labels_indices", DType::kInt64, {labels.dim(0), 2}),
+                           labels, Lengths(op, 3, logits)},
+                          {Type::Tensor(DType::kFloat64, {logits.dim(1)}),
+                           Type::Tensor(DType::kFloat64, logits.shape())},
+                          std::bind_front(BatchLoss, options));
   if (blank_is_first) results[1] = RotateClasses(results[1], logits.dim(2) - 1);
   for (Value& result : results) result = Cast(result, op.input(0).dtype());
   return op.Return(std::move(results));
@@ -158,17 +161,18 @@ HostTensors PackDecodings(const std::vector<std::vector<Decoding>>& decodings, i
 
 // `decode` gives the decodings of a sequence, of which the first `paths` are the result.
 absl::Status Decode(OpContext& op, const Value& frames, int64_t paths,
-                    std::function<std::vector<Decoding>(const ClassScores&)> decode) {
+                    std::function<std::vector<Decoding>(const ClassScores&, const Stop&)> decode) {
   std::vector<Type> types(2 * paths, Type::OpenTensor(DType::kInt64));
   types.resize(3 * paths, Type::Tensor(DType::kInt64, {2}));
   types.push_back(Type::Tensor(DType::kFloat64, {frames.dim(1), paths}));
   const auto run = [paths, decode = std::move(decode)](
-                       absl::Span<const HostTensor> in) -> absl::StatusOr<HostTensors> {
+                       absl::Span<const HostTensor> in,
+                       const Stop& stop) -> absl::StatusOr<HostTensors> {
     BERTH_ASSIGN_OR_RETURN(const std::vector<ClassScores> sequences,
                            Sequences(in[0], in[1], absl::StatusCode::kFailedPrecondition));
     std::vector<std::vector<Decoding>> decodings;
     for (const ClassScores& sequence : sequences) {
-      decodings.push_back(decode(sequence));
+      decodings.push_back(decode(sequence, stop));
       BERTH_REQUIRE(std::ssize(decodings.back()) >= paths,
                     "Less leaves in the beam search than requested: ", decodings.back().size(),
                     " of ", paths);
@@ -177,7 +181,7 @@ absl::Status Decode(OpContext& op, const Value& frames, int64_t paths,
     return PackDecodings(decodings, paths);
   };
   std::vector<Value> results =
-      op.builder().Compute("CTC decoding", {frames, Lengths(op, 1, frames)}, types, run);
+      ComputeUntilStopped(op, {frames, Lengths(op, 1, frames)}, types, run);
   results.back() = Cast(results.back(), op.input(0).dtype());
   return op.Return(std::move(results));
 }
@@ -188,10 +192,11 @@ absl::Status GreedyDecoder(OpContext& op) {
   const int64_t blank = given < 0 ? given + logits.dim(2) : given;
   BERTH_REQUIRE(blank >= 0 && blank < logits.dim(2), "blank_index expected to be between ",
                 -logits.dim(2), " and ", logits.dim(2) - 1, " but was ", given);
-  return Decode(op, logits, 1,
-                [blank, merge = op.Bool("merge_repeated", false)](const ClassScores& sequence) {
-                  return std::vector{DecodeGreedily(sequence, blank, merge)};
-                });
+  return Decode(
+      op, logits, 1,
+      [blank, merge = op.Bool("merge_repeated", false)](const ClassScores& sequence, const Stop&) {
+        return std::vector{DecodeGreedily(sequence, blank, merge)};
+      });
 }
 
 absl::Status BeamDecoder(OpContext& op) {
@@ -203,8 +208,9 @@ absl::Status BeamDecoder(OpContext& op) {
   BERTH_REQUIRE(paths >= 1 && paths <= width,
                 "requested more paths than the beam width, or none: ", paths, " of ", width);
   return Decode(op, Softmax(logits).LogProbabilityOf(logits), paths,
-                [width, merge = op.Bool("merge_repeated", true)](const ClassScores& sequence) {
-                  std::vector<Decoding> decodings = DecodeWithBeam(sequence, width);
+                [width, merge = op.Bool("merge_repeated", true)](const ClassScores& sequence,
+                                                                 const Stop& stop) {
+                  std::vector<Decoding> decodings = DecodeWithBeam(sequence, width, stop);
                   if (merge) {
                     for (Decoding& decoding : decodings) CollapseRepeats(decoding.labels);
                   }

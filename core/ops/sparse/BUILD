@@ -9,6 +9,7 @@ cc_library(
     ] + glob(["*_ops.cc"]),
     hdrs = ["sparse_ops.h"],
     deps = [
+        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/math:formulas",
         "//core/ops/math:operands",

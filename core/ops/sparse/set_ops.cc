@@ -2,6 +2,7 @@
 // the host.
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <numeric>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "core/ops/long_computation.h"
 #include "core/ops/sparse/entries.h"
 #include "core/ops/sparse/groups.h"
 
@@ -190,10 +192,11 @@ absl::StatusOr<HostTensors> SetSizes(absl::Span<const HostTensor> in) {
   return HostTensors{sizes};
 }
 
-int64_t Levenshtein(const Sequence& a, const Sequence& b) {
+int64_t Levenshtein(const Sequence& a, const Sequence& b, const Stop& stop) {
   std::vector<int64_t> costs(b.size() + 1);
   std::iota(costs.begin(), costs.end(), 0);
   for (const Element& element : a) {
+    if (stop()) break;
     int64_t diagonal = costs[0]++;
     for (size_t j = 0; j < b.size(); ++j) {
       const int64_t best =
@@ -204,7 +207,8 @@ int64_t Levenshtein(const Sequence& a, const Sequence& b) {
   return costs.back();
 }
 
-absl::StatusOr<HostTensors> EditDistances(absl::Span<const HostTensor> in, bool normalize) {
+absl::StatusOr<HostTensors> EditDistances(bool normalize, absl::Span<const HostTensor> in,
+                                          const Stop& stop) {
   Shape shape = LeadingSizes(in[2]);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     shape[axis] = std::max(shape[axis], in[5].IntegerAt(axis));
@@ -218,7 +222,7 @@ absl::StatusOr<HostTensors> EditDistances(absl::Span<const HostTensor> in, bool 
     BERTH_REQUIRE(std::ssize(guess) * std::ssize(truth) <= kMaxEditCells, "sequences of ",
                   guess.size(), " and ", truth.size(), " elements are too long to compare: the ",
                   "limit on the product of their lengths is ", kMaxEditCells);
-    const auto distance = static_cast<float>(Levenshtein(guess, truth));
+    const auto distance = static_cast<float>(Levenshtein(guess, truth, stop));
     distances.values<float>()[row] = normalize ? distance / truth.size() : distance;
   }
   return HostTensors{distances};
@@ -232,11 +236,8 @@ absl::Status SetSize(OpContext& op) {
 
 absl::Status EditDistance(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Operands operands, ReadOperands(op, 3));
-  const auto compute = [normalize = op.Bool("normalize", true)](absl::Span<const HostTensor> in) {
-    return EditDistances(in, normalize);
-  };
-  return op.Return(op.builder().Compute("edit distance", operands.parts,
-                                        {Type::OpenTensor(DType::kFloat32)}, compute));
+  return op.Return(ComputeUntilStopped(op, operands.parts, {Type::OpenTensor(DType::kFloat32)},
+                                       std::bind_front(EditDistances, op.Bool("normalize", true))));
 }
 
 }  // namespace
