@@ -45,5 +45,11 @@ install_env() {
   echo "Creating $2 from $1 (once; this takes a few minutes)"
   touch "$2.unfinished"
   rm -rf "$2"
-  "$conda" env create --yes --prefix "$2" --file "$1" && rm "$2.unfinished"
+  # An installer can print ten thousand lines, which matter only if it fails.
+  if ! "$conda" env create --yes --prefix "$2" --file "$1" >"$2.log" 2>&1; then
+    tail -n 30 "$2.log"
+    echo "Could not create $2. All that the installer printed is in $2.log"
+    return 1
+  fi
+  rm "$2.unfinished" "$2.log"
 }
