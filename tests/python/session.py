@@ -227,6 +227,11 @@ class StepsTest(Case):
         with self.assertRaisesRegex(TypeError, "only check"):
             session.run("y:0", {"x": berth.TensorSpec([1, 1])})
 
+    def test_a_memory_report_names_a_fed_tensor(self):
+        check = self.open(OUTER_PRODUCT).check("y:0", {"x": berth.TensorSpec([1024, 1])})
+        names = {tensor.type: tensor.name for tensor in check.memory.step.tensors}
+        self.assertEqual(names, {"float32[1024,1024]": "y", "float32[1024,1]": "x"})
+
     def test_variables_are_listed_written_and_read(self):
         session = self.open(variable("w", [600, 1000]) + variable("word", dtype="STRING"))
         value = np.arange(600_000).reshape(600, 1000)
