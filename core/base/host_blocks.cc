@@ -55,8 +55,8 @@ class Spares {
   int64_t bytes_ = 0;
 };
 
-// Left alone, glibc returns the pages of gRPC's buffers and of host ops' temporaries after each
-// step, and faults them in again. It keeps twice the largest mapping that was freed: mallopt(3).
+// Large tensors pass through gRPC's small buffers, whose pages glibc returns and faults in again
+// all the time. It keeps twice the size of the largest mapping that was freed: see mallopt(3).
 void RaiseTrimThreshold() {
   void* volatile const mapping = std::malloc(size_t{16} << 20);
   std::free(mapping);
@@ -65,12 +65,12 @@ void RaiseTrimThreshold() {
 }  // namespace
 
 std::shared_ptr<void> AllocateHostBlock(int64_t bytes) {
-  static std::once_flag once;
-  std::call_once(once, RaiseTrimThreshold);
   if (bytes < 2 * kHugePageBytes) return {std::malloc(std::max<int64_t>(bytes, 1)), std::free};
   bytes = (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
   void* data = Spares::Get().Take(bytes);
   if (data == nullptr) {
+    static std::once_flag once;
+    std::call_once(once, RaiseTrimThreshold);
     FreeSpareHostBlocks();
     if (posix_memalign(&data, kHugePageBytes, bytes) != 0) return nullptr;
     madvise(data, bytes, MADV_HUGEPAGE);
