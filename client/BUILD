@@ -1,6 +1,6 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-cc_library(
+berth_library(
     name = "servers",
     srcs = [
         "credentials.cc",
@@ -14,14 +14,13 @@ cc_library(
     visibility = ["//client:__subpackages__"],
     deps = [
         "//client/files:file",
-        "//client/files:text",
         "//proto/berth/v1:service",
         "//server:address",
         "//server:keep_alive",
     ],
 )
 
-cc_library(
+berth_library(
     name = "client",
     srcs = [
         "client.cc",

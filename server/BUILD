@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 cc_library(
     name = "version",
@@ -64,44 +64,24 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "error_text",
-    srcs = ["error_text.cc"],
-    hdrs = ["error_text.h"],
-    deps = [
-        "//core/base:diagnosis",
-        "//core/base:utf8",
-        "//core/memory:report",
-        "//proto/berth/v1:memory",
-    ],
-)
-
-cc_library(
-    name = "request_ids",
-    srcs = ["request_ids.cc"],
-    hdrs = ["request_ids.h"],
-    deps = ["//core/base:status"],
-)
-
-cc_library(
-    name = "gate",
-    srcs = ["gate.cc"],
-    hdrs = ["gate.h"],
-    deps = ["//core/base:status"],
-)
-
-cc_library(
+berth_library(
     name = "backend",
-    srcs = ["backend.cc"],
-    hdrs = ["backend.h"],
+    srcs = [
+        "backend.cc",
+        "gate.cc",
+    ],
+    hdrs = [
+        "backend.h",
+        "gate.h",
+    ],
     visibility = [
         "//client:__subpackages__",
         "//server:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [
-        ":gate",
         ":log",
+        "//core/base:status",
         "//core/memory:heap",
         "//core/memory:report",
         "//core/runtime",
@@ -130,18 +110,6 @@ cc_library(
 )
 
 cc_library(
-    name = "call",
-    srcs = ["call.cc"],
-    hdrs = ["call.h"],
-    deps = [
-        ":backend",
-        ":relay_headers",
-        "//core/base:cancellation",
-        "@conda//:grpc",
-    ],
-)
-
-cc_library(
     name = "tf_options",
     srcs = ["tf_options.cc"],
     hdrs = ["tf_options.h"],
@@ -152,49 +120,47 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "master_service",
+berth_library(
+    name = "services",
     srcs = [
+        "berth_service.cc",
+        "berth_steps.cc",
+        "berth_steps.h",
+        "call.cc",
+        "error_text.cc",
+        "framing.h",
         "master_service.cc",
+        "request_ids.cc",
         "tf_sessions.cc",
         "tf_translation.cc",
         "tf_translation.h",
     ],
     hdrs = [
+        "berth_service.h",
+        "call.h",
+        "error_text.h",
         "master_service.h",
+        "request_ids.h",
         "tf_sessions.h",
     ],
     deps = [
-        ":call",
-        ":error_text",
-        ":request_ids",
-        ":tf_options",
-        "//core/base:units",
-        "//core/memory:heap",
-        "//core/tensor:tensor_proto",
-        "//proto/tensorflow:master_service",
-    ],
-)
-
-cc_library(
-    name = "berth_service",
-    srcs = [
-        "berth_service.cc",
-        "berth_steps.cc",
-        "berth_steps.h",
-        "framing.h",
-    ],
-    hdrs = ["berth_service.h"],
-    deps = [
-        ":call",
-        ":error_text",
+        ":backend",
+        ":relay_headers",
         ":tensor_chunks",
+        ":tf_options",
         ":version",
+        "//core/base:cancellation",
+        "//core/base:diagnosis",
+        "//core/base:status",
         "//core/base:units",
         "//core/base:utf8",
         "//core/memory:heap",
         "//core/memory:report",
+        "//core/tensor:tensor_proto",
+        "//proto/berth/v1:memory",
         "//proto/berth/v1:service",
+        "//proto/tensorflow:master_service",
+        "@conda//:grpc",
     ],
 )
 
@@ -208,10 +174,9 @@ cc_library(
     ],
     deps = [
         ":address",
-        ":berth_service",
         ":grpc_settings",
         ":keep_alive",
-        ":master_service",
+        ":services",
         "//proto/grpc:health",
         "//server/access:tls_credentials",
         "@conda//:grpc_reflection",
@@ -219,34 +184,20 @@ cc_library(
 )
 
 berth_test(
-    name = "backend_test",
-    srcs = ["backend_test.cc"],
-    deps = [
-        ":master_service",
-        "//core/device/cpu",
-        "//server/web:pages",
+    name = "server_test",
+    srcs = [
+        "backend_test.cc",
+        "error_text_test.cc",
+        "plumbing_test.cc",
+        "tensor_chunks_test.cc",
     ],
-)
-
-berth_test(
-    name = "error_text_test",
-    srcs = ["error_text_test.cc"],
-    deps = [":error_text"],
-)
-
-berth_test(
-    name = "tensor_chunks_test",
-    srcs = ["tensor_chunks_test.cc"],
-    deps = [":tensor_chunks"],
-)
-
-berth_test(
-    name = "plumbing_test",
-    srcs = ["plumbing_test.cc"],
     deps = [
         ":address",
-        ":gate",
+        ":backend",
         ":log",
-        ":request_ids",
+        ":services",
+        ":tensor_chunks",
+        "//core/device/cpu",
+        "//server/web:pages",
     ],
 )

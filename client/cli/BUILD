@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//client:__subpackages__"])
 
 cc_library(
@@ -26,82 +28,45 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "progress",
-    srcs = ["progress.cc"],
-    hdrs = ["progress.h"],
-    deps = [":output"],
-)
-
-cc_library(
-    name = "interrupt",
-    srcs = ["interrupt.cc"],
-    hdrs = ["interrupt.h"],
-)
-
-cc_library(
-    name = "engine_flags",
-    srcs = ["engine_flags.cc"],
-    hdrs = ["engine_flags.h"],
-    deps = [
-        ":command",
-        "//core/runtime",
-        "//server:open_device",
+berth_library(
+    name = "flags",
+    srcs = [
+        "access_flags.cc",
+        "engine_flags.cc",
+        "fetch_output.cc",
+        "interrupt.cc",
+        "progress.cc",
+        "server_flags.cc",
+        "step_flags.cc",
     ],
-)
-
-cc_library(
-    name = "server_flags",
-    srcs = ["server_flags.cc"],
-    hdrs = ["server_flags.h"],
+    hdrs = [
+        "access_flags.h",
+        "engine_flags.h",
+        "fetch_output.h",
+        "interrupt.h",
+        "progress.h",
+        "server_flags.h",
+        "step_flags.h",
+    ],
     deps = [
         ":command",
+        ":output",
         "//client",
+        "//client/files:arrays",
         "//client/files:file",
-        "//client/files:text",
-    ],
-)
-
-cc_library(
-    name = "access_flags",
-    srcs = ["access_flags.cc"],
-    hdrs = ["access_flags.h"],
-    deps = [
-        ":command",
-        "//client/files:file",
-        "//client/files:text",
+        "//client/files:model",
+        "//core/base:utf8",
+        "//core/checkpoint:storage",
+        "//core/runtime",
+        "//server",
         "//server:address",
+        "//server:open_device",
         "//server/access:certificate",
         "//server/access:users",
     ],
 )
 
-cc_library(
-    name = "step_flags",
-    srcs = ["step_flags.cc"],
-    hdrs = ["step_flags.h"],
-    deps = [
-        ":engine_flags",
-        ":interrupt",
-        ":server_flags",
-        "//client/files:model",
-        "//core/checkpoint:storage",
-        "//server",
-    ],
-)
-
-cc_library(
-    name = "fetch_output",
-    srcs = ["fetch_output.cc"],
-    hdrs = ["fetch_output.h"],
-    deps = [
-        "//client",
-        "//client/files:arrays",
-        "//core/base:utf8",
-    ],
-)
-
-cc_library(
+berth_library(
     name = "commands",
     srcs = [
         "announcement.h",
@@ -124,13 +89,9 @@ cc_library(
     ],
     hdrs = ["commands.h"],
     deps = [
-        ":access_flags",
-        ":fetch_output",
-        ":progress",
-        ":step_flags",
+        ":flags",
         "//client/doctor",
-        "//client/files:edit_file",
-        "//client/files:text",
+        "//client/files:file",
         "//client/memory_view",
         "//client/relay",
         "//core/memory:heap",

@@ -31,7 +31,7 @@ std::string Table(const std::vector<v1::SessionInfo>& sessions) {
   return std::string(absl::StripSuffix(FormatTable(rows, 4), "\n"));
 }
 
-std::string Json(const std::vector<v1::SessionInfo>& sessions) {
+std::string SessionsJson(const std::vector<v1::SessionInfo>& sessions) {
   const auto append = [](std::string* text, const auto& session) { *text += ToJson(session); };
   return absl::StrCat(R"({"sessions":[)", absl::StrJoin(sessions, ",", append), "]}");
 }
@@ -43,7 +43,7 @@ class SessionsCommand : public Command {
   absl::StatusOr<ExitCode> Run(bool json) override {
     BERTH_ASSIGN_OR_RETURN(const Client client, server_.ConnectToOne());
     BERTH_ASSIGN_OR_RETURN(const std::vector<v1::SessionInfo> sessions, client.ListSessions());
-    PrintLine(json ? Json(sessions) : Table(sessions));
+    PrintLine(json ? SessionsJson(sessions) : Table(sessions));
     return ExitCode::kOk;
   }
 

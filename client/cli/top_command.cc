@@ -66,7 +66,7 @@ std::string Screen(const Reading& before, const Reading& now) {
                       now.sessions.empty() ? "No sessions.\n" : FormatTable(rows, 2));
 }
 
-std::string Json(const Reading& before, const Reading& now) {
+std::string ReadingJson(const Reading& before, const Reading& now) {
   std::vector<std::string> sessions;
   sessions.reserve(now.sessions.size());
   for (const v1::SessionInfo& session : now.sessions) {
@@ -103,7 +103,8 @@ class TopCommand : public Command {
       std::this_thread::sleep_for(shown == 0 ? std::min(interval_, std::chrono::milliseconds(1000))
                                              : interval_);
       BERTH_ASSIGN_OR_RETURN(Reading now, Read(client));
-      PrintLine(json ? Json(before, now) : (redraw ? "\x1b[H\x1b[J" : "") + Screen(before, now));
+      PrintLine(json ? ReadingJson(before, now)
+                     : (redraw ? "\x1b[H\x1b[J" : "") + Screen(before, now));
       before = std::move(now);
     }
     return ExitCode::kOk;

@@ -1,31 +1,26 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
     "//tests:__subpackages__",
 ])
 
-cc_library(
+berth_library(
     name = "file",
-    srcs = ["file.cc"],
-    hdrs = ["file.h"],
+    srcs = [
+        "edit_file.cc",
+        "file.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "edit_file.h",
+        "file.h",
+        "text.h",
+    ],
     deps = ["//core/base:status"],
 )
 
-cc_library(
-    name = "edit_file",
-    srcs = ["edit_file.cc"],
-    hdrs = ["edit_file.h"],
-    deps = [":file"],
-)
-
-cc_library(
-    name = "text",
-    srcs = ["text.cc"],
-    hdrs = ["text.h"],
-)
-
-cc_library(
+berth_library(
     name = "arrays",
     srcs = [
         "literal.cc",
@@ -39,7 +34,6 @@ cc_library(
     ],
     deps = [
         ":file",
-        ":text",
         "//core/tensor:tensor_proto",
         "@conda//:re2",
         "@conda//:zlib",
@@ -53,12 +47,11 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":file",
-        ":text",
         "//proto/tensorflow:meta_graph",
     ],
 )
 
-cc_library(
+berth_library(
     name = "model",
     srcs = [
         "checkpoint_path.cc",

@@ -22,7 +22,7 @@ absl::Status CannotChange(const std::string& path) {
   return FailedPrecondition("cannot change ", path, ": ", std::generic_category().message(errno));
 }
 
-bool WriteAll(int file, std::string_view bytes) {
+bool WriteToDescriptor(int file, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(file, bytes.data(), bytes.size());
     if (written < 0) return false;
@@ -39,7 +39,8 @@ absl::Status Replace(const std::string& path, const struct stat* old, std::strin
   const absl::Cleanup close_file = [file] { close(file); };
   const bool is_like_old = old == nullptr || (fchown(file, old->st_uid, old->st_gid) == 0 &&
                                               fchmod(file, old->st_mode & ALLPERMS) == 0);
-  if (is_like_old && WriteAll(file, contents) && std::rename(draft.c_str(), path.c_str()) == 0) {
+  if (is_like_old && WriteToDescriptor(file, contents) &&
+      std::rename(draft.c_str(), path.c_str()) == 0) {
     return absl::OkStatus();
   }
   absl::Status error = CannotChange(path);

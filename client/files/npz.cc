@@ -26,7 +26,7 @@ std::string_view Slice(std::string_view bytes, uint64_t at, uint64_t count = UIN
   return bytes.substr(std::min<uint64_t>(at, bytes.size()), count);
 }
 
-uint64_t Number(std::string_view bytes, uint64_t at, int width) {
+uint64_t LittleEndian(std::string_view bytes, uint64_t at, int width) {
   uint64_t number = 0;
   Slice(bytes, at, width).copy(reinterpret_cast<char*>(&number), width);
   return number;
@@ -38,33 +38,35 @@ struct Member {
 };
 
 void ReadZip64Fields(std::string_view extra, Member& member) {
-  while (!extra.empty() && Number(extra, 0, 2) != 1) extra = Slice(extra, 4 + Number(extra, 2, 2));
+  while (!extra.empty() && LittleEndian(extra, 0, 2) != 1)
+    extra = Slice(extra, 4 + LittleEndian(extra, 2, 2));
   uint64_t at = 4;
   for (uint64_t* field : {&member.size, &member.stored_size, &member.offset}) {
     if (*field != kSeeZip64) continue;
-    *field = Number(extra, at, 8);
+    *field = LittleEndian(extra, at, 8);
     at += 8;
   }
 }
 
 Member ConsumeDirectoryEntry(std::string_view& entry) {
-  Member member = {.name = Slice(entry, 46, Number(entry, 28, 2)),
-                   .method = Number(entry, 10, 2),
-                   .checksum = Number(entry, 16, 4),
-                   .size = Number(entry, 24, 4),
-                   .stored_size = Number(entry, 20, 4),
-                   .offset = Number(entry, 42, 4)};
-  const std::string_view extra = Slice(entry, 46 + member.name.size(), Number(entry, 30, 2));
+  Member member = {.name = Slice(entry, 46, LittleEndian(entry, 28, 2)),
+                   .method = LittleEndian(entry, 10, 2),
+                   .checksum = LittleEndian(entry, 16, 4),
+                   .size = LittleEndian(entry, 24, 4),
+                   .stored_size = LittleEndian(entry, 20, 4),
+                   .offset = LittleEndian(entry, 42, 4)};
+  const std::string_view extra = Slice(entry, 46 + member.name.size(), LittleEndian(entry, 30, 2));
   ReadZip64Fields(extra, member);
-  entry = Slice(entry, 46 + member.name.size() + extra.size() + Number(entry, 32, 2));
+  entry = Slice(entry, 46 + member.name.size() + extra.size() + LittleEndian(entry, 32, 2));
   return member;
 }
 
 std::optional<std::string_view> FindDirectory(std::string_view archive) {
   const size_t end = archive.rfind("PK\5\6");
   if (end == std::string_view::npos || archive.size() - end < 22) return std::nullopt;
-  uint64_t offset = Number(archive, end + 16, 4);
-  if (offset == kSeeZip64) offset = Number(Slice(archive, archive.rfind("PK\6\6", end)), 48, 8);
+  uint64_t offset = LittleEndian(archive, end + 16, 4);
+  if (offset == kSeeZip64)
+    offset = LittleEndian(Slice(archive, archive.rfind("PK\6\6", end)), 48, 8);
   return Slice(archive, offset);
 }
 
@@ -91,8 +93,8 @@ absl::StatusOr<HostTensor> DecodeMember(std::string_view archive, const Member& 
     return InvalidArgument("it is compressed in a way that NumPy does not use");
   }
   const std::string_view local = Slice(archive, member.offset);
-  std::string_view contents =
-      Slice(local, 30 + Number(local, 26, 2) + Number(local, 28, 2), member.stored_size);
+  std::string_view contents = Slice(
+      local, 30 + LittleEndian(local, 26, 2) + LittleEndian(local, 28, 2), member.stored_size);
   std::string inflated;
   if (member.method == kDeflated) contents = inflated = Inflate(contents, member.size);
   if (crc32_z(0, reinterpret_cast<const Bytef*>(contents.data()), contents.size()) !=

@@ -1,4 +1,6 @@
-cc_library(
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
     name = "memory_view",
     srcs = [
         "report_output.cc",

@@ -1,4 +1,6 @@
-cc_library(
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
     name = "relay",
     srcs = [
         "forwarded_call.cc",

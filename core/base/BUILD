@@ -22,12 +22,6 @@ cc_library(
     deps = [":status"],
 )
 
-berth_test(
-    name = "units_test",
-    srcs = ["units_test.cc"],
-    deps = [":units"],
-)
-
 cc_library(
     name = "cancellation",
     hdrs = ["cancellation.h"],
@@ -57,12 +51,6 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
-berth_test(
-    name = "thread_pool_test",
-    srcs = ["thread_pool_test.cc"],
-    deps = [":thread_pool"],
-)
-
 cc_library(
     name = "lru_cache",
     hdrs = ["lru_cache.h"],
@@ -76,7 +64,15 @@ cc_library(
 )
 
 berth_test(
-    name = "host_blocks_test",
-    srcs = ["host_blocks_test.cc"],
-    deps = [":host_blocks"],
+    name = "base_test",
+    srcs = [
+        "host_blocks_test.cc",
+        "thread_pool_test.cc",
+        "units_test.cc",
+    ],
+    deps = [
+        ":host_blocks",
+        ":thread_pool",
+        ":units",
+    ],
 )

@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = [
     "//core/check:__pkg__",
     "//core/compile:__subpackages__",
@@ -5,7 +7,7 @@ package(default_visibility = [
     "//core/runtime:__pkg__",
 ])
 
-cc_library(
+berth_library(
     name = "builder",
     srcs = glob(
         ["*.cc"],

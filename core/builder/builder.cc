@@ -8,8 +8,6 @@
 namespace berth {
 namespace {
 
-using Kind = BufferSpec::Kind;
-
 // The most work, in elements touched, that is spent on the host for one constant or one probe.
 constexpr int64_t kMaxHostCost = 1 << 15;
 
@@ -62,8 +60,10 @@ Value Builder::Constant(HostTensor tensor) {
     const Value slot = ConstantSlot(std::move(tensor), Type::Tensor(dtype, shape));
     return TensorInSlot(slot.view().buffer, dtype, shape);
   }
-  const BufferId id = AddBuffer(
-      {.kind = Kind::kConstant, .dtype = dtype, .shape = shape, .constant = std::move(tensor)});
+  const BufferId id = AddBuffer({.kind = BufferSpec::Kind::kConstant,
+                                 .dtype = dtype,
+                                 .shape = shape,
+                                 .constant = std::move(tensor)});
   return {this, program_.Whole(id)};
 }
 
@@ -87,8 +87,9 @@ Value Builder::Integers(DType dtype, absl::Span<const int64_t> values) {
 
 Value Builder::Zeros(DType dtype, const Shape& shape) {
   if (dtype != DType::kString) return BroadcastTo(Scalar(dtype, 0), shape);
-  const BufferId empty_string = AddBuffer(
-      {.kind = Kind::kConstant, .dtype = dtype, .constant = HostTensor::Scalar<int64_t>(0)});
+  const BufferId empty_string = AddBuffer({.kind = BufferSpec::Kind::kConstant,
+                                           .dtype = dtype,
+                                           .constant = HostTensor::Scalar<int64_t>(0)});
   return BroadcastTo(Value(this, program_.Whole(empty_string)), shape);
 }
 
@@ -190,7 +191,7 @@ absl::Span<const Instruction> Builder::DefinitionOf(BufferId buffer) const {
 bool Builder::ReadsOnlyConstants(absl::Span<const Instruction> launches) const {
   return std::ranges::all_of(launches, [&](const Instruction& launch) {
     return std::ranges::all_of(launch.inputs, [&](const View& input) {
-      return program_.buffers[input.buffer].kind == Kind::kConstant;
+      return program_.buffers[input.buffer].kind == BufferSpec::Kind::kConstant;
     });
   });
 }
@@ -201,7 +202,7 @@ Derivation Builder::Derive(absl::Span<const Instruction> launches) const {
     for (const View& input : launch.inputs) {
       const BufferSpec& buffer = program_.buffers[input.buffer];
       if (buffer.dtype == DType::kString) return {};
-      if (buffer.kind == Kind::kConstant) continue;
+      if (buffer.kind == BufferSpec::Kind::kConstant) continue;
       const int64_t cost = facts_[input.buffer].derivation.cost;
       if (cost < 0) return {};
       derivation.cost += cost;
@@ -217,8 +218,8 @@ void Builder::Fold(absl::Span<const Instruction> launches) {
   for (const Instruction& launch : launches) {
     for (const View& output : launch.outputs) {
       BufferSpec& buffer = program_.buffers[output.buffer];
-      if (buffer.kind == Kind::kConstant) continue;
-      buffer.kind = Kind::kConstant;
+      if (buffer.kind == BufferSpec::Kind::kConstant) continue;
+      buffer.kind = BufferSpec::Kind::kConstant;
       buffer.constant = HostTensor(KernelType(buffer.dtype), buffer.shape);
     }
     status_.Update(RunOnHost(launch, storage_of));
@@ -272,7 +273,7 @@ Value Builder::Parameter(const Type& type, const Datum& example) {
   // A forecast is not given the contents of large feeds.
   const auto* contents = std::get_if<HostTensor>(&example);
   if (value.is_tensor() && contents != nullptr && contents->data() != nullptr &&
-      program_.buffers[value.view().buffer].kind == Kind::kUnboxed) {
+      program_.buffers[value.view().buffer].kind == BufferSpec::Kind::kUnboxed) {
     facts_[value.view().buffer].derivation = {
         .cost = 0, .parameter = static_cast<int32_t>(examples_.size()) - 1};
   }

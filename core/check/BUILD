@@ -1,9 +1,11 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = [
     "//core/compile:__pkg__",
     "//core/runtime:__pkg__",
 ])
 
-cc_library(
+berth_library(
     name = "check",
     srcs = glob(
         ["*.cc"],

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
@@ -13,7 +13,7 @@ package(default_visibility = [
     "//tools:__subpackages__",
 ])
 
-cc_library(
+berth_library(
     name = "storage",
     srcs = [
         "file.cc",
@@ -35,7 +35,7 @@ cc_library(
     deps = ["@conda//:crc32c"],
 )
 
-cc_library(
+berth_library(
     name = "checkpoint",
     srcs = [
         "index.cc",

@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/runtime:__pkg__"])
 
-cc_library(
+berth_library(
     name = "compile",
     srcs = [
         "compile.cc",

@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = [
     "//client:__subpackages__",
     "//core/device:__subpackages__",
@@ -17,7 +19,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "plugin",
     srcs = [
         "cuda_libraries.cc",

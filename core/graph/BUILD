@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "signatures",
     srcs = [
         "attribute.cc",
@@ -17,7 +19,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "graph",
     srcs = [
         "extract.cc",
@@ -32,18 +34,18 @@ cc_library(
         "nearest_names.h",
     ],
     deps = [
-        ":idioms",
         ":schedule",
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:graph",
     ],
 )
 
-cc_library(
+berth_library(
     name = "schedule",
     srcs = [
         "aliases.cc",
         "frames.cc",
+        "idioms.cc",
         "ordering.cc",
         "predicates.cc",
         "schedule.cc",
@@ -52,6 +54,7 @@ cc_library(
     hdrs = [
         "aliases.h",
         "frames.h",
+        "idioms.h",
         "ordering.h",
         "predicates.h",
         "schedule.h",
@@ -61,11 +64,4 @@ cc_library(
         ":signatures",
         "//core/base:diagnosis",
     ],
-)
-
-cc_library(
-    name = "idioms",
-    srcs = ["idioms.cc"],
-    hdrs = ["idioms.h"],
-    deps = [":schedule"],
 )

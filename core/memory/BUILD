@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
@@ -53,7 +53,7 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
-cc_library(
+berth_library(
     name = "heap",
     srcs = [
         "heap.cc",
@@ -76,7 +76,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "planner",
     srcs = [
         "occupancy.cc",
@@ -100,7 +100,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "report",
     srcs = [
         "refusal.cc",
@@ -126,16 +126,6 @@ cc_library(
 )
 
 berth_test(
-    name = "heap_test",
-    srcs = ["heap_test.cc"],
-    deps = [
-        ":fake_memory",
-        ":heap",
-        ":host_memory",
-    ],
-)
-
-berth_test(
     name = "heap_property_test",
     srcs = ["heap_property_test.cc"],
     copts = ["-O1"],
@@ -146,16 +136,17 @@ berth_test(
 )
 
 berth_test(
-    name = "planner_test",
-    srcs = ["planner_test.cc"],
-    deps = [":planner"],
-)
-
-berth_test(
-    name = "report_test",
-    srcs = ["report_test.cc"],
+    name = "memory_test",
+    srcs = [
+        "heap_test.cc",
+        "planner_test.cc",
+        "report_test.cc",
+    ],
     deps = [
         ":fake_memory",
+        ":heap",
+        ":host_memory",
+        ":planner",
         ":report",
     ],
 )

@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = [
     "//core/check:__pkg__",
     "//core/compile:__subpackages__",
@@ -6,30 +8,23 @@ package(default_visibility = [
 ])
 
 # What a family of ops is written against.
-cc_library(
+berth_library(
     name = "lowering",
     srcs = [
+        "long_computation.cc",
         "op_context.cc",
         "op_table.cc",
     ],
     hdrs = [
+        "long_computation.h",
         "op_context.h",
         "op_table.h",
     ],
     deps = [
+        "//core/base:stop",
         "//core/builder",
         "//core/graph:signatures",
         "//core/resources:variable",
-    ],
-)
-
-cc_library(
-    name = "long_computation",
-    srcs = ["long_computation.cc"],
-    hdrs = ["long_computation.h"],
-    deps = [
-        ":lowering",
-        "//core/base:stop",
     ],
 )
 

@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "primitive",
     srcs = [
         "expression.cc",
@@ -29,19 +31,18 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "program",
-    srcs = ["program.cc"],
-    hdrs = ["program.h"],
+    srcs = [
+        "lifetimes.cc",
+        "program.cc",
+    ],
+    hdrs = [
+        "lifetimes.h",
+        "program.h",
+    ],
     deps = [
         ":datum",
         ":primitive",
     ],
-)
-
-cc_library(
-    name = "lifetimes",
-    srcs = ["lifetimes.cc"],
-    hdrs = ["lifetimes.h"],
-    deps = [":program"],
 )

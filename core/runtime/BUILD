@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
@@ -8,7 +8,7 @@ package(default_visibility = [
     "//tools:__subpackages__",
 ])
 
-cc_library(
+berth_library(
     name = "runtime",
     srcs = glob(
         [
@@ -47,7 +47,7 @@ cc_library(
         "//core/memory:planner",
         "//core/memory:report",
         "//core/ops:standard_ops",
-        "//core/program:lifetimes",
+        "//core/program",
         "//core/program/reference",
         "//core/resources:variable",
     ],

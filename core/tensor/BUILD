@@ -1,10 +1,10 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//visibility:public"])
 
 exports_files(["half.h"])
 
-cc_library(
+berth_library(
     name = "tensor",
     srcs = [
         "dtype.cc",
@@ -38,12 +38,6 @@ cc_library(
     ],
 )
 
-berth_test(
-    name = "tensor_proto_test",
-    srcs = ["tensor_proto_test.cc"],
-    deps = [":tensor_proto"],
-)
-
 cc_library(
     name = "named_tensor",
     hdrs = ["named_tensor.h"],
@@ -51,7 +45,13 @@ cc_library(
 )
 
 berth_test(
-    name = "layout_test",
-    srcs = ["layout_test.cc"],
-    deps = [":tensor"],
+    name = "tensor_test",
+    srcs = [
+        "layout_test.cc",
+        "tensor_proto_test.cc",
+    ],
+    deps = [
+        ":tensor",
+        ":tensor_proto",
+    ],
 )

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
@@ -16,7 +16,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "config",
     srcs = [
         "config.cc",

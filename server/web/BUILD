@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 # The script as one C++ string literal.
 genrule(
     name = "embed",
@@ -6,7 +8,7 @@ genrule(
     cmd = "{ printf 'R\"script('; cat $<; echo ')script\"'; } > $@",
 )
 
-cc_library(
+berth_library(
     name = "pages",
     srcs = [
         "live.inc",

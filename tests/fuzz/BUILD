@@ -1,4 +1,6 @@
-cc_binary(
+load("//bazel:cc.bzl", "berth_binary")
+
+berth_binary(
     name = "fuzz",
     testonly = True,
     srcs = glob([
@@ -9,7 +11,6 @@ cc_binary(
     deps = [
         "//client/files:arrays",
         "//client/files:file",
-        "//client/files:text",
         "//core/checkpoint",
         "//core/device/cpu",
         "//core/memory/log",

@@ -1,6 +1,8 @@
 """Runs clang-tidy on the given sources, except those that passed before with the same contents.
 
-python tidy.py BUILD_ENV CACHE_DIR SOURCE...      # from the root of the checkout
+Sources that the build joins into one unit (bazel/cc.bzl) are checked as that unit.
+
+python tidy.py BUILD_ENV CACHE_DIR "UNIT..." SOURCE...      # from the root of the checkout
 """
 
 import functools
@@ -14,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 INCLUDE = re.compile(rb'^\s*#\s*(?:include|define HWY_TARGET_INCLUDE)\s+"([^"]+)"', re.MULTILINE)
+JOINED_SOURCE = re.compile(r'#line 1 "(.*)"')
 
 # Parsing these is most of the work for most sources, so it is done once.
 COMMON_HEADERS = "bazel/common_headers.h google/protobuf/map_field.h google/protobuf/message.h"
@@ -49,6 +52,22 @@ def fingerprint(source: str) -> str:
     return digest.hexdigest()
 
 
+def origins(unit: str) -> list[tuple[str, int]]:
+    """The source and the line that each line of a unit comes from."""
+    places, source, number = [], unit, 0
+    for line in read(unit).decode().split("\n"):
+        found = JOINED_SOURCE.fullmatch(line)
+        source, number = (found[1], 0) if found else (source, number + 1)
+        places.append((source, number))
+    return places
+
+
+def with_origins(findings: str, unit: str) -> str:
+    places = origins(unit)
+    place = re.compile(rf"\S*{re.escape(unit.removeprefix('bazel-bin/'))}:(\d+)")
+    return place.sub(lambda found: "%s:%d" % places[int(found[1]) - 1], findings)
+
+
 def precompile(env: Path, directory: Path) -> Path:
     header, compiled = directory / "common.h", directory / "common.pch"
     header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
@@ -59,19 +78,28 @@ def precompile(env: Path, directory: Path) -> Path:
 
 def passes(env: Path, precompiled: Path, source: str, mark: Path) -> bool:
     flags = [*compiler_flags(env), "-include-pch", str(precompiled)]
-    command = [str(env / "bin/clang-tidy"), "--quiet", source, "--", *flags]
+    command = [
+        str(env / "bin/clang-tidy"),
+        "--quiet",
+        "--config-file=.clang-tidy",
+        source,
+        "--",
+        *flags,
+    ]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
-        print(result.stdout or result.stderr, flush=True)
+        print(with_origins(result.stdout or result.stderr, source), flush=True)
         return False
     mark.touch()
     return True
 
 
 def main() -> int:
-    env, cache, sources = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]
+    env, cache = Path(sys.argv[1]), Path(sys.argv[2])
+    units = {source: unit for unit in sys.argv[3].split() for source, _ in origins(unit)}
+    sources = {units.get(source, source) for source in sys.argv[4:]}
     cache.mkdir(parents=True, exist_ok=True)
-    marks = {source: cache / fingerprint(source) for source in sources}
+    marks = {source: cache / fingerprint(source) for source in sorted(sources)}
     pending = {source: mark for source, mark in marks.items() if not mark.exists()}
     if not pending:
         return 0

@@ -1,8 +1,8 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//core/compile:__pkg__"])
 
-cc_library(
+berth_library(
     name = "passes",
     srcs = glob(
         [
@@ -15,10 +15,7 @@ cc_library(
         ],
     ),
     hdrs = ["passes.h"],
-    deps = [
-        "//core/program",
-        "//core/program:lifetimes",
-    ],
+    deps = ["//core/program"],
 )
 
 berth_test(

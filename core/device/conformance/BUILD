@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = [
     "//core/device:__subpackages__",
@@ -6,7 +6,7 @@ package(default_visibility = [
     "//tools:__subpackages__",
 ])
 
-cc_library(
+berth_library(
     name = "trial",
     srcs = [
         "device_block.cc",
@@ -25,7 +25,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "conformance",
     srcs = [
         "cases.h",

@@ -98,7 +98,7 @@ absl::Status Reports(Device& device) {
   });
 }
 
-enum Part : int { kIndex, kThree, kVariable };
+enum Part : int { kIndices, kThree, kVariable };
 
 // A launch that turns the variable from 1 into `result`.
 struct Update {
@@ -108,10 +108,10 @@ struct Update {
 };
 
 absl::Status CheckUpdate(Bench& bench, const Update& update) {
-  BERTH_RETURN_IF_ERROR(bench.Write<int32_t>(kIndex, {0}));
+  BERTH_RETURN_IF_ERROR(bench.Write<int32_t>(kIndices, {0}));
   BERTH_RETURN_IF_ERROR(bench.Write<float>(kThree, {3}));
   BERTH_RETURN_IF_ERROR(bench.Write<float>(kVariable, {1}));
-  BERTH_RETURN_IF_ERROR(bench.Launch({CheckRange{1, 2}, {Dense(kInt32, {1})}, {}}, {kIndex}, 7));
+  BERTH_RETURN_IF_ERROR(bench.Launch({CheckRange{1, 2}, {Dense(kInt32, {1})}, {}}, {kIndices}, 7));
   BERTH_RETURN_IF_ERROR(bench.Launch(update.spec, update.parts));
   BERTH_RETURN_IF_ERROR(bench.ExpectFault(Fault{7, 0, 0}));
   BERTH_RETURN_IF_ERROR(bench.ExpectValue(kVariable, 1, update.spec.primitive));
@@ -129,8 +129,8 @@ absl::Status WritesNothing(Device& device) {
   const Update updates[] = {
       {{Map{Expression::Identity(kFloat32)}, {one}, {one}}, {kThree, kVariable}, 3},
       {{Map{negate.expression()}, {one}, {one}}, {kThree, kVariable}, -3},
-      {{Scatter{Combiner::kReplace}, {index, one}, {one}}, {kIndex, kThree, kVariable}, 3},
-      {{Scatter{Combiner::kSum}, {index, one}, {one}}, {kIndex, kThree, kVariable}, 4},
+      {{Scatter{Combiner::kReplace}, {index, one}, {one}}, {kIndices, kThree, kVariable}, 3},
+      {{Scatter{Combiner::kSum}, {index, one}, {one}}, {kIndices, kThree, kVariable}, 4},
       {{MatMul{.accumulate = true}, {one, one}, {one}}, {kThree, kThree, kVariable}, 10}};
   return WithDeviceBlock(device.memory(), Bench::kBytes, [&](std::byte* block) {
     Bench bench(device, block);

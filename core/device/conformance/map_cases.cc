@@ -102,7 +102,7 @@ ExpressionBuilder Mixture() {
   return builder;
 }
 
-absl::Status Sizes(Device& device) {
+absl::Status MapSizes(Device& device) {
   for (const int64_t size : {1, 2, 3, 15, 16, 17, 255, 256, 257, 1024, 1025, 4099, 200003}) {
     const Layout layout = Dense(kFloat32, {size});
     BERTH_RETURN_IF_ERROR(
@@ -139,7 +139,7 @@ std::vector<Layout> Broadcasts(DType dtype) {
           {dtype, {6, 70, 24}, {0, 1, 0}}};
 }
 
-absl::Status Strides(Device& device) {
+absl::Status MapStrides(Device& device) {
   const std::vector<Fill> fills = {Integers(-9, 9), Integers(-9, 9)};
   for (const Layout& view : Views(kFloat32)) {
     KernelSpec spec = MapOf(Mixture(), {view, Dense(kFloat32, view.shape)});
@@ -240,8 +240,8 @@ std::vector<ConformanceCase> MapCases() {
           {"MapFloatFunctions", FloatFunctions},
           {"MapIntegerOps", IntegerOps},
           {"MapCasts", Casts},
-          {"MapSizes", Sizes},
-          {"MapStrides", Strides},
+          {"MapSizes", MapSizes},
+          {"MapStrides", MapStrides},
           {"MapCopies", Copies},
           {"MapInPlace", InPlace},
           {"MapUniformInputs", UniformInputs},

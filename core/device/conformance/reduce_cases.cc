@@ -8,12 +8,11 @@
 namespace berth::conformance {
 namespace {
 
-using enum Combiner;
 using enum DType;
 
 KernelSpec ReduceOf(const Expression& expression, Combiner combiner, std::vector<Layout> inputs,
                     int axes) {
-  const bool is_arg = combiner == kArgMin || combiner == kArgMax;
+  const bool is_arg = combiner == Combiner::kArgMin || combiner == Combiner::kArgMax;
   const DType dtype = is_arg ? kInt64 : expression.terms[expression.results[0]].dtype;
   const Shape kept(inputs[0].shape.begin(), inputs[0].shape.end() - axes);
   return {Reduce{expression, combiner, axes}, std::move(inputs), {Dense(dtype, kept)}};
@@ -34,32 +33,35 @@ absl::Status CheckBothWays(Device& device, Combiner combiner, DType dtype, const
 
 // Values on which the combiner is exact in any order.
 Fill ExactValues(Combiner combiner) {
-  return combiner == kProduct ? Cycle({1, -1, 1, 1, 2, 1, -1, 1, 1, 1, 1}) : Integers(-40, 40);
+  return combiner == Combiner::kProduct ? Cycle({1, -1, 1, 1, 2, 1, -1, 1, 1, 1, 1})
+                                        : Integers(-40, 40);
 }
 
-absl::Status Types(Device& device) {
+absl::Status ReduceTypes(Device& device) {
   for (const DType dtype : kNumericComputeTypes) {
-    for (const Combiner combiner : {kSum, kProduct, kMin, kMax, kArgMin, kArgMax}) {
+    for (const Combiner combiner : {Combiner::kSum, Combiner::kProduct, Combiner::kMin,
+                                    Combiner::kMax, Combiner::kArgMin, Combiner::kArgMax}) {
       BERTH_RETURN_IF_ERROR(
           CheckBothWays(device, combiner, dtype, {37, 75}, ExactValues(combiner)));
     }
   }
-  BERTH_RETURN_IF_ERROR(CheckBothWays(device, kMin, kBool, {70, 75}, Integers(0, 99)));
-  return CheckBothWays(device, kMax, kBool, {70, 5}, Cycle({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}));
+  BERTH_RETURN_IF_ERROR(CheckBothWays(device, Combiner::kMin, kBool, {70, 75}, Integers(0, 99)));
+  return CheckBothWays(device, Combiner::kMax, kBool, {70, 5},
+                       Cycle({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}));
 }
 
-absl::Status Shapes(Device& device) {
+absl::Status ReduceShapes(Device& device) {
   const Shape shapes[] = {{1, 1},   {9, 1},     {1, 100003}, {1000, 2}, {130, 10},  {3, 1025},
                           {4, 128}, {32, 4099}, {2500, 33},  {64, 256}, {3, 40000}, {2100, 70}};
   for (const Shape& shape : shapes) {
-    for (const Combiner combiner : {kSum, kArgMax}) {
+    for (const Combiner combiner : {Combiner::kSum, Combiner::kArgMax}) {
       BERTH_RETURN_IF_ERROR(CheckBothWays(device, combiner, kFloat32, shape, Integers(-99, 99)));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Strides(Device& device) {
+absl::Status ReduceStrides(Device& device) {
   const std::pair<Layout, int> inputs[] = {{Dense(kFloat32, {7, 9, 11}), 3},
                                            {Permuted(kFloat32, {7, 9, 11}, {2, 1, 0}), 3},
                                            {Permuted(kFloat32, {16, 5, 300}, {1, 0, 2}), 2},
@@ -71,7 +73,7 @@ absl::Status Strides(Device& device) {
                                            {{kFloat32, {20, 300}, {0, 1}}, 1},
                                            {{kFloat32, {20, 300}, {0, 0}}, 1}};
   for (const auto& [layout, axes] : inputs) {
-    for (const Combiner combiner : {kSum, kArgMax}) {
+    for (const Combiner combiner : {Combiner::kSum, Combiner::kArgMax}) {
       BERTH_RETURN_IF_ERROR(CheckPlain(device, combiner, layout, axes, Integers(-20, 20)));
     }
   }
@@ -88,7 +90,7 @@ absl::Status Fused(Device& device) {
   for (const Shape& shape : {Shape{24, 3000}, Shape{1500, 40}}) {
     for (const Dims& order : {Dims{0, 1}, Dims{1, 0}}) {
       KernelSpec spec = ReduceOf(
-          builder.expression(), kSum,
+          builder.expression(), Combiner::kSum,
           {Permuted(kFloat16, shape, order), {kFloat64, shape, {1, 0}}, {kFloat64, shape, {0, 0}}},
           1);
       spec.host_inputs = 0b100;
@@ -105,7 +107,8 @@ absl::Status NonFinite(Device& device) {
                           return (index % 101 == 0 ? rare : Integers(-9, 9))(dtype, seed, index);
                         }};
   for (const Fill& fill : fills) {
-    for (const Combiner combiner : {kSum, kMin, kMax, kArgMin, kArgMax}) {
+    for (const Combiner combiner :
+         {Combiner::kSum, Combiner::kMin, Combiner::kMax, Combiner::kArgMin, Combiner::kArgMax}) {
       BERTH_RETURN_IF_ERROR(CheckBothWays(device, combiner, kFloat32, {37, 75}, fill));
     }
   }
@@ -113,12 +116,12 @@ absl::Status NonFinite(Device& device) {
 }
 
 // A running float32 sum of these would be wrong in its second digit.
-absl::Status Precision(Device& device) {
+absl::Status ReducePrecision(Device& device) {
   const Tolerance tolerance{.epsilons = 64};
   BERTH_RETURN_IF_ERROR(
-      CheckPlain(device, kSum, Dense(kFloat32, {2000000}), 1, Cycle({0.1}), tolerance));
-  return CheckPlain(device, kSum, Permuted(kFloat32, {2, 500000}, {1, 0}), 1, Reals(0.1, 0.1001),
-                    tolerance);
+      CheckPlain(device, Combiner::kSum, Dense(kFloat32, {2000000}), 1, Cycle({0.1}), tolerance));
+  return CheckPlain(device, Combiner::kSum, Permuted(kFloat32, {2, 500000}, {1, 0}), 1,
+                    Reals(0.1, 0.1001), tolerance);
 }
 
 absl::Status Scans(Device& device) {
@@ -126,7 +129,8 @@ absl::Status Scans(Device& device) {
     return Check(device, {{Scan{combiner}, {layout}, {layout}}, {fill}});
   };
   for (const DType dtype : kNumericComputeTypes) {
-    for (const Combiner combiner : {kSum, kProduct, kMin, kMax}) {
+    for (const Combiner combiner :
+         {Combiner::kSum, Combiner::kProduct, Combiner::kMin, Combiner::kMax}) {
       for (const int64_t inner : {1, 19}) {
         BERTH_RETURN_IF_ERROR(scan(combiner, Dense(dtype, {3, 70, inner}), ExactValues(combiner)));
       }
@@ -134,16 +138,20 @@ absl::Status Scans(Device& device) {
   }
   for (const Shape& shape : {Shape{1, 1, 1}, Shape{1, 70001, 1}, Shape{300, 257, 1},
                              Shape{2, 9, 5000}, Shape{5, 1, 7}}) {
-    BERTH_RETURN_IF_ERROR(scan(kSum, Dense(kFloat32, shape), Integers(-9, 9)));
+    BERTH_RETURN_IF_ERROR(scan(Combiner::kSum, Dense(kFloat32, shape), Integers(-9, 9)));
   }
-  return scan(kMax, Dense(kFloat32, {2, 30, 2}), Edges());
+  return scan(Combiner::kMax, Dense(kFloat32, {2, 30, 2}), Edges());
 }
 
 }  // namespace
 
 std::vector<ConformanceCase> ReduceCases() {
-  return {{"ReduceTypes", Types}, {"ReduceShapes", Shapes},       {"ReduceStrides", Strides},
-          {"ReduceFused", Fused}, {"ReduceNonFinite", NonFinite}, {"ReducePrecision", Precision},
+  return {{"ReduceTypes", ReduceTypes},
+          {"ReduceShapes", ReduceShapes},
+          {"ReduceStrides", ReduceStrides},
+          {"ReduceFused", Fused},
+          {"ReduceNonFinite", NonFinite},
+          {"ReducePrecision", ReducePrecision},
           {"Scan", Scans}};
 }
 

@@ -1,6 +1,6 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-cc_library(
+berth_library(
     name = "cpu",
     srcs = glob(
         [

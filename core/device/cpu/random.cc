@@ -7,7 +7,7 @@
 namespace berth::cpu {
 namespace {
 
-constexpr int64_t kElementWork = 20;
+constexpr int64_t kDrawWork = 20;
 
 class RandomKernel : public CpuKernel {
  public:
@@ -18,7 +18,7 @@ class RandomKernel : public CpuKernel {
         batch_bytes_(kRandomBatch * (IsHalf(output.dtype) ? sizeof(philox::Group<Float16>)
                                                           : sizeof(philox::Block))),
         batches_(CeilDiv(bytes_, batch_bytes_)),
-        tasks_(context.TaskCount(batches_, output.elements() * kElementWork)) {}
+        tasks_(context.TaskCount(batches_, output.elements() * kDrawWork)) {}
 
  private:
   absl::Status Run(const LaunchArguments& arguments) override {

@@ -9,7 +9,7 @@
 namespace berth::cpu {
 namespace {
 
-constexpr int64_t kElementWork = 200;
+constexpr int64_t kSortWork = 200;
 
 // Unsigned integers of T's size that are ordered as Sort orders the values.
 template <typename T>
@@ -41,7 +41,7 @@ class SortKernel : public CpuKernel {
         length_(spec.inputs[0].shape[1]),
         kept_(spec.outputs[0].shape[1]),
         tasks_(context.TaskCount(std::min<int64_t>(rows_, context.pool().threads()),
-                                 rows_ * length_ * kElementWork)) {}
+                                 rows_ * length_ * kSortWork)) {}
 
   int64_t workspace_bytes() const override { return tasks_ * length_ * sizeof(Key); }
 

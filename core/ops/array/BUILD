@@ -1,22 +1,11 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
-    name = "arguments",
-    srcs = ["arguments.cc"],
-    hdrs = ["arguments.h"],
-    deps = ["//core/ops:lowering"],
-)
-
-cc_library(
-    name = "rows",
-    srcs = ["rows.cc"],
-    hdrs = ["rows.h"],
-    deps = ["//core/ops:lowering"],
-)
-
-cc_library(
+berth_library(
     name = "array",
     srcs = [
+        "arguments.cc",
         "array_ops.cc",
         "blocks.cc",
         "constant_sum.cc",
@@ -33,6 +22,7 @@ cc_library(
         "ragged.cc",
         "region.cc",
         "region.h",
+        "rows.cc",
         "scatter.cc",
         "shapes.cc",
         "slices.cc",
@@ -40,10 +30,13 @@ cc_library(
         "strided_slice.h",
         "unique.cc",
     ],
-    hdrs = ["array_ops.h"],
+    hdrs = [
+        "arguments.h",
+        "array_ops.h",
+        "rows.h",
+    ],
+    alone = ["unique.cc"],  # .bazelrc optimizes it further.
     deps = [
-        ":arguments",
-        ":rows",
         "//core/ops:lowering",
         "//core/ops/flow:objects",
     ],

@@ -1,4 +1,6 @@
-cc_library(
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
     name = "audio",
     srcs = [
         "audio_ops.cc",
@@ -7,8 +9,5 @@ cc_library(
     ],
     hdrs = ["audio_ops.h"],
     visibility = ["//core/ops:__pkg__"],
-    deps = [
-        "//core/ops/host:host_op",
-        "//core/ops/host:media",
-    ],
+    deps = ["//core/ops/host:host_op"],
 )

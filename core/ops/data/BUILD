@@ -1,4 +1,6 @@
-cc_library(
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
     name = "data",
     srcs = glob(
         [
@@ -11,10 +13,7 @@ cc_library(
     visibility = ["//core/ops:__pkg__"],
     deps = [
         "//core/ops/flow:objects",
-        "//core/ops/host:example_parser",
-        "//core/ops/host:fields",
         "//core/ops/host:host_op",
-        "//core/ops/host:tensor_bytes",
         "//core/resources/datasets",
         "//core/resources/tables",
     ],

@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "objects",
     srcs = [
         "objects.cc",
@@ -13,7 +15,7 @@ cc_library(
     deps = ["//core/builder"],
 )
 
-cc_library(
+berth_library(
     name = "flow",
     srcs = [
         "families.h",

@@ -65,7 +65,7 @@ absl::Status LowerFromTensor(OpContext& op) {
 }
 
 // The list is as long as asked for, or else just long enough.
-absl::Status LowerScatter(OpContext& op) {
+absl::Status LowerListScatter(OpContext& op) {
   const Value rows = op.input(0);
   const Value indices = op.input(1);
   RequireIndices(indices, /*is_vector=*/true);
@@ -76,7 +76,7 @@ absl::Status LowerScatter(OpContext& op) {
   return op.Return(list.handle());
 }
 
-absl::Status LowerSplit(OpContext& op) {
+absl::Status LowerListSplit(OpContext& op) {
   const Value whole = op.input(0);
   const Value lengths = op.input(2);
   SequenceAccess list = NewList(op, whole.dtype(), ShapeInput(op, 1), Count(op, lengths.dim(0)));
@@ -84,7 +84,7 @@ absl::Status LowerSplit(OpContext& op) {
   return op.Return(list.handle());
 }
 
-absl::Status LowerStack(OpContext& op, const SequenceAccess& list) {
+absl::Status LowerListStack(OpContext& op, const SequenceAccess& list) {
   BERTH_ASSIGN_OR_RETURN(const HostTensor length, op.builder().Known(list.Length()));
   const int64_t expected = op.Int("num_elements", -1);
   BERTH_REQUIRE(expected < 0 || expected == length.IntegerAt(0), "Operation expected a list with ",
@@ -93,7 +93,7 @@ absl::Status LowerStack(OpContext& op, const SequenceAccess& list) {
       list.Gather(Iota(op.builder(), DType::kInt32, {length.IntegerAt(0)}), ShapeInput(op, 1)));
 }
 
-absl::Status LowerConcat(OpContext& op, const SequenceAccess& list) {
+absl::Status LowerListConcat(OpContext& op, const SequenceAccess& list) {
   const PartialShape hint =
       op.input_count() > 1 ? ShapeInput(op, 1) : op.ShapeAttribute("element_shape");
   BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs, list.Concat(hint));
@@ -159,12 +159,12 @@ void AddTensorListOps(OpTable& ops) {
   ops.Add("EmptyTensorList", 2, LowerEmpty);
   ops.Add("TensorListReserve", 2, LowerReserve);
   ops.Add("TensorListFromTensor", 2, LowerFromTensor);
-  ops.Add("TensorListScatter", 3, LowerScatter);
-  ops.Add("TensorListScatterV2", 4, LowerScatter);
-  ops.Add("TensorListSplit", 3, LowerSplit);
-  ops.Add("TensorListStack", 2, OnList(LowerStack));
-  ops.Add("TensorListConcat", 1, OnList(LowerConcat)).Outputs("tensor lengths");
-  ops.Add("TensorListConcatV2", 3, OnList(LowerConcat)).Outputs("tensor lengths");
+  ops.Add("TensorListScatter", 3, LowerListScatter);
+  ops.Add("TensorListScatterV2", 4, LowerListScatter);
+  ops.Add("TensorListSplit", 3, LowerListSplit);
+  ops.Add("TensorListStack", 2, OnList(LowerListStack));
+  ops.Add("TensorListConcat", 1, OnList(LowerListConcat)).Outputs("tensor lengths");
+  ops.Add("TensorListConcatV2", 3, OnList(LowerListConcat)).Outputs("tensor lengths");
   ops.Add("TensorListConcatLists", 2, OnList(LowerConcatLists));
   ops.Add("TensorListElementShape", 1, OnList(LowerElementShape));
   ops.Add("TensorListSetItem", 3, OnList(LowerSetItem));

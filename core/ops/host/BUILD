@@ -1,63 +1,36 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "host_op",
-    srcs = ["host_op.cc"],
-    hdrs = ["host_op.h"],
-    deps = [
-        "//core/base:units",
-        "//core/ops:lowering",
-    ],
-)
-
-cc_library(
-    name = "fields",
-    srcs = ["fields.cc"],
-    hdrs = ["fields.h"],
-    deps = [
-        ":host_op",
-        "//core/resources/host",
-    ],
-)
-
-cc_library(
-    name = "tensor_bytes",
-    srcs = ["tensor_bytes.cc"],
-    hdrs = ["tensor_bytes.h"],
-    deps = [
-        ":host_op",
-        "//core/tensor:tensor_proto",
-    ],
-)
-
-cc_library(
-    name = "example_parser",
     srcs = [
         "example_parser.cc",
         "example_schema.cc",
+        "fields.cc",
+        "host_op.cc",
+        "media.cc",
+        "tensor_bytes.cc",
     ],
-    hdrs = ["example_parser.h"],
-    deps = [
-        ":host_op",
-        "//core/resources/host",
-        "//proto/tensorflow:example",
-    ],
-)
-
-cc_library(
-    name = "media",
-    srcs = ["media.cc"],
     hdrs = [
         "byte_reader.h",
+        "example_parser.h",
+        "fields.h",
+        "host_op.h",
         "media.h",
+        "tensor_bytes.h",
     ],
     deps = [
-        ":host_op",
+        "//core/base:units",
+        "//core/ops:lowering",
+        "//core/resources/host",
+        "//core/tensor:tensor_proto",
+        "//proto/tensorflow:example",
         "@conda//:zlib",
     ],
 )
 
-cc_library(
+berth_library(
     name = "host",
     srcs = glob(["*_ops.cc"]) + [
         "bitmap_files.cc",
@@ -79,13 +52,9 @@ cc_library(
     ],
     hdrs = ["host_ops.h"],
     deps = [
-        ":example_parser",
-        ":fields",
-        ":media",
-        ":tensor_bytes",
+        ":host_op",
         "//core/resources/queues",
         "//core/resources/records",
-        "//core/resources/records:event_writer",
         "//core/resources/tables",
         "//proto/tensorflow:summary",
         "@conda//:png",

@@ -7,8 +7,6 @@
 namespace berth {
 namespace {
 
-using Kind = RecordFormat::Kind;
-
 absl::Status DeclareReader(OpContext& op, std::optional<RecordFormat> format) {
   if (format) {
     BERTH_ASSIGN_OR_RETURN(
@@ -23,7 +21,7 @@ absl::Status DeclareReader(OpContext& op, std::optional<RecordFormat> format) {
 }
 
 absl::Status FixedLengthRecordReader(OpContext& op) {
-  return DeclareReader(op, RecordFormat{.kind = Kind::kFixedLength,
+  return DeclareReader(op, RecordFormat{.kind = RecordFormat::Kind::kFixedLength,
                                         .header = op.Int("header_bytes", 0),
                                         .record_bytes = op.Int("record_bytes"),
                                         .footer_bytes = op.Int("footer_bytes", 0),
@@ -31,8 +29,8 @@ absl::Status FixedLengthRecordReader(OpContext& op) {
 }
 
 absl::Status TextLineReader(OpContext& op) {
-  return DeclareReader(
-      op, RecordFormat{.kind = Kind::kLines, .header = op.Int("skip_header_lines", 0)});
+  return DeclareReader(op, RecordFormat{.kind = RecordFormat::Kind::kLines,
+                                        .header = op.Int("skip_header_lines", 0)});
 }
 
 // Gives scalars, or with a third input vectors of up to that many.
@@ -78,9 +76,10 @@ void AddReaderOps(OpTable& ops) {
   for (const std::string version : {"", "V2"}) {
     ops.Add("FixedLengthRecordReader" + version, 0, FixedLengthRecordReader);
     ops.Add("IdentityReader" + version, 0, Declaring(std::nullopt));
-    ops.Add("TFRecordReader" + version, 0, Declaring(RecordFormat{Kind::kTfRecord}));
+    ops.Add("TFRecordReader" + version, 0, Declaring(RecordFormat{RecordFormat::Kind::kTfRecord}));
     ops.Add("TextLineReader" + version, 0, TextLineReader);
-    ops.Add("WholeFileReader" + version, 0, Declaring(RecordFormat{Kind::kWholeFile}));
+    ops.Add("WholeFileReader" + version, 0,
+            Declaring(RecordFormat{RecordFormat::Kind::kWholeFile}));
 
     ops.Add("ReaderNumRecordsProduced" + version, 1, Counter(&Reader::records_produced)).Stateful();
     ops.Add("ReaderNumWorkUnitsCompleted" + version, 1, Counter(&Reader::files_completed))

@@ -1,4 +1,6 @@
-cc_library(
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
     name = "image",
     srcs = glob(
         [
@@ -10,7 +12,6 @@ cc_library(
     hdrs = ["image_ops.h"],
     visibility = ["//core/ops:__pkg__"],
     deps = [
-        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/nn:operands",
         "//core/ops/random:streams",

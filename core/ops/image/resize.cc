@@ -8,7 +8,7 @@
 namespace berth {
 namespace {
 
-constexpr int64_t kMaxSide = int64_t{1} << 20;
+constexpr int64_t kMaxResizedSide = int64_t{1} << 20;
 
 // Gives the taps of the rows (axis 0) or the columns (axis 1). May call Builder::Known.
 using Method =
@@ -42,8 +42,8 @@ absl::StatusOr<Value> Resample(OpContext& op, const Method& method, const Value&
   BERTH_REQUIRE(from.size() == 2 && to.size() == 2, "the size must have two elements");
   std::vector<Taps> taps;
   for (const int i : {0, 1}) {
-    BERTH_REQUIRE(std::min(from[i], to[i]) > 0 && std::max(from[i], to[i]) <= kMaxSide,
-                  "image dimensions must be positive and at most ", kMaxSide, ", but ",
+    BERTH_REQUIRE(std::min(from[i], to[i]) > 0 && std::max(from[i], to[i]) <= kMaxResizedSide,
+                  "image dimensions must be positive and at most ", kMaxResizedSide, ", but ",
                   ShapeString(from), " is resized to ", ShapeString(to));
     BERTH_ASSIGN_OR_RETURN(Taps forward,
                            method(op, i, {from[i], to[i], align_corners, half_pixel_centers}));

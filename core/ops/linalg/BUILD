@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "factorizations",
     srcs = [
         "matrix.cc",
@@ -22,7 +24,7 @@ cc_library(
     ],
 )
 
-cc_library(
+berth_library(
     name = "linalg",
     srcs = [
         "linalg_ops.cc",
@@ -32,8 +34,7 @@ cc_library(
     hdrs = ["linalg_ops.h"],
     deps = [
         ":factorizations",
-        "//core/ops:long_computation",
         "//core/ops:lowering",
-        "//core/ops/math:operands",
+        "//core/ops/math:formulas",
     ],
 )

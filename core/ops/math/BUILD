@@ -1,20 +1,24 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
-    name = "operands",
-    srcs = ["operands.cc"],
-    hdrs = ["operands.h"],
-    deps = ["//core/ops:lowering"],
-)
-
-cc_library(
+berth_library(
     name = "formulas",
-    srcs = ["formulas.cc"],
-    hdrs = ["formulas.h"],
-    deps = ["//core/builder"],
+    srcs = [
+        "formulas.cc",
+        "operands.cc",
+    ],
+    hdrs = [
+        "formulas.h",
+        "operands.h",
+    ],
+    deps = [
+        "//core/builder",
+        "//core/ops:lowering",
+    ],
 )
 
-cc_library(
+berth_library(
     name = "math",
     srcs = [
         "einsum.cc",
@@ -25,7 +29,6 @@ cc_library(
     hdrs = ["math_ops.h"],
     deps = [
         ":formulas",
-        ":operands",
         "//core/ops:lowering",
         "//core/ops/flow:objects",
         "//core/program/kernel_math",

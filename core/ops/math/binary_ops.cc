@@ -14,7 +14,7 @@ namespace {
 
 using Formula = Value (*)(const Value&, const Value&);
 
-constexpr std::pair<const char*, ScalarOp> kScalarOps[] = {
+constexpr std::pair<const char*, ScalarOp> kBinaryOps[] = {
     {"Atan2", ScalarOp::kAtan2},    {"BitwiseAnd", ScalarOp::kAnd}, {"BitwiseOr", ScalarOp::kOr},
     {"BitwiseXor", ScalarOp::kXor}, {"LogicalAnd", ScalarOp::kAnd}, {"LogicalOr", ScalarOp::kOr},
     {"Maximum", ScalarOp::kMax},    {"Minimum", ScalarOp::kMin},    {"Mul", ScalarOp::kMul},
@@ -95,7 +95,7 @@ Value Add(const Value& x, const Value& y) {
   return strings ? JoinStrings(x, y) : x + y;
 }
 
-constexpr std::pair<const char*, Formula> kFormulas[] = {
+constexpr std::pair<const char*, Formula> kBinaryFormulas[] = {
     {"Add", Add},
     {"AddV2", Add},
     {"Div", Divide},
@@ -153,12 +153,12 @@ absl::Status AddN(OpContext& op) {
 }  // namespace
 
 void AddBinaryOps(OpTable& ops) {
-  for (const auto& [name, scalar] : kScalarOps) {
+  for (const auto& [name, scalar] : kBinaryOps) {
     ops.Add(name, 2, [scalar](OpContext& op) {
       return op.Return(Binary(scalar, op.input(0), op.input(1)));
     });
   }
-  for (const auto& [name, formula] : kFormulas) {
+  for (const auto& [name, formula] : kBinaryFormulas) {
     ops.Add(name, 2,
             [formula](OpContext& op) { return op.Return(formula(op.input(0), op.input(1))); });
   }

@@ -1,6 +1,6 @@
 // Ops whose elements follow from the ones before: cumulative sums and evenly spaced numbers.
 
-#include <limits>
+#include <cmath>
 
 #include "core/builder/algebra.h"
 #include "core/builder/elementwise.h"
@@ -11,8 +11,6 @@
 
 namespace berth {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // `x` moved `distance` places along `axis`, with `fill` in the places left behind.
 Value Delayed(const Value& x, int64_t axis, int64_t distance, double fill) {
@@ -31,7 +29,7 @@ Value LogAddExp(const Value& a, const Value& b) {
 Value RunningLogSumExp(const Value& x, int64_t axis) {
   Value total = Widen(x);
   for (int64_t distance = 1; distance < x.dim(axis); distance *= 2) {
-    total = LogAddExp(total, Delayed(total, axis, distance, -kInfinity));
+    total = LogAddExp(total, Delayed(total, axis, distance, -INFINITY));
   }
   return Cast(total, x.dtype());
 }
@@ -106,7 +104,7 @@ absl::Status LinSpace(OpContext& op) {
 void AddRunningOps(OpTable& ops) {
   ops.Add("Cumsum", 2, Cumulative(Running<Combiner::kSum>, 0));
   ops.Add("Cumprod", 2, Cumulative(Running<Combiner::kProduct>, 1));
-  ops.Add("CumulativeLogsumexp", 2, Cumulative(RunningLogSumExp, -kInfinity));
+  ops.Add("CumulativeLogsumexp", 2, Cumulative(RunningLogSumExp, -INFINITY));
   ops.Add("Range", 3, EvenSteps);
   ops.Add("LinSpace", 3, LinSpace);
 }

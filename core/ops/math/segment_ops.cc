@@ -15,15 +15,17 @@ namespace berth {
 namespace {
 
 // What the sum of a segment is divided by.
-enum class Divisor : uint8_t { kOne, kSize, kRootOfSize };
+enum class SegmentDivisor : uint8_t { kOne, kSize, kRootOfSize };
 
 constexpr std::pair<const char*, Combiner> kCombiners[] = {{"Sum", Combiner::kSum},
                                                            {"Prod", Combiner::kProduct},
                                                            {"Max", Combiner::kMax},
                                                            {"Min", Combiner::kMin}};
 
-constexpr std::pair<const char*, Divisor> kDivisors[] = {
-    {"Sum", Divisor::kOne}, {"Mean", Divisor::kSize}, {"SqrtN", Divisor::kRootOfSize}};
+constexpr std::pair<const char*, SegmentDivisor> kDivisors[] = {
+    {"Sum", SegmentDivisor::kOne},
+    {"Mean", SegmentDivisor::kSize},
+    {"SqrtN", SegmentDivisor::kRootOfSize}};
 
 double LargestFinite(DType dtype) {
   if (dtype == DType::kFloat16) return 65504;
@@ -33,13 +35,13 @@ double LargestFinite(DType dtype) {
 }
 
 // Divides each row of `sums` by what its segment calls for.
-Value Normalize(const Value& sums, const Value& ids, Divisor divisor) {
-  if (divisor == Divisor::kOne) return sums;
+Value Normalize(const Value& sums, const Value& ids, SegmentDivisor divisor) {
+  if (divisor == SegmentDivisor::kOne) return sums;
   const Value sizes = Cast(Max(SegmentSizes(ids, sums.dim(0)), 1), sums.dtype());
-  return sums / PadRank(divisor == Divisor::kSize ? sizes : Sqrt(sizes), sums.rank());
+  return sums / PadRank(divisor == SegmentDivisor::kSize ? sizes : Sqrt(sizes), sums.rank());
 }
 
-Value SumSegments(const Value& data, const Value& ids, int64_t count, Divisor divisor) {
+Value SumSegments(const Value& data, const Value& ids, int64_t count, SegmentDivisor divisor) {
   const Value sums = CombineSegments(Combiner::kSum, Widen(data), ids, count);
   return Cast(Normalize(sums, ids, divisor), data.dtype());
 }
@@ -102,7 +104,7 @@ absl::StatusOr<int64_t> CountSortedSegments(OpContext& op, const Value& ids,
   return count;
 }
 
-absl::Status SortedSegments(OpContext& op, Combiner combiner, Divisor divisor) {
+absl::Status SortedSegments(OpContext& op, Combiner combiner, SegmentDivisor divisor) {
   const Value data = op.input(0);
   const Value ids = op.input(1);
   BERTH_RETURN_IF_ERROR(RequireNumeric(data, "data"));
@@ -121,7 +123,7 @@ absl::Status RequireSelection(const Value& data, const Value& indices, const Val
   return RequireIdForEachRow(ids, indices);
 }
 
-absl::Status SparseSegments(OpContext& op, Divisor divisor, std::optional<int> count_input) {
+absl::Status SparseSegments(OpContext& op, SegmentDivisor divisor, std::optional<int> count_input) {
   const Value data = op.input(0);
   const Value indices = op.input(1);
   const Value ids = op.input(2);
@@ -132,7 +134,7 @@ absl::Status SparseSegments(OpContext& op, Divisor divisor, std::optional<int> c
 }
 
 // With `compact`, gives only the rows that were selected, and then their indices.
-absl::Status SparseSegmentsGradient(OpContext& op, Divisor divisor, bool compact) {
+absl::Status SparseSegmentsGradient(OpContext& op, SegmentDivisor divisor, bool compact) {
   const Value gradient = op.input(0);
   const Value indices = op.input(1);
   const Value ids = op.input(2);
@@ -160,11 +162,12 @@ void AddSegmentOps(OpTable& ops) {
     const Lowering counted = [combiner](OpContext& op) { return Unsorted(op, combiner); };
     ops.Add(absl::StrCat("UnsortedSegment", name), 3, counted);
     ops.Add(absl::StrCat("Segment", name, "V2"), 3, counted);
-    ops.Add(absl::StrCat("Segment", name), 2,
-            [combiner](OpContext& op) { return SortedSegments(op, combiner, Divisor::kOne); });
+    ops.Add(absl::StrCat("Segment", name), 2, [combiner](OpContext& op) {
+      return SortedSegments(op, combiner, SegmentDivisor::kOne);
+    });
   }
   ops.Add("SegmentMean", 2,
-          [](OpContext& op) { return SortedSegments(op, Combiner::kSum, Divisor::kSize); });
+          [](OpContext& op) { return SortedSegments(op, Combiner::kSum, SegmentDivisor::kSize); });
   for (const auto& [suffix, divisor] : kDivisors) {
     const std::string name = absl::StrCat("SparseSegment", suffix);
     ops.Add(name, 3,

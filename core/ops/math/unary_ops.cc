@@ -11,7 +11,7 @@
 namespace berth {
 namespace {
 
-constexpr std::pair<const char*, ScalarOp> kScalarOps[] = {
+constexpr std::pair<const char*, ScalarOp> kUnaryOps[] = {
     {"Abs", ScalarOp::kAbs},         {"Acos", ScalarOp::kAcos},
     {"Acosh", ScalarOp::kAcosh},     {"Asin", ScalarOp::kAsin},
     {"Asinh", ScalarOp::kAsinh},     {"Atan", ScalarOp::kAtan},
@@ -38,7 +38,7 @@ Value PopulationCount(const Value& x) {
   return Cast(Sum(bits, {x.rank()}), DType::kUint8);
 }
 
-constexpr std::pair<const char*, Value (*)(const Value&)> kFormulas[] = {
+constexpr std::pair<const char*, Value (*)(const Value&)> kUnaryFormulas[] = {
     {"Inv", Reciprocal},
     {"IsFinite", IsFinite},
     {"IsInf", IsInf},
@@ -70,10 +70,10 @@ absl::Status CheckNumerics(OpContext& op) {
 }  // namespace
 
 void AddUnaryOps(OpTable& ops) {
-  for (const auto& [name, scalar] : kScalarOps) {
+  for (const auto& [name, scalar] : kUnaryOps) {
     ops.Add(name, 1, [scalar](OpContext& op) { return op.Return(Unary(scalar, op.input(0))); });
   }
-  for (const auto& [name, formula] : kFormulas) {
+  for (const auto& [name, formula] : kUnaryFormulas) {
     ops.Add(name, 1, [formula](OpContext& op) {
       const Value x = op.input(0);
       BERTH_RETURN_IF_ERROR(RequireNumeric(x, "the input"));

@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
 cc_library(
@@ -7,7 +9,7 @@ cc_library(
     deps = ["//core/ops:lowering"],
 )
 
-cc_library(
+berth_library(
     name = "nn",
     srcs = glob(
         [
@@ -22,7 +24,6 @@ cc_library(
     hdrs = ["nn_ops.h"],
     deps = [
         ":operands",
-        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/math:formulas",
         "//core/ops/random:streams",

@@ -124,7 +124,7 @@ class Regions {
   std::array<Value, 2> cells_;  // [windows, cells] along each axis; -1 is padding.
 };
 
-absl::Status Forward(OpContext& op, Value (Regions::*pool)(const Value&) const) {
+absl::Status FractionalPool(OpContext& op, Value (Regions::*pool)(const Value&) const) {
   const Value x = NumericInput(op, 0, 4);
   BERTH_ASSIGN_OR_RETURN(const Boundaries boundaries, DrawBoundaries(op, x));
   BERTH_RETURN_IF_ERROR(op.builder().status());
@@ -147,7 +147,8 @@ absl::Status Gradient(OpContext& op, const Shape& shape,
 void AddFractionalPoolingOps(OpTable& ops) {
   for (const auto& [name, pool] : {std::pair{"FractionalMaxPool", &Regions::Maxima},
                                    std::pair{"FractionalAvgPool", &Regions::Means}}) {
-    OpDefinition& forward = ops.Add(name, 1, [pool](OpContext& op) { return Forward(op, pool); });
+    OpDefinition& forward =
+        ops.Add(name, 1, [pool](OpContext& op) { return FractionalPool(op, pool); });
     forward.Outputs("output row_pooling_sequence col_pooling_sequence").Stateful();
   }
   ops.Add("FractionalMaxPoolGrad", 5, [](OpContext& op) {

@@ -1,3 +1,5 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
 cc_library(
@@ -7,11 +9,11 @@ cc_library(
     deps = [
         "//core/ops:lowering",
         "//core/ops/nn:operands",
-        "//core/resources/host:random_words",
+        "//core/resources/host",
     ],
 )
 
-cc_library(
+berth_library(
     name = "random",
     srcs = glob(
         [

@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "sparse",
     srcs = [
         "entries.cc",
@@ -9,9 +11,7 @@ cc_library(
     ] + glob(["*_ops.cc"]),
     hdrs = ["sparse_ops.h"],
     deps = [
-        "//core/ops:long_computation",
         "//core/ops:lowering",
         "//core/ops/math:formulas",
-        "//core/ops/math:operands",
     ],
 )

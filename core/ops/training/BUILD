@@ -1,4 +1,6 @@
-cc_library(
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
     name = "training",
     srcs = [
         "optimizers.cc",
@@ -8,7 +10,7 @@ cc_library(
     hdrs = ["training_ops.h"],
     visibility = ["//core/ops:__pkg__"],
     deps = [
-        "//core/graph:idioms",
+        "//core/graph:schedule",
         "//core/ops:lowering",
         "//core/ops/nn:operands",
     ],

@@ -1,8 +1,8 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//core:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "reference",
     srcs = [
         "elementwise.cc",

@@ -1,18 +1,12 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//core/ops:__subpackages__"])
 
-cc_library(
-    name = "element",
-    srcs = ["element.cc"],
-    hdrs = ["element.h"],
-    deps = ["//core/resources/host"],
-)
-
-cc_library(
+berth_library(
     name = "datasets",
     srcs = [
         "dataset.cc",
+        "element.cc",
         "generating.cc",
         "grouping.cc",
         "iterator.cc",
@@ -25,6 +19,7 @@ cc_library(
     ],
     hdrs = [
         "dataset.h",
+        "element.h",
         "generating.h",
         "grouping.h",
         "iterator.h",
@@ -36,8 +31,8 @@ cc_library(
         "sources.h",
     ],
     deps = [
-        ":element",
         "//core/resources:initializable",
+        "//core/resources/host",
         "//core/resources/records",
     ],
 )

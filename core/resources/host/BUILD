@@ -1,35 +1,30 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = [
     "//core/ops:__subpackages__",
     "//core/resources:__subpackages__",
 ])
 
-cc_library(
-    name = "random_words",
-    srcs = ["random_words.cc"],
-    hdrs = ["random_words.h"],
-    deps = [
-        "//core/program/kernel_math",
-        "@conda//:absl",
-    ],
-)
-
 # What the resources that live on the host have in common.
-cc_library(
+berth_library(
     name = "host",
     srcs = [
         "batching.cc",
         "host_budget.cc",
+        "random_words.cc",
         "waiting.cc",
     ],
     hdrs = [
         "batching.h",
         "host_budget.h",
+        "random_words.h",
         "waiting.h",
     ],
     deps = [
-        ":random_words",
         "//core/base:units",
+        "//core/program/kernel_math",
         "//core/resources:resource",
+        "@conda//:absl",
     ],
 )
 

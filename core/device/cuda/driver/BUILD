@@ -1,11 +1,11 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 load("//bazel:cuda.bzl", "cuda_object")
 
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
 
 # Every call to the CUDA runtime, cuBLASLt and cuDNN but those that load and launch kernels. It
 # links none of them: the plug-in adds :nvidia, and tests add the simulator.
-cc_library(
+berth_library(
     name = "driver",
     srcs = [
         "blas.cc",

@@ -41,7 +41,7 @@ const OperationNames& NamesOf(Convolution::Kind kind) {
   return kOperations[static_cast<size_t>(kind)];
 }
 
-cudnnDataType_t ElementType(DType dtype) {
+cudnnDataType_t DnnType(DType dtype) {
   return dtype == DType::kFloat64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
 }
 
@@ -52,7 +52,7 @@ Descriptor DescribeTensor(DType dtype, const Shape& shape, int64_t id, int64_t a
     std::rotate(list->begin() + 1, list->end() - 1, list->end());
   }
   Descriptor tensor(CUDNN_BACKEND_TENSOR_DESCRIPTOR);
-  tensor.Set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, ElementType(dtype))
+  tensor.Set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, DnnType(dtype))
       .Set(CUDNN_ATTR_TENSOR_DIMENSIONS, layout.shape)
       .Set(CUDNN_ATTR_TENSOR_STRIDES, layout.strides)
       .Set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, id)
@@ -136,8 +136,7 @@ ConvolutionDescription::ConvolutionDescription(const ConvolutionProblem& problem
       convolution(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR),
       operation(NamesOf(problem.kind).type) {
   const auto spatial_axes = static_cast<int64_t>(problem.strides.size());
-  convolution
-      .Set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, ElementType(problem.dtype))
+  convolution.Set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, DnnType(problem.dtype))
       .Set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
       .Set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, spatial_axes)
       .Set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, problem.padding)

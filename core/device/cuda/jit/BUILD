@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
 
@@ -13,7 +13,7 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
-cc_library(
+berth_library(
     name = "jit",
     srcs = [
         "compiler.cc",

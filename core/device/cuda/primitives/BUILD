@@ -1,6 +1,8 @@
+load("//bazel:cc.bzl", "berth_library")
+
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
 
-cc_library(
+berth_library(
     name = "primitives",
     srcs = [
         "compose.cc",

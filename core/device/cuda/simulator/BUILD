@@ -1,5 +1,5 @@
 load("@conda//:env.bzl", "ENV")
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 load("//bazel:cuda.bzl", "cuda_plugin", "embedded_text")
 
 package(
@@ -31,7 +31,7 @@ cc_library(
     copts = ["-fno-sanitize=all"],
 )
 
-cc_library(
+berth_library(
     name = "simulator",
     srcs = [
         "address_space.cc",

@@ -53,8 +53,8 @@ CUresult FreeAddresses(CUdeviceptr pointer, size_t bytes) {
 }
 
 // A handle is an allocation, so that a sanitizer finds those that are never released.
-CUresult Create(CUmemGenericAllocationHandle* handle, size_t bytes,
-                const CUmemAllocationProp* properties, unsigned long long /*flags*/) {
+CUresult CreateHandle(CUmemGenericAllocationHandle* handle, size_t bytes,
+                      const CUmemAllocationProp* properties, unsigned long long /*flags*/) {
   if (bytes != kPageBytes || properties->type != CU_MEM_ALLOCATION_TYPE_PINNED ||
       properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE) {
     return Legal(false, "an allocation must be one page of pinned device memory");
@@ -112,7 +112,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function
       BERTH_DRIVER_CALL(cuMemGetAllocationGranularity, GetGranularity),
       BERTH_DRIVER_CALL(cuMemAddressReserve, Reserve),
       BERTH_DRIVER_CALL(cuMemAddressFree, FreeAddresses),
-      BERTH_DRIVER_CALL(cuMemCreate, Create),
+      BERTH_DRIVER_CALL(cuMemCreate, CreateHandle),
       BERTH_DRIVER_CALL(cuMemRelease, ReleaseHandle),
       BERTH_DRIVER_CALL(cuMemMap, MapHandle),
       BERTH_DRIVER_CALL(cuMemUnmap, UnmapHandle),
