@@ -1,7 +1,7 @@
 """Every suite that tools/test runs, in order. To add one, add a row."""
 
 from dataclasses import replace
-from typing import List, Sequence
+from typing import Any, List, Sequence
 
 from tests.harness.server import ROOT, SIMULATOR_ENV, SIMULATOR_TARGET
 from tests.harness.suite import Suite
@@ -17,8 +17,8 @@ OPS = "tests/ops/run.py --target {target}"
 # The simulator builds every kernel with the C++ compiler, so it runs only these cases.
 SIMULATED_OPS = "long_sum in_top_k logic to_dense cumulative/Cumsum unsorted_segment/Max"
 CONCURRENT_TESTS = (
-    "//server:backend_test //core/base:thread_pool_test //core/memory:heap_test"
-    " //core/resources/... //core/runtime:runtime_test //server:plumbing_test"
+    "//server:server_test //core/base:base_test //core/memory:memory_test"
+    " //core/resources/... //core/runtime:runtime_test"
 )
 RANDOM_GRAPHS = "tests/random_graphs/run.py --target {target}"
 
@@ -31,37 +31,47 @@ def on_simulator(suite: Suite) -> Suite:
     return replace(suite, serve="--device cuda", needs=[SIMULATOR_TARGET], env=SIMULATOR_ENV)
 
 
+def bazel_test(name: str, arguments: str, **options: Any) -> Suite:
+    command = f"{BAZEL_TEST} {arguments}"
+    return Suite(name, command, seconds=3600, reads_sources=True, alone=True, **options)
+
+
 def with_client(suite: Suite) -> Suite:
     return replace(suite, env={"PYTHONPATH": f"{ROOT}:{ROOT}/client/python"})
 
 
 SUITES = [
-    Suite("unit", f"{BAZEL_TEST} //..."),
+    bazel_test("unit", "//..."),
     *from_each(CLIENTS, Suite("acceptance/cpu", ACCEPTANCE, serve=CPU)),
     *from_each(CLIENTS, on_simulator(Suite("acceptance/cuda", f"{ACCEPTANCE} --timeout 600"))),
     *from_each(CLIENTS, Suite("ops/cpu", f"{OPS} --record {{scratch}}", serve=CPU)),
     on_simulator(Suite("ops/cuda", f"{OPS} {SIMULATED_OPS}", NEWEST)),
     Suite("random_graphs/tf-1.1", f"{RANDOM_GRAPHS} --count 15", CLIENTS[0], serve=CPU),
     Suite("random_graphs/tf-2.19", f"{RANDOM_GRAPHS} --count 40", NEWEST, serve=CPU),
-    Suite("ops/coverage", "tests/ops/coverage.py --berth {berth} --record {scratch}", NEWEST),
-    Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST),
+    Suite(
+        "ops/coverage",
+        "tests/ops/coverage.py --berth {berth} --record {scratch}",
+        NEWEST,
+        after="ops/cpu",
+    ),
+    Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST, reads_sources=True),
     *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),
-    Suite("gpu-check", "tests/gpu_check.py", NEWEST, needs=[SIMULATOR_TARGET]),
-    Suite("package/archive", "tests/package/archive.py", NEWEST),
+    Suite("gpu-check", "tests/gpu_check.py", NEWEST, needs=[SIMULATOR_TARGET], reads_sources=True),
+    Suite("package/archive", "tests/package/archive.py", NEWEST, reads_sources=True),
     Suite("package/doctor", "tests/package/doctor.py", NEWEST, needs=[SIMULATOR_TARGET]),
     Suite("package/completion", "tests/package/completion.py", "deploy"),
-    Suite("deploy/one_machine", "tests/deploy/one_machine.py", "deploy"),
+    Suite("deploy/one_machine", "tests/deploy/one_machine.py", "deploy", reads_sources=True),
     Suite("deploy/monitoring", "tests/deploy/monitoring.py", "deploy"),
     Suite("deploy/helm", "tests/deploy/helm.py", "deploy"),
     Suite("deploy/slurm", "tests/deploy/slurm.py", "deploy"),
-    Suite("readme", "tests/readme.py", NEWEST),
+    Suite("readme", "tests/readme.py", NEWEST, reads_sources=True),
     Suite("serve", "tests/server/serve.py", NEWEST, needs=[SIMULATOR_TARGET]),
     with_client(Suite("python/session", "tests/python/session.py", NEWEST)),
-    with_client(Suite("python/messages", "tests/python/messages.py", NEWEST)),
+    with_client(Suite("python/messages", "tests/python/messages.py", NEWEST, reads_sources=True)),
     *from_each(CLIENTS[1:], with_client(Suite("python/beside", "tests/python/beside_tf.py"))),
     *from_each(CLIENTS, with_client(Suite("python/exec", "tests/python/unedited.py"))),
     with_client(Suite("python/access", "tests/python/access.py", NEWEST)),
-    with_client(Suite("python/manual", "tests/python/manual.py", NEWEST)),
+    with_client(Suite("python/manual", "tests/python/manual.py", NEWEST, reads_sources=True)),
     with_client(Suite("soak", "tests/soak.py --seconds 15", NEWEST)),
     Suite("python/install", "tests/python/install.py", NEWEST),
     Suite("access", "tests/server/access.py", NEWEST),
@@ -78,7 +88,13 @@ SUITES = [
     *from_each(
         CLIENTS[1:], Suite("mistakes", "tests/acceptance/mistakes.py --target {target}", serve=CPU)
     ),
-    Suite("error_docs", "tests/server/error_docs.py --target {target}", NEWEST, serve=CPU),
+    Suite(
+        "error_docs",
+        "tests/server/error_docs.py --target {target}",
+        NEWEST,
+        serve=CPU,
+        reads_sources=True,
+    ),
     Suite(
         "three_gibibytes",
         "bazel-bin/client/client_test --gtest_also_run_disabled_tests --gtest_filter=*DISABLED*",
@@ -104,9 +120,7 @@ SUITES = [
             resident_limit=CARD_BYTES,
         ),
     ),
-    Suite(
-        "asan", f"{BAZEL_TEST} --config=asan -- //core/... -//core/device/cuda/...", sanitized=True
-    ),
-    Suite("fuzz", "-m tests.fuzz.run", NEWEST, sanitized=True),
-    Suite("tsan", f"{BAZEL_TEST} --config=tsan {CONCURRENT_TESTS}", on_request=True),
+    bazel_test("asan", "--config=asan -- //core/... -//core/device/cuda/...", sanitized=True),
+    Suite("fuzz", "-m tests.fuzz.run", NEWEST, seconds=3600, reads_sources=True, sanitized=True),
+    bazel_test("tsan", f"--config=tsan {CONCURRENT_TESTS}", on_request=True),
 ]

@@ -1,112 +1,80 @@
-"""Runs the suites of tests/suites.py, and ends with the count of all their tests."""
+"""Runs the suites of tests/suites.py, and ends with the count of all their tests.
+
+Without a pattern, it skips each suite that has passed before with the same inputs.
+"""
 
 import argparse
-import contextlib
 import fnmatch
 import os
-import re
-import shlex
+import signal
 import subprocess
 import sys
-import tempfile
 import time
-from typing import List, NamedTuple, Optional, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Dict, List
 
-from tests.harness.server import BERTH, ROOT, Server
+from tests.harness.execution import Outcome, execute, interrupted
+from tests.harness.history import History
+from tests.harness.server import BERTH
 from tests.harness.suite import Suite
 from tests.suites import SUITES
 
-PLAIN_COUNT = re.compile(r"(\d+) passed, (\d+) failed")
-BAZEL_COUNT = re.compile(r"Test cases: finished with (\d+) passing.* and (\d+) failing")
 MAX_CAUSES_REPEATED = 10
-
-
-class Count(NamedTuple):
-    passed: int
-    failed: int
-    causes: Sequence[str] = ()  # The lines of output that tell of failures.
-
-
-def command_of(suite: Suite, server: Optional[Server], scratch: str) -> List[str]:
-    target = server.target if server else ""
-    words = [
-        word.format(target=target, berth=BERTH, scratch=scratch)
-        for word in shlex.split(suite.command)
-    ]
-    if not suite.python:
-        return words
-    env = subprocess.check_output(["tools/env-path", suite.python], text=True).strip()
-    return [f"{env}/bin/python", "-B", *words]
-
-
-def run_and_count(command: Sequence[str], suite: Suite) -> Count:
-    """Shows the command's output. A failing exit status always counts as a failure."""
-    count = None
-    causes = []
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        env={**os.environ, "PYTHONPATH": str(ROOT), "PYTHONWARNINGS": "ignore", **suite.env},
-    ) as process:
-        for line in process.stdout or ():
-            print("  |", line, end="", flush=True)
-            found = PLAIN_COUNT.match(line) or BAZEL_COUNT.match(line)
-            count = Count(int(found[1]), int(found[2])) if found else count
-            if "FAIL" in line:
-                causes.append(line.rstrip())
-    if process.returncode == 0:
-        return count or Count(1, 0)
-    count = count or Count(0, 0)
-    return Count(count.passed, max(count.failed, 1), causes)
-
-
-def fault_of(server: Server, suite: Suite) -> Optional[str]:
-    if server.process.poll() is not None:
-        return f"the server died ({server.process.returncode}):\n{server.log()[-4000:]}"
-    peak = server.peak_resident_bytes()
-    if suite.resident_limit and peak > suite.resident_limit:
-        return f"the server's resident memory reached {peak} bytes, over {suite.resident_limit}"
-    return None
-
-
-def run_suite(suite: Suite, scratch: str) -> Count:
-    if suite.needs:
-        subprocess.run(["tools/bazel", "build", *suite.needs], check=True, capture_output=True)
-    with contextlib.ExitStack() as stack:
-        server = None
-        if suite.serve is not None:
-            server = stack.enter_context(Server(*shlex.split(suite.serve), env=suite.env))
-        count = run_and_count(command_of(suite, server, scratch), suite)
-        fault = server and fault_of(server, suite)
-    if not fault:
-        return count
-    print("  FAIL", fault)
-    return Count(count.passed, count.failed + 1, [fault.splitlines()[0], *count.causes])
-
-
-def run_reporting(suite: Suite, scratch: str) -> Count:
-    print("==", suite.name, flush=True)
-    start = time.monotonic()
-    try:
-        count = run_suite(suite, scratch)
-    except (OSError, RuntimeError, subprocess.CalledProcessError) as error:
-        print("  FAIL could not start:", error, (getattr(error, "stderr", None) or b"").decode())
-        count = Count(0, 1)
-    print(f"  {'FAIL' if count.failed else 'ok'} in {time.monotonic() - start:.0f} s", flush=True)
-    return count
 
 
 def matches(suite: Suite, pattern: str) -> bool:
     return any(fnmatch.fnmatchcase(suite.name, p) for p in (pattern, pattern + "/*"))
 
 
+def run_reporting(suite: Suite, history: History, may_skip: bool) -> Outcome:
+    if interrupted.is_set():
+        return Outcome(0, 1, ["FAIL interrupted"])
+    passed = history.passed_tests(suite) if may_skip else None
+    if passed is not None:
+        print(f"== {suite.name}: ok before, and its inputs have not changed\n", end="", flush=True)
+        return Outcome(passed, 0, [])
+    start = time.monotonic()
+    outcome = execute(suite, history.scratch)
+    history.note(suite, outcome.passed, outcome.failed)
+    verdict = f"{'FAIL' if outcome.failed else 'ok'} in {time.monotonic() - start:.0f} s"
+    report = "\n  | ".join([f"== {suite.name}: {verdict}", *outcome.lines])
+    print(report + "\n", end="", flush=True)  # In one write, so that reports do not mix.
+    return outcome
+
+
+def run_all(suites: List[Suite], jobs: int, may_skip: bool) -> Dict[str, Outcome]:
+    history = History()
+    started: Dict[str, Future[Outcome]] = {}
+
+    def run(suite: Suite, earlier: List[Future[Outcome]]) -> Outcome:
+        wait(earlier)
+        return run_reporting(suite, history, may_skip)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        for position, suite in enumerate(suites):
+            earlier = [
+                started[other.name]
+                for other in suites[:position]
+                if suite.alone or other.alone or matches(other, suite.after)
+            ]
+            started[suite.name] = pool.submit(run, suite, earlier)
+    return {name: future.result() for name, future in started.items()}
+
+
+def build(suites: List[Suite]) -> bool:
+    """So that no suite's clock runs during a build."""
+    targets = sorted({target for suite in suites for target in suite.needs})
+    commands = [[BERTH, "--version"]] + [["tools/bazel", "build", *targets]] * bool(targets)
+    return all(subprocess.run(command).returncode == 0 for command in commands)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/test", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="SUITE", help="such as unit or '*/cpu/*'")
     parser.add_argument("--sanitizers", action="store_true", help="also run the sanitized suites")
+    parser.add_argument("--again", action="store_true", help="skip nothing")
+    cores = len(os.sched_getaffinity(0))
+    parser.add_argument("--jobs", type=int, default=min(cores, 4), help="suites at a time")
     parser.add_argument("--list", action="store_true", help="print the names of the suites")
     args = parser.parse_args()
     for pattern in args.patterns:
@@ -121,15 +89,18 @@ def main() -> int:
         print("\n".join(suite.name for suite in chosen))
         return 0
 
-    # Builds the command now, so that no suite's clock runs during a build.
-    subprocess.run([BERTH, "--version"], check=False)
-    with tempfile.TemporaryDirectory() as scratch:
-        counts = {suite.name: run_reporting(suite, scratch) for suite in chosen}
-    failures = {name: count for name, count in counts.items() if count.failed}
-    for name, count in failures.items():
-        print(f"{name} failed", *count.causes[:MAX_CAUSES_REPEATED], sep="\n  | ")
-    passed = sum(count.passed for count in counts.values())
-    print(f"{passed} passed, {sum(count.failed for count in failures.values())} failed")
+    if not build(chosen):
+        print("The build failed\n0 passed, 1 failed")
+        return 1
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: interrupted.set())
+    outcomes = run_all(chosen, max(args.jobs, 1), may_skip=not args.patterns and not args.again)
+    failures = {name: outcome for name, outcome in outcomes.items() if outcome.failed}
+    for name, outcome in failures.items():
+        causes = [line for line in outcome.lines if "FAIL" in line]
+        print(f"{name} failed", *causes[:MAX_CAUSES_REPEATED], sep="\n  | ")
+    passed = sum(outcome.passed for outcome in outcomes.values())
+    print(f"{passed} passed, {sum(outcome.failed for outcome in failures.values())} failed")
     return 1 if failures else 0
 
 

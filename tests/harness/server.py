@@ -8,17 +8,23 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 from typing import Dict, Optional, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BERTH = os.environ.get("BERTH_COMMAND", str(ROOT / "tools" / "berth"))
 
+
+def built_file(target: str) -> Path:
+    return ROOT / "bazel-bin" / target[2:].replace(":", "/")
+
+
 # With this built and these variables set, `--device cuda` runs on the CUDA simulator.
 SIMULATOR_TARGET = "//core/device/cuda/simulator:libberth_cuda_simulator.so"
-SIMULATOR_ENV = {
-    "BERTH_CUDA_PLUGIN": str(ROOT / "bazel-bin" / SIMULATOR_TARGET[2:].replace(":", "/"))
-}
+SIMULATOR_ENV = {"BERTH_CUDA_PLUGIN": str(built_file(SIMULATOR_TARGET))}
+
+SECONDS_TO_START = 1200  # tools/berth may have to build first.
 
 Self = TypeVar("Self")
 
@@ -46,7 +52,10 @@ class Listener:
 
     def _announced(self, words: str) -> str:
         assert self.process.stdout
+        watchdog = threading.Timer(SECONDS_TO_START, self.process.kill)
+        watchdog.start()
         line: str = self.process.stdout.readline().decode()
+        watchdog.cancel()
         if not line.startswith(words):
             log = self.log()
             self.stop()

@@ -10,7 +10,7 @@ class Suite:
 
     It counts as one test unless it prints "N passed, N failed" or Bazel's count of test cases.
     In the command, {target} stands for the suite's server, {berth} for the berth command, and
-    {scratch} for a directory that the suites of one run share.
+    {scratch} for a directory that suites with the same inputs share.
     """
 
     name: str
@@ -25,6 +25,14 @@ class Suite:
     env: Dict[str, str] = field(default_factory=dict)
     # The suite fails if the server's resident memory ever passes this many bytes.
     resident_limit: Optional[int] = None
+    # It is ended, and fails, after this long.
+    seconds: int = 900
+    # It reads the manual or C++ sources, and not only what is built from those.
+    reads_sources: bool = False
+    # It fills the machine, so no other suite runs beside it.
+    alone: bool = False
+    # A pattern of earlier suites whose files in {scratch} it reads.
+    after: str = ""
     # Needs the build with ASan, so it runs only by name or with --sanitizers.
     sanitized: bool = False
     # Runs only by name.
