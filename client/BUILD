@@ -17,6 +17,7 @@ berth_library(
         "//proto/berth/v1:service",
         "//server:address",
         "//server:keep_alive",
+        "@conda//:openssl",
     ],
 )
 

@@ -1,6 +1,8 @@
 // The client against a real server, over loopback.
 #include "client/client.h"
 
+#include <openssl/crypto.h>
+
 #include <array>
 #include <memory>
 #include <numeric>
@@ -259,6 +261,17 @@ TEST_F(ClientTest, DISABLED_ThreeGibibytesGoUpAndComeBack) {
   const auto fetched = Ok(session_.Run({.fetches = {"table"}}));
   ASSERT_TRUE(session_.Close().ok());
   EXPECT_TRUE(fetched[0] == Counting(kCount));
+}
+
+// OpenSSL's clean-up would race with gRPC's threads, and now and then free something twice.
+TEST(ClientDeathTest, OpenSslIsNotCleanedUpAtExit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto connect_and_exit = [] {
+    Client::Connect("grpcs://127.0.0.1:1").IgnoreError();
+    OPENSSL_atexit([] { std::_Exit(1); });
+    std::exit(0);
+  };
+  EXPECT_EXIT(connect_and_exit(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "client/servers.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <future>
 #include <limits>
@@ -102,6 +104,9 @@ absl::StatusOr<int64_t> Merit(Connection& server, const std::string& state_name,
 
 absl::StatusOr<std::shared_ptr<Servers>> Servers::Dial(std::string_view addresses,
                                                        const Credentials& credentials) {
+  // gRPC's threads free their state in OpenSSL as they end, which may be while the process exits.
+  // OpenSSL's own exit handler would then free it a second time.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const std::string token(absl::StripAsciiWhitespace(credentials.token));
   if (token.size() > kMaxTokenBytes || !std::ranges::all_of(token, absl::ascii_isgraph)) {
     return InvalidArgument(

@@ -1,4 +1,6 @@
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 
 #include "client/cli/command.h"
 #include "client/cli/commands.h"
@@ -40,4 +42,9 @@ constexpr auto kCommands = std::to_array<CommandRow>({
 }  // namespace
 }  // namespace berth
 
-int main(int argc, char** argv) { return berth::RunCommandLine(berth::kCommands, argc, argv); }
+int main(int argc, char** argv) {
+  const int code = berth::RunCommandLine(berth::kCommands, argc, argv);
+  // gRPC's threads outlive main, and the libraries' exit handlers would free what they still use.
+  std::fflush(nullptr);
+  std::quick_exit(code);
+}
