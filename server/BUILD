@@ -57,7 +57,6 @@ cc_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        ":log",
         "//core/base:status",
         "//core/device:plugin",
         "//core/device/cpu",

@@ -4,7 +4,6 @@
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/device/cpu/cpu_device.h"
-#include "core/device/plugin.h"
 
 namespace berth {
 
@@ -18,15 +17,19 @@ absl::StatusOr<std::optional<int>> CardOf(std::string_view choice) {
   return InvalidArgument("--device is \"", choice, "\", and must be auto, cpu, cuda or cuda:N");
 }
 
-absl::StatusOr<std::unique_ptr<Device>> OpenDevice(std::string_view choice, bool allow_tf32,
-                                                   const Log& log) {
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(std::string_view choice, CudaOptions options) {
   BERTH_ASSIGN_OR_RETURN(const std::optional<int> card, CardOf(choice));
   if (!card) return CreateCpuDevice();
-  absl::StatusOr<std::unique_ptr<Device>> gpu =
-      LoadCudaDevice({.ordinal = *card, .allow_tf32 = allow_tf32});
+  options.ordinal = *card;
+  absl::StatusOr<std::unique_ptr<Device>> gpu = LoadCudaDevice(options);
   if (gpu.ok()) return gpu;
-  if (choice != "auto") return FailedPrecondition("no usable GPU: ", gpu.status().message());
-  log(absl::StrCat("using the CPU, because there is no usable GPU: ", gpu.status().message()));
+  if (choice != "auto" || absl::IsDataLoss(gpu.status()) || absl::IsInvalidArgument(gpu.status())) {
+    return FailedPrecondition("no usable GPU: ", gpu.status().message());
+  }
+  if (options.log) {
+    options.log(
+        absl::StrCat("using the CPU, because there is no usable GPU: ", gpu.status().message()));
+  }
   return CreateCpuDevice();
 }
 

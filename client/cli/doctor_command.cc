@@ -68,7 +68,9 @@ class DoctorCommand : public Command {
       }
     }
     if (!HasError(findings)) {
-      findings.push_back(TrialStep(OpenDevice(device, /*allow_tf32=*/false, nullptr)));
+      std::ranges::move(
+          TrialStep(OpenDevice(device, {.self_test = CudaOptions::SelfTest::kAlways})),
+          std::back_inserter(findings));
     }
     return findings;
   }

@@ -1,5 +1,6 @@
 #include "client/cli/engine_flags.h"
 
+#include <cstdlib>
 #include <utility>
 
 #include "core/base/status.h"
@@ -22,8 +23,12 @@ void EngineFlags::DeclareLimits(Flags& flags) {
 
 absl::StatusOr<std::unique_ptr<Engine>> EngineFlags::CreateEngine() const {
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Device> opened,
-                         OpenDevice(device, allow_tf32, options.log));
-  return Engine::Create(std::move(opened), options);
+                         OpenDevice(device, {.allow_tf32 = allow_tf32, .log = options.log}));
+  EngineOptions chosen = options;
+  BERTH_ASSIGN_OR_RETURN(
+      chosen.disabled_passes,
+      ParsePasses(absl::NullSafeStringView(std::getenv("BERTH_DISABLE_PASSES"))));
+  return Engine::Create(std::move(opened), chosen);
 }
 
 }  // namespace berth

@@ -33,7 +33,8 @@ struct GpuReport {
 // The driver, the cards, the plug-in and its libraries, for a server on card `ordinal`.
 GpuReport GpuFindings(int ordinal);
 
-// Runs a small step that uses each of the device's libraries, and checks its result.
-Finding TrialStep(absl::StatusOr<std::unique_ptr<Device>> device);
+// Runs a small step that uses each of the device's libraries, and checks its result. Each fallback
+// that it takes is a finding too.
+Findings TrialStep(absl::StatusOr<std::unique_ptr<Device>> device);
 
 }  // namespace berth

@@ -46,6 +46,9 @@ constexpr char kGraph[] = R"pb(
 // With halves in x, each product is 8 × ¼ = 2 and each convolution 64 × 2 × ½ = 64.
 constexpr float kExpected = 8;
 
+// Enough for the step to become a CUDA graph.
+constexpr int kSteps = 5;
+
 absl::Status RunAndCompare(Engine& engine) {
   tensorflow::GraphDef graph;
   if (!google::protobuf::TextFormat::ParseFromString(kGraph, &graph)) return Internal("bad graph");
@@ -54,9 +57,11 @@ absl::Status RunAndCompare(Engine& engine) {
 
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, engine.CreateSession({}));
   BERTH_RETURN_IF_ERROR(session->Extend(graph, std::nullopt).status());
-  BERTH_ASSIGN_OR_RETURN(
-      const StepResult result,
-      session->Run({.signature = {.feeds = {"x"}, .fetches = {"root"}}, .feeds = {x}}));
+  const StepRequest step = {.signature = {.feeds = {"x"}, .fetches = {"root"}}, .feeds = {x}};
+  StepResult result;
+  for (int i = 0; i < kSteps; ++i) {
+    BERTH_ASSIGN_OR_RETURN(result, session->Run(step));
+  }
   for (const float value : result.fetches[0].values<float>()) {
     if (!(std::abs(value - kExpected) < 1e-3)) {
       return Internal("the step gave ", value, " instead of ", kExpected);
@@ -65,25 +70,35 @@ absl::Status RunAndCompare(Engine& engine) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Try(absl::StatusOr<std::unique_ptr<Device>> device) {
+absl::StatusOr<Findings> Try(absl::StatusOr<std::unique_ptr<Device>> device) {
   BERTH_RETURN_IF_ERROR(device.status());
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine,
                          Engine::Create(*std::move(device), {.log = [](std::string_view) {}}));
   BERTH_RETURN_IF_ERROR(RunAndCompare(*engine));
-  return absl::StrCat("ran on ", engine->device().name, ", where a server would take up to ",
-                      FormatBytes(engine->heap().stats().limit_bytes));
+  Findings findings = {
+      {Finding::Level::kOk, "trial step",
+       absl::StrCat("ran on ", engine->device().name, ", where a server would take up to ",
+                    FormatBytes(engine->heap().stats().limit_bytes))}};
+  for (const Fallback& fallback : engine->fallbacks()) {
+    findings.push_back({Finding::Level::kWarning, "fallback", fallback.ToString(),
+                        fallback.reason == "disabled"
+                            ? "Unset BERTH_CUDA_DISABLE."
+                            : "Results are right, but slow. Report this with the output of "
+                              "tools/gpu-check."});
+  }
+  return findings;
 }
 
 }  // namespace
 
-Finding TrialStep(absl::StatusOr<std::unique_ptr<Device>> device) {
-  const absl::StatusOr<std::string> outcome = Try(std::move(device));
-  if (outcome.ok()) return {Finding::Level::kOk, "trial step", *outcome};
-  return {Finding::Level::kError, "trial step", std::string(outcome.status().message()),
-          absl::IsResourceExhausted(outcome.status())
-              ? "Lift any limit above, and end the programs that hold the device's memory."
-              : "See with `nvidia-smi` whether the card works and admits another process. If so, "
-                "report this with the output of tools/gpu-check."};
+Findings TrialStep(absl::StatusOr<std::unique_ptr<Device>> device) {
+  const absl::StatusOr<Findings> outcome = Try(std::move(device));
+  if (outcome.ok()) return *outcome;
+  return {{Finding::Level::kError, "trial step", std::string(outcome.status().message()),
+           absl::IsResourceExhausted(outcome.status())
+               ? "Lift any limit above, and end the programs that hold the device's memory."
+               : "See with `nvidia-smi` whether the card works and admits another process. If so, "
+                 "report this with the output of tools/gpu-check."}};
 }
 
 }  // namespace berth

@@ -71,9 +71,15 @@ class Builder {
   std::vector<Value> Emit(HostInstruction instruction, absl::Span<const Value> arguments,
                           absl::Span<const Type> results);
 
-  // `value` in a slot. A tensor stays where it is, so a host instruction gets a HostTensor or a
-  // DeviceTensor, unless `to_host`.
-  Value Boxed(const Value& value, bool to_host = false);
+  // Where the tensor in a slot is to be.
+  enum class Side : uint8_t {
+    kEither,
+    kHost,
+    kAsComputed,  // Where launches would read it: a feed is uploaded, unless it is tiny.
+  };
+
+  // `value` in a slot. A host instruction gets a tensor as a HostTensor or a DeviceTensor.
+  Value Boxed(const Value& value, Side side = Side::kEither);
 
   // The value in a slot whose contents have this type.
   Value Unboxed(BufferId slot, const Type& type);

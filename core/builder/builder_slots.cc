@@ -24,9 +24,12 @@ HostFunction Adapt(Builder::PureFunction function) {
   };
 }
 
-absl::Status BringToHost(HostCall& call) {
-  BERTH_ASSIGN_OR_RETURN(call.results[0], call.step.ToHost(call.arguments[0]));
-  return absl::OkStatus();
+HostFunction BringToHost(const Shape& shape) {
+  return [shape](HostCall& call) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const HostTensor tensor, call.step.ToHost(call.arguments[0]));
+    call.results[0] = tensor.Reshaped(shape);
+    return absl::OkStatus();
+  };
 }
 
 }  // namespace
@@ -63,7 +66,7 @@ std::vector<Value> Builder::Emit(HostInstruction instruction, absl::Span<const V
                                  absl::Span<const Type> results) {
   Instruction call{std::move(instruction)};
   for (const Value& argument : arguments) {
-    call.inputs.push_back(Boxed(argument, /*to_host=*/true).view());
+    call.inputs.push_back(Boxed(argument, Side::kHost).view());
   }
   std::vector<Value> values(results.size(), Invalid());
   if (!status_.ok()) return values;
@@ -74,7 +77,8 @@ std::vector<Value> Builder::Emit(HostInstruction instruction, absl::Span<const V
   return values;
 }
 
-Value Builder::Boxed(const Value& value, bool to_host) {
+Value Builder::Boxed(const Value& value, Side side) {
+  const bool to_host = side == Side::kHost;
   if (const Type* type = value.object_type()) {
     return value.view().buffer >= 0 ? value : ConstantSlot(type->resource, *type);
   }
@@ -85,10 +89,16 @@ Value Builder::Boxed(const Value& value, bool to_host) {
   }
 
   const BufferId buffer = value.view().buffer;
-  if (const BufferId box = facts_[buffer].box; box >= 0 && value.view() == program_.Whole(buffer)) {
-    if (!to_host) return {this, box, std::move(type)};
+  const BufferId box = side == Side::kAsComputed ? -1 : facts_[buffer].box;
+  if (box >= 0 && !to_host && value.view() == program_.Whole(buffer)) {
+    return {this, box, std::move(type)};
+  }
+  if (box >= 0 && to_host && program_.IsWhole(value.view()) &&
+      value.dtype() == program_.buffers[buffer].dtype) {
     const BufferId slot = AddSlot();
-    Append({HostInstruction{"download", BringToHost, /*pure=*/true}, {{box}}, {{slot}}});
+    Append({HostInstruction{"download", BringToHost(value.shape()), /*pure=*/true},
+            {{box}},
+            {{slot}}});
     return {this, slot, std::move(type)};
   }
 

@@ -14,6 +14,7 @@ berth_library(
     ],
     hdrs = [
         "compile.h",
+        "options.h",
         "segment.h",
     ],
     deps = [

@@ -41,6 +41,7 @@ struct Segment {
   Program program;
   std::vector<Probe> probes;
   std::vector<VariableAssumption> variables;
+  bool allow_tf32 = false;
   bool finishes = false;
   Continuation next;
 

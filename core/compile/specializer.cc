@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/builder/elementwise.h"
 #include "core/check/op_failures.h"
 #include "core/ops/op_table.h"
 
@@ -136,14 +137,27 @@ absl::StatusOr<std::vector<Value>> Specializer::Lower(const StepNode& node,
   if (node.role == OpRole::kPlaceholder || node.role == OpRole::kUnsupported) {
     return Refusal({ExplainUnrunnable(node)});
   }
+  const auto& definition = *static_cast<const OpDefinition*>(node.signature);
+  std::vector<Value> narrowed;
+  bool is_mixed = false;
+  if (definition.mixes_precision && options_.precision.dtype != DType::kFloat32) {
+    for (const Value& input : inputs) {
+      Value& value = narrowed.emplace_back(Read(input));
+      if (!value.is_tensor() || value.dtype() != DType::kFloat32) continue;
+      value = Cast(value, options_.precision.dtype);
+      is_mixed = true;
+    }
+    inputs = narrowed;
+  }
   OpContext op(scope_, node.name, node.op, *node.attributes, inputs, node.output_count);
-  const absl::Status lowered = static_cast<const OpDefinition*>(node.signature)->lower(op);
+  const absl::Status lowered = definition.lower(op);
   BERTH_RETURN_IF_ERROR(builder_.status());
   BERTH_RETURN_IF_ERROR(lowered);
   std::vector<Value> outputs = op.TakeOutputs();
   BERTH_REQUIRE(
       std::ssize(outputs) == node.output_count && std::ranges::all_of(outputs, &Value::valid),
       "the node's inputs and attributes do not give it its ", node.output_count, " outputs");
+  if (is_mixed) outputs[0] = Cast(outputs[0], DType::kFloat32);
   return outputs;
 }
 
@@ -223,7 +237,7 @@ void Specializer::Fetch(Use fetch, int node) {
     builder_.Fail(Unimplemented("only tensors can be fetched, and this is ", value.Describe()));
   }
   // Without a value the program raises before it gets here.
-  const Value box = value.valid() ? builder_.Boxed(value, /*to_host=*/true) : value;
+  const Value box = value.valid() ? builder_.Boxed(value, Builder::Side::kHost) : value;
   ReportErrors(node);
   builder_.program().results.push_back(box.valid() ? box.view().buffer : builder_.AddSlot());
 }
@@ -238,7 +252,8 @@ Continuation Specializer::Suspend(const Interruption& interruption) {
   std::ranges::sort(live);
 
   const auto carry = [&](const Value& value, bool to_host) {
-    const Value box = builder_.Boxed(value, to_host);
+    const Value box =
+        builder_.Boxed(value, to_host ? Builder::Side::kHost : Builder::Side::kEither);
     builder_.program().results.push_back(box.view().buffer);
     next.types.push_back(builder_.TypeOf(box));
   };

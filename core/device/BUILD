@@ -38,3 +38,10 @@ berth_library(
         "//core/base:status",
     ],
 )
+
+cc_library(
+    name = "widened",
+    srcs = ["widened.cc"],
+    hdrs = ["widened.h"],
+    deps = [":device"],
+)

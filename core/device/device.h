@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -47,16 +48,30 @@ struct DeviceDescription {
   std::string name;  // For people: "NVIDIA H100, compute capability 9.0".
 };
 
+// Work that a device has done in a slower way than it meant to.
+struct Fallback {
+  std::string ToString() const {
+    return "the GPU is doing without " + facility + " (" + reason + "), first for " + first;
+  }
+
+  std::string facility;  // Such as "cudnn".
+  std::string reason;    // One of a few fixed words, such as "no_plan".
+  std::string first;     // What fell back first.
+  int64_t count = 0;     // Of different operations, or batches of them.
+};
+
 // Something that runs primitives, in the order of their launches.
 //
-// Prepare and description may be called from any thread at any time. Everything else, kernels and
-// memory included, is for one thread at a time, though not always the same one. An Unavailable
-// error means that the device is lost until the process restarts.
+// Prepare, description and fallbacks may be called from any thread at any time. Everything else,
+// kernels and memory included, is for one thread at a time, though not always the same one. An
+// Unavailable error means that the device is lost until the process restarts.
 class Device {
  public:
   virtual ~Device() = default;
 
   virtual DeviceDescription description() const = 0;
+
+  virtual std::vector<Fallback> fallbacks() const { return {}; }
 
   virtual DeviceMemory& memory() = 0;
 
@@ -65,8 +80,8 @@ class Device {
   virtual absl::StatusOr<std::unique_ptr<Kernel>> Prepare(const KernelSpec& spec) = 0;
 
   // Waits for all queued work, then returns and clears the earliest fault since the last call.
-  // While a fault is pending, launches of Map, Scatter and an accumulating MatMul write nothing, so
-  // that a step which has gone wrong changes no variable.
+  // While a fault is pending, launches of Map and Scatter write nothing. Nothing else writes to a
+  // variable, so a step that has gone wrong changes none.
   virtual absl::StatusOr<std::optional<Fault>> Synchronize() = 0;
 };
 

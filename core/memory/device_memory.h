@@ -20,6 +20,8 @@ class DeviceMemory {
     int64_t free_bytes = 0;  // Not taken by this process or by any other.
   };
 
+  static constexpr int64_t kScratchBytes = 1 << 20;
+
   virtual ~DeviceMemory() = default;
 
   virtual absl::StatusOr<Sizes> Capacity() const = 0;
@@ -40,6 +42,9 @@ class DeviceMemory {
   // Waits for the stream, then gives mapped pages back to the system. The range need not match one
   // call of Map().
   virtual absl::Status Unmap(std::byte* address, int64_t bytes) = 0;
+
+  // kScratchBytes of device memory outside every range, for a move that overlaps itself.
+  virtual std::byte* scratch() = 0;
 
   // `source` may be reused as soon as this returns.
   virtual absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) = 0;

@@ -55,6 +55,10 @@ absl::Status FakeMemory::Zero(void* destination, int64_t bytes) {
 }
 
 void FakeMemory::ExpectMapped(const void* address, int64_t bytes) const {
+  if (address == scratch_.get()) {
+    EXPECT_LE(bytes, kScratchBytes);
+    return;
+  }
   const int64_t offset = static_cast<const std::byte*>(address) - memory_.data();
   for (int64_t page = offset / page_bytes_; page * page_bytes_ < offset + bytes; ++page) {
     ASSERT_TRUE(mapped_.at(page)) << "page " << page;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/memory/device_memory.h"
@@ -25,6 +26,7 @@ class FakeMemory : public DeviceMemory {
   void Release(std::byte* address, int64_t bytes) override;
   absl::Status Map(std::byte* address, int64_t bytes) override;
   absl::Status Unmap(std::byte* address, int64_t bytes) override;
+  std::byte* scratch() override { return scratch_.get(); }
   absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) override;
   absl::Status CopyToHost(void* destination, const void* source, int64_t bytes) override;
   absl::Status CopyOnDevice(void* destination, const void* source, int64_t bytes) override;
@@ -41,6 +43,8 @@ class FakeMemory : public DeviceMemory {
   const int64_t page_bytes_;
   const int64_t capacity_;
   std::vector<std::byte> memory_;
+  std::unique_ptr<std::byte[]> scratch_ =
+      std::make_unique_for_overwrite<std::byte[]>(kScratchBytes);
   std::vector<bool> mapped_;
   int64_t mapped_bytes_ = 0;
   int64_t calls_until_failure_ = 0;

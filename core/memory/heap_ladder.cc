@@ -23,9 +23,6 @@ namespace {
 // share of the limit, for the requests that follow.
 constexpr int64_t kLimitPerSpareByte = 128;
 
-// A slide by less than this would take too many copies on the device, and goes through the host.
-constexpr int64_t kSlidePieceBytes = kMiB;
-
 // Takes candidates in order until they make up `shortfall`, passing over those that exceed `room`,
 // then spares those that the larger ones made needless. Empty if they do not suffice.
 std::vector<Buffer*> TakeEnough(const std::vector<Buffer*>& candidates, int64_t shortfall,
@@ -55,20 +52,17 @@ std::vector<Buffer*> TakeEnough(const std::vector<Buffer*>& candidates, int64_t 
 // Copies to a lower address that overlaps the source. Stopping halfway would destroy the contents,
 // so a piece that fails is tried once more.
 absl::Status SlideDown(DeviceMemory& device, std::byte* to, const std::byte* from, int64_t bytes) {
-  const auto twice = [](auto copy) { return copy().ok() ? absl::OkStatus() : copy(); };
-  const int64_t piece = std::max(from - to, kSlidePieceBytes);
-  std::vector<std::byte> staged(from - to < piece ? std::min(piece, bytes) : 0);
+  const auto copy = [&](std::byte* destination, const std::byte* source, int64_t count) {
+    if (device.CopyOnDevice(destination, source, count).ok()) return absl::OkStatus();
+    return device.CopyOnDevice(destination, source, count);
+  };
+  // A short slide would take too many direct copies.
+  const int64_t piece = std::max(from - to, DeviceMemory::kScratchBytes);
   for (int64_t done = 0; done < bytes; done += piece) {
     const int64_t count = std::min(piece, bytes - done);
-    if (staged.empty()) {
-      BERTH_RETURN_IF_ERROR(
-          twice([&] { return device.CopyOnDevice(to + done, from + done, count); }));
-      continue;
-    }
-    BERTH_RETURN_IF_ERROR(
-        twice([&] { return device.CopyToHost(staged.data(), from + done, count); }));
-    BERTH_RETURN_IF_ERROR(
-        twice([&] { return device.CopyToDevice(to + done, staged.data(), count); }));
+    const bool overlaps = count > from - to;
+    if (overlaps) BERTH_RETURN_IF_ERROR(copy(device.scratch(), from + done, count));
+    BERTH_RETURN_IF_ERROR(copy(to + done, overlaps ? device.scratch() : from + done, count));
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "core/memory/device_memory.h"
 
 namespace berth {
@@ -14,10 +16,15 @@ class HostMemory : public DeviceMemory {
   void Release(std::byte* address, int64_t bytes) override;
   absl::Status Map(std::byte* address, int64_t bytes) override;
   absl::Status Unmap(std::byte* address, int64_t bytes) override;
+  std::byte* scratch() override { return scratch_.get(); }
   absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) override;
   absl::Status CopyToHost(void* destination, const void* source, int64_t bytes) override;
   absl::Status CopyOnDevice(void* destination, const void* source, int64_t bytes) override;
   absl::Status Zero(void* destination, int64_t bytes) override;
+
+ private:
+  std::unique_ptr<std::byte[]> scratch_ =
+      std::make_unique_for_overwrite<std::byte[]>(kScratchBytes);
 };
 
 }  // namespace berth

@@ -6,6 +6,11 @@
 
 namespace berth {
 
+OpDefinition& OpDefinition::MixesPrecision() {
+  mixes_precision = true;
+  return *this;
+}
+
 OpDefinition& OpDefinition::Outputs(std::string_view arguments) {
   outputs = arguments;
   return *this;

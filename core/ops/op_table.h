@@ -24,6 +24,10 @@ struct OpDefinition : OpSignature {
   // Null for the ops that graph analysis resolves: control flow, calls and placeholders.
   Lowering lower;
 
+  // Whether a session with mixed precision runs it in a half type.
+  bool mixes_precision = false;
+  OpDefinition& MixesPrecision();
+
   // See OpSignature for these.
   OpDefinition& Outputs(std::string_view arguments);
   OpDefinition& NoOutputs() { return Outputs(""); }

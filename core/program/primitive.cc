@@ -98,9 +98,23 @@ std::string PrimitiveString(const Primitive& primitive) {
       primitive);
 }
 
+std::string SpecString(const KernelSpec& spec) {
+  const auto describe = [](const std::vector<Layout>& layouts) {
+    std::string text;
+    for (const Layout& layout : layouts) {
+      absl::StrAppend(&text, " ", layout.dtype, ShapeString(layout.shape));
+      if (!layout.IsDense()) absl::StrAppend(&text, "/", ShapeString(layout.strides));
+    }
+    return text;
+  };
+  return absl::StrCat(PrimitiveString(spec.primitive), " from", describe(spec.inputs), " to",
+                      describe(spec.outputs));
+}
+
 std::string Fingerprint(const KernelSpec& spec) {
   KeyWriter write;
-  write(static_cast<uint8_t>(spec.primitive.index()), spec.inputs, spec.outputs, spec.host_inputs);
+  write(static_cast<uint8_t>(spec.primitive.index()), spec.inputs, spec.outputs, spec.host_inputs,
+        spec.allow_tf32);
   std::visit(absl::Overload{
                  [&](const Map& map) { write(map.expression); },
                  [&](const Reduce& r) { write(r.expression, r.combiner, r.axes); },

@@ -63,7 +63,7 @@ struct MatMul {
   enum class Epilogue : uint8_t {
     kNone,
     kBias,      // A third input [n] is added.
-    kBiasRelu,  // The same, and negative sums become 0. So may NaN.
+    kBiasRelu,  // The same, and negative sums become 0.
   };
   bool accumulate = false;  // Adds to the output instead of replacing it.
   Epilogue epilogue = Epilogue::kNone;
@@ -79,9 +79,9 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-// Cross-correlation with zero padding, or one of its gradients, in float32 or float64, over
+// Cross-correlation with zero padding, or one of its gradients, in one float type, over
 //   x [batch, spatial..., in], w [window..., in / groups, out] and y [batch, spatial..., out].
-// Output channel c belongs to group c / (out / groups).
+// Output channel c belongs to group c / (out / groups). Halves accumulate in float32.
 struct Convolution {
   enum class Kind : uint8_t {
     kForward,         // (x, w) gives y.
@@ -111,8 +111,9 @@ struct Pool {
 struct Gather {};
 
 // Combines (int32 or int64 indices [m], updates [m, inner]) into the rows of the output [n, inner],
-// which keeps its other contents. Updates to one row apply in their order. An index outside [0, n)
-// is skipped. kReplace takes every type, the others a numeric ComputeType.
+// which keeps its other contents. Updates to one row apply in their order, though more than 255
+// may be combined in fixed groups first. An index outside [0, n) is skipped. kReplace takes every
+// type, the others a numeric ComputeType.
 struct Scatter {
   Combiner combiner = Combiner::kReplace;
 };
@@ -157,10 +158,16 @@ struct KernelSpec {
   // Bit i is set if input i is in host memory, to be read during the launch and passed by value.
   // That holds for Random's input, and may hold for a uniform input of a Map or Reduce.
   uint32_t host_inputs = 0;
+
+  // Lets a float32 MatMul or Convolution round its inputs to 10 bits of mantissa.
+  bool allow_tf32 = false;
 };
 
 // "matmul", "reduce sum of Mul(in0, in1)".
 std::string PrimitiveString(const Primitive& primitive);
+
+// "matmul from float32[2,3] float32[3,4] to float32[2,4]", with strides where they are not dense.
+std::string SpecString(const KernelSpec& spec);
 
 // Bytes that are equal exactly when the specs are, for use as a cache key.
 std::string Fingerprint(const KernelSpec& spec);

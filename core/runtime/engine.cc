@@ -47,6 +47,7 @@ class LocalEngine : public Engine {
 
   const std::shared_ptr<Account>& default_account() const override { return default_account_; }
   DeviceDescription device() const override { return machine_->device().description(); }
+  std::vector<Fallback> fallbacks() const override { return machine_->device().fallbacks(); }
   const Heap& heap() const override { return machine_->heap(); }
   absl::Status health() const override { return machine_->health(); }
 

@@ -32,6 +32,9 @@ struct EngineOptions {
   // is room. Zero means only when others need the device's memory.
   std::chrono::milliseconds evict_idle_after = std::chrono::minutes(30);
 
+  // For every session, beside those that it disables itself.
+  PassSet disabled_passes = {};
+
   // Where the file ops of the default account may go. Null refuses them all.
   std::shared_ptr<const Storage> storage = nullptr;
 
@@ -78,6 +81,7 @@ class Engine {
   virtual const std::shared_ptr<Account>& default_account() const = 0;
 
   virtual DeviceDescription device() const = 0;
+  virtual std::vector<Fallback> fallbacks() const = 0;
 
   // For statistics and reports (core/memory/report.h).
   virtual const Heap& heap() const = 0;

@@ -59,6 +59,7 @@ absl::Status Executable::PrepareLaunches(Machine& machine) {
       continue;
     }
     KernelSpec spec = SpecOf(launch);
+    spec.allow_tf32 = segment_.allow_tf32;
     for (size_t i = 0; i < launch.inputs.size(); ++i) {
       if (IsPassedByValue(program, launch, i)) spec.host_inputs |= 1U << i;
     }

@@ -158,7 +158,7 @@ TEST_F(MemoryTest, AStepWaitsForTheMemoryOfOneThatIsRunning) {
 TEST_F(MemoryTest, LargeTensorsAreUsedUpBeforeOthersAreMade) {
   std::vector<int64_t> peaks;
   for (const bool optimize : {false, true}) {
-    Start({}, {.optimize = optimize});
+    Start({}, {.disabled_passes = optimize ? PassSet() : ~PassSet()});
     Names squares;
     for (int i = 0; i < 8; ++i) {
       const std::string matrix = Matrix(StrCat("matrix", i), Placeholder(StrCat("seed", i)));

@@ -26,7 +26,7 @@ class OptimizationTest : public SessionTest {
     std::vector<std::vector<double>> results;
     std::string output;
     for (const bool optimize : {false, true}) {
-      Start({}, {.optimize = optimize});
+      Start({}, {.disabled_passes = optimize ? PassSet() : ~PassSet()});
       Placeholder("x");
       output = build();
       results.push_back(Values({output}, feeds));

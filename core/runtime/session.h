@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/compile/options.h"
 #include "core/runtime/step.h"
 
 namespace tensorflow {
@@ -31,8 +32,11 @@ struct SessionOptions {
   // do, instead of failing the step.
   bool ignore_bad_indices = false;
 
-  // Turns the optimizing passes off, to test them.
-  bool optimize = true;
+  // To test the passes, or to find one that is at fault.
+  PassSet disabled_passes = {};
+
+  // A CPU ignores it, as TensorFlow's does.
+  ProductPrecision precision = {};
 
   // Whose session it is. Null is the engine's default account.
   std::shared_ptr<Account> account = nullptr;

@@ -38,9 +38,12 @@ absl::StatusOr<std::shared_ptr<Plan>> Workspace::MakePlan(absl::StatusOr<StepGra
   BERTH_RETURN_IF_ERROR(step.status());
   auto plan = std::make_shared<Plan>();
   plan->id = next_plan_id_++;
-  plan->options = {.optimize = options_.optimize,
-                   .ignore_bad_indices = options_.ignore_bad_indices,
-                   .keeps_live_values = !stages.empty()};
+  const bool is_gpu = machine().device().description().type == "GPU";
+  plan->options = {
+      .disabled_passes = options_.disabled_passes | machine().options().disabled_passes,
+      .precision = is_gpu ? options_.precision : ProductPrecision(),
+      .ignore_bad_indices = options_.ignore_bad_indices,
+      .keeps_live_values = !stages.empty()};
   for (TensorId feed = 0; feed < step->feed_count; ++feed) plan->start.AddFeed(feed);
   plan->start.Seal();
   BERTH_ASSIGN_OR_RETURN(plan->schedule,

@@ -31,6 +31,9 @@ struct Float16 {
   Float16() = default;
 
   BERTH_HOST_DEVICE explicit Float16(float value) {
+#ifdef __CUDA_ARCH__
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const unsigned sign = (BitCast<unsigned>(value) >> 16) & 0x8000U;
     const unsigned magnitude = BitCast<unsigned>(value) & 0x7fffffffU;
     unsigned result = 0;
@@ -43,14 +46,21 @@ struct Float16 {
       result = (magnitude - 0x38000000U + 0xfffU + ((magnitude >> 13) & 1U)) >> 13;
     }
     bits = static_cast<unsigned short>(sign | result);
+#endif
   }
 
   BERTH_HOST_DEVICE explicit operator float() const {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
     const unsigned sign = (bits & 0x8000U) << 16;
     const unsigned magnitude = bits & 0x7fffU;
     if (magnitude >= 0x7c00U) return BitCast<float>(sign | 0x7f800000U | (magnitude << 13));
     if (magnitude >= 0x400U) return BitCast<float>(sign | ((magnitude << 13) + 0x38000000U));
     return BitCast<float>(sign | BitCast<unsigned>(static_cast<float>(magnitude) / 16777216.0F));
+#endif
   }
 };
 
@@ -61,11 +71,15 @@ struct Bfloat16 {
   Bfloat16() = default;
 
   BERTH_HOST_DEVICE explicit Bfloat16(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const auto word = BitCast<unsigned>(value);
     const unsigned rounded = (word & 0x7fffffffU) > 0x7f800000U
                                  ? word | 0x400000U
                                  : word + 0x7fffU + ((word >> 16) & 1U);
     bits = static_cast<unsigned short>(rounded >> 16);
+#endif
   }
 
   BERTH_HOST_DEVICE explicit operator float() const {

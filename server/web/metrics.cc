@@ -77,6 +77,12 @@ void AddServer(const Backend& backend, const ProcessFacts& facts, Exposition& ou
   out.Single("evictions_total", "Buffers that went to the host.", heap.eviction_count);
   out.Single("refusals_total", "Steps and requests for which there was no memory.",
              heap.refusal_count);
+  out.Begin("device_fallbacks_total", "counter", "Operations that the GPU does in a slower way.");
+  for (const Fallback& fallback : backend.engine().fallbacks()) {
+    out.Sample(
+        absl::StrCat(Label("facility", fallback.facility), ",", Label("reason", fallback.reason)),
+        fallback.count);
+  }
 }
 
 void AddMemory(const v1::MemoryReport& report, const Accounts& accounts, Exposition& out) {

@@ -164,6 +164,7 @@ class Stopping(unittest.TestCase):
         env = {**SIMULATOR_ENV, "BERTH_SIMULATOR_FAILS_AFTER": "20"}
         x = tf.placeholder(tf.float32, [4096])
         y = tf.tanh(x)
+        Server("--device", "cuda", env=SIMULATOR_ENV).stop()  # So that the self-test is behind it.
         with Server("--device", "cuda", env=env) as server:
             session = tf.Session(
                 server.target, config=tf.ConfigProto(operation_timeout_in_ms=60000)

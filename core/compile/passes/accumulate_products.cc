@@ -26,8 +26,10 @@ void AccumulateProducts(Program& program) {
     if (addend == nullptr) continue;
     const Lifetimes::Uses& uses = lifetimes[addend->buffer];
     const View total = program.instructions[at].outputs[0];
-    if (uses.reads != 1 || uses.writes.size() != 1 || !program.IsWhole(*addend) ||
-        !total.layout.IsDense() || program.buffers[total.buffer].on_host ||
+    // Unlike a map, a product writes its output even after a fault, so that cannot be a variable.
+    if (!IsTemporary(program.buffers[total.buffer]) || uses.reads != 1 || uses.writes.size() != 1 ||
+        !program.IsWhole(*addend) || !total.layout.IsDense() ||
+        program.buffers[total.buffer].on_host ||
         lifetimes.RegionOf(uses.first) != lifetimes.RegionOf(at)) {
       continue;
     }

@@ -130,8 +130,7 @@ absl::Status WritesNothing(Device& device) {
       {{Map{Expression::Identity(kFloat32)}, {one}, {one}}, {kThree, kVariable}, 3},
       {{Map{negate.expression()}, {one}, {one}}, {kThree, kVariable}, -3},
       {{Scatter{Combiner::kReplace}, {index, one}, {one}}, {kIndices, kThree, kVariable}, 3},
-      {{Scatter{Combiner::kSum}, {index, one}, {one}}, {kIndices, kThree, kVariable}, 4},
-      {{MatMul{.accumulate = true}, {one, one}, {one}}, {kThree, kThree, kVariable}, 10}};
+      {{Scatter{Combiner::kSum}, {index, one}, {one}}, {kIndices, kThree, kVariable}, 4}};
   return WithDeviceBlock(device.memory(), Bench::kBytes, [&](std::byte* block) {
     Bench bench(device, block);
     for (const Update& update : updates) BERTH_RETURN_IF_ERROR(CheckUpdate(bench, update));

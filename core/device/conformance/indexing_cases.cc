@@ -60,6 +60,14 @@ absl::Status Scatters(Device& device) {
           CheckScatter(device, combiner, dtype, kInt32, {9, 40, 21}, Integers(0, 8)));
     }
   }
+  // Long runs of one index, with whole numbers, whose sums are exact however they are grouped.
+  for (const Combiner combiner : {kSum, kMax, kReplace}) {
+    const KernelSpec spec{Scatter{combiner},
+                          {Dense(kInt32, {5000}), Dense(kFloat32, {5000, 3})},
+                          {Dense(kFloat32, {4, 3})}};
+    BERTH_RETURN_IF_ERROR(
+        Check(device, {spec, {Integers(-1, 3), Integers(-99, 99), Integers(-9, 9)}}));
+  }
   return CheckScatter(device, kSum, kFloat32, kInt64, {8, kEdgeCount, 2}, Edges());
 }
 
@@ -81,6 +89,9 @@ absl::Status Sorts(Device& device) {
   }
   BERTH_RETURN_IF_ERROR(CheckSort(device, kFloat32, {4, 1}, 1, Reals(-1, 1)));
   BERTH_RETURN_IF_ERROR(CheckSort(device, kFloat32, {2000, 10}, 1, Integers(0, 5)));
+  // A few of many, where the last ones are fewer than those that are kept.
+  BERTH_RETURN_IF_ERROR(CheckSort(device, kFloat32, {2, 20483}, 60, Integers(-999, 999)));
+  BERTH_RETURN_IF_ERROR(CheckSort(device, kFloat64, {3, 1100}, 5, Edges()));
   return CheckSort(device, kFloat32, {1, 20011}, 20011, Integers(-999, 999));
 }
 

@@ -94,6 +94,10 @@ absl::Status Epilogues(Device& device) {
         BERTH_RETURN_IF_ERROR(check(Matrix(dtype, m, k, false, 0), Matrix(dtype, k, n, m == 5, 0),
                                     Matrix(dtype, m, n, false, 3)));
       }
+      const Layout square = Dense(dtype, {32, 32});
+      BERTH_RETURN_IF_ERROR(Check(
+          device, {{MatMul{.epilogue = epilogue}, {square, square, Dense(dtype, {32})}, {square}},
+                   {Integers(-3, 3), Integers(-3, 3), Cycle({NAN, -INFINITY, 1})}}));
       BERTH_RETURN_IF_ERROR(check(Dense(dtype, {3, 2, 9, 16}),
                                   {dtype, {3, 2, 16, 24}, {384, 0, 24, 1}},
                                   Dense(dtype, {3, 2, 9, 24})));

@@ -169,22 +169,12 @@ absl::Status CheckBothAlignments(Device& device, const Trial& trial) {
   return absl::OkStatus();
 }
 
-std::string Describe(const std::vector<Layout>& layouts) {
-  std::string text;
-  for (const Layout& layout : layouts) {
-    absl::StrAppend(&text, " ", layout.dtype, ShapeString(layout.shape));
-    if (!layout.IsDense()) absl::StrAppend(&text, "/", ShapeString(layout.strides));
-  }
-  return text;
-}
-
 }  // namespace
 
 absl::Status Check(Device& device, const Trial& trial) {
   const absl::Status status = CheckBothAlignments(device, trial);
   if (status.ok()) return absl::OkStatus();
-  return MakeError(status.code(), status.message(), ", in ", PrimitiveString(trial.spec.primitive),
-                   " from", Describe(trial.spec.inputs), " to", Describe(trial.spec.outputs));
+  return MakeError(status.code(), status.message(), ", in ", SpecString(trial.spec));
 }
 
 }  // namespace berth::conformance

@@ -52,7 +52,7 @@ absl::Status Convolutions(Device& device) {
       // One and three spatial axes.
       {{3, 40, 5}, {3, 20, 7}, {{5}, {2}, {1}, {1}}},
       {{2, 4, 5, 6, 3}, {2, 4, 2, 6, 4}, {{3, 2, 3}, {1, 2, 1}, {1, 1, 1}, {1, 0, 1}}}};
-  for (const DType dtype : kWideFloatTypes) {
+  for (const DType dtype : kFloatTypes) {
     for (const Geometry& geometry : geometries) {
       BERTH_RETURN_IF_ERROR(CheckConvolution(device, dtype, geometry));
     }

@@ -25,6 +25,7 @@ berth_library(
         "//core/base:status",
         "//core/base:thread_pool",
         "//core/device",
+        "//core/device:widened",
         "//core/device/cpu/simd",
         "//core/memory:host_memory",
         "//core/program/reference",

@@ -7,6 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/device/cpu/kernels.h"
+#include "core/device/widened.h"
 #include "core/memory/host_memory.h"
 
 namespace berth {
@@ -60,6 +61,9 @@ class CpuDevice : public Device {
 
   absl::StatusOr<std::unique_ptr<Kernel>> Prepare(const KernelSpec& spec) override {
     BERTH_RETURN_IF_ERROR(CheckLimits(spec));
+    if (std::holds_alternative<Convolution>(spec.primitive) && IsHalf(spec.outputs[0].dtype)) {
+      return PrepareWidened(spec, [this](const KernelSpec& part) { return Prepare(part); });
+    }
     return std::visit(
         [&](const auto& primitive) { return cpu::MakeKernel(primitive, spec, context_); },
         spec.primitive);

@@ -28,7 +28,7 @@ template <typename T>
 class MatMulKernel : public CpuKernel {
  public:
   MatMulKernel(const MatMul& matmul, const KernelSpec& spec, Context& context)
-      : CpuKernel(context, matmul.accumulate ? OnFault::kSkip : OnFault::kRun),
+      : CpuKernel(context),
         batches_{spec.inputs[0], spec.inputs[1], spec.outputs[0]},
         product_{MatrixOf<const T>(batches_[0]),
                  MatrixOf<const T>(batches_[1]),
@@ -134,7 +134,7 @@ KernelPtr MakeCast(const Layout& from, const Layout& to, Context& context) {
 class HalfMatMulKernel : public CpuKernel {
  public:
   HalfMatMulKernel(const MatMul& matmul, const KernelSpec& spec, Context& context)
-      : CpuKernel(context, matmul.accumulate ? OnFault::kSkip : OnFault::kRun) {
+      : CpuKernel(context) {
     KernelSpec wide = spec;
     const std::array operands = {&wide.inputs[0], &wide.inputs[1], &wide.outputs[0]};
     for (size_t i = 0; i < operands.size(); ++i) {

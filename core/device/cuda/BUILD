@@ -1,20 +1,28 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 load("//bazel:cuda.bzl", "cuda_plugin")
 
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
 
 exports_files(["plugin.lds"])
 
-cc_library(
+berth_library(
     name = "cuda_device",
-    srcs = ["cuda_device.cc"],
-    hdrs = ["cuda_device.h"],
+    srcs = [
+        "cuda_device.cc",
+        "self_test.cc",
+    ],
+    hdrs = [
+        "cuda_device.h",
+        "self_test.h",
+    ],
+    copts = ["-O1"],
     visibility = [
         "//core/device/cuda:__subpackages__",
-        "//tools/gpu_check:__pkg__",
+        "//tests/memory:__pkg__",
     ],
     deps = [
         "//core/device:plugin",
+        "//core/device/conformance:trial",
         "//core/device/cuda/primitives",
     ],
     alwayslink = True,

@@ -48,6 +48,14 @@ INSTANTIATE_TEST_SUITE_P(, WithoutLibraryPlans,
                                                     "Fault", "Uneven"})),
                          CaseName);
 
+using WithRefusedAlgorithms = testing::TestWithParam<ConformanceCase>;
+TEST_P(WithRefusedAlgorithms, Conforms) {
+  EXPECT_EQ(RunCase(GetParam(), {.products_refuse_their_algorithm = true}), absl::OkStatus());
+}
+INSTANTIATE_TEST_SUITE_P(, WithRefusedAlgorithms,
+                         testing::ValuesIn(CasesOf({"MatMulEpilogues", "MatMulBatches"})),
+                         CaseName);
+
 int Failures(std::string_view prefix, simulator::PlantedFault fault) {
   return std::ranges::count_if(CasesOf({prefix}), [&](const ConformanceCase& test) {
     return !RunCase(test, {.fault = fault}).ok();
@@ -63,7 +71,6 @@ TEST(PlantedFault, MissingStreamSynchronizationFails) {
 }
 
 TEST(PlantedFault, MissingEventSynchronizationFails) {
-  EXPECT_GT(Failures("Fault", simulator::PlantedFault::kMissingEventSynchronization), 0);
   EXPECT_GT(Failures("LongTransfers", simulator::PlantedFault::kMissingEventSynchronization), 0);
 }
 

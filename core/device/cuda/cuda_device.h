@@ -6,7 +6,7 @@
 
 namespace berth::cuda {
 
-// A GPU as a Device. Programs reach it through LoadCudaDevice().
+// A GPU as a Device, with no self-test.
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const CudaOptions& options);
 
 }  // namespace berth::cuda

@@ -9,6 +9,7 @@
 #include "core/base/units.h"
 #include "core/device/conformance/trial.h"
 #include "core/device/cuda/jit/compiler.h"
+#include "core/device/cuda/self_test.h"
 #include "core/device/cuda/simulator/simulator.h"
 
 namespace berth::cuda {
@@ -42,6 +43,9 @@ TEST(Open, NamesWhatIsMissing) {
 class CudaDevice : public testing::Test {
  protected:
   static constexpr int64_t kBytes = 4 * kMiB;
+
+  // The fault flag, the parameter block and the scratch memory have a page each here.
+  static constexpr int64_t kOwnBytes = 6 * kMiB;
 
   void Open(const simulator::Settings& settings = {}, const CudaOptions& options = {}) {
     simulator::Reset(settings);
@@ -90,7 +94,7 @@ KernelSpec Product(bool accumulate) {
 TEST_F(CudaDevice, KeepsHeadroom) {
   Open({.memory_bytes = 256 * kMiB});
   EXPECT_EQ(memory().Capacity()->free_bytes, 0);
-  constexpr int64_t kSpare = (256 - 384 / 2 - 4 - 2) * kMiB;  // The fault flag has a page here.
+  constexpr int64_t kSpare = (256 - 384 / 2 - 4) * kMiB - kOwnBytes;
   std::byte* range = memory().Reserve(64 * kMiB).value();
   EXPECT_EQ(memory().Map(range, kSpare + 2 * kMiB).code(), absl::StatusCode::kResourceExhausted);
   ASSERT_EQ(memory().Map(range, kSpare), absl::OkStatus());
@@ -99,7 +103,7 @@ TEST_F(CudaDevice, KeepsHeadroom) {
 
   TearDown();
   Open({.memory_bytes = 80 * kGiB});
-  EXPECT_EQ(memory().Capacity()->free_bytes, 78 * kGiB - 6 * kMiB);
+  EXPECT_EQ(memory().Capacity()->free_bytes, 78 * kGiB - kBytes - kOwnBytes);
 }
 
 TEST_F(CudaDevice, NewShapesAndConstantsCompileNothing) {
@@ -169,6 +173,79 @@ TEST_F(CudaDevice, Tf32IsAnOptIn) {
       EXPECT_EQ(conformance::Check(*device_, {spec, {reals, reals}, {20000}}), absl::OkStatus());
     }
   }
+}
+
+TEST_F(CudaDevice, FallbacksAreCountedAndLoggedOnce) {
+  std::vector<std::string> log;
+  Open({.libraries_have_plans = false},
+       {.log = [&](std::string_view line) { log.emplace_back(line); }});
+  EXPECT_THAT(device_->fallbacks(), testing::IsEmpty());
+  for (const bool accumulate : {false, true})
+    ASSERT_EQ(Launch(Product(accumulate)), absl::OkStatus());
+  EXPECT_THAT(device_->fallbacks(), testing::ElementsAre(testing::FieldsAre(
+                                        "cublaslt", "no_plan", HasSubstr("[32,32]"), 2)));
+  EXPECT_THAT(log, testing::ElementsAre(HasSubstr("without cublaslt (no_plan), first for matmul")));
+}
+
+TEST_F(CudaDevice, ARefusedAlgorithmIsAFallback) {
+  Open({.products_refuse_their_algorithm = true});
+  ASSERT_EQ(Launch(Product(false)), absl::OkStatus());
+  EXPECT_EQ(device_->fallbacks().at(0).reason, "refused");
+}
+
+TEST_F(CudaDevice, ACardWithoutVirtualMemoryStillWorks) {
+  Open({.has_virtual_memory = false});
+  EXPECT_EQ(device_->fallbacks().at(0).facility, "vmm");
+  const conformance::Trial trial = {Scale(Dense(kFloat32, {9}), 3), {conformance::Reals(0, 1)}};
+  EXPECT_EQ(conformance::Check(*device_, trial), absl::OkStatus());
+}
+
+TEST_F(CudaDevice, HeadsAndLongBatchesTakeFewCalls) {
+  Open();
+  const auto launches_of = [&](const Layout& a, const Layout& b, const Layout& c) {
+    const int64_t before = ReadCounters().launches;
+    EXPECT_EQ(conformance::Check(*device_,
+                                 {{MatMul{}, {a, b}, {c}},
+                                  {conformance::Integers(-3, 3), conformance::Integers(-3, 3)}}),
+              absl::OkStatus());
+    return (ReadCounters().launches - before) / 2;  // A trial runs twice.
+  };
+  const Layout heads = conformance::Permuted(kFloat32, {8, 12, 4, 4}, {0, 2, 1, 3});
+  EXPECT_EQ(launches_of(heads, heads, Dense(kFloat32, heads.shape)), 3);
+  const Layout many = Dense(kFloat32, {140000, 1, 1});
+  EXPECT_EQ(launches_of(many, many, many), 3);
+  EXPECT_THAT(device_->fallbacks(), testing::IsEmpty());
+}
+
+TEST_F(CudaDevice, HalvesUseTheHardwaresConversions) {
+  Open();
+  ExpressionBuilder e;
+  e.Output(e.Cast(e.Cast(e.Input(kFloat16), kFloat32), kBfloat16));
+  e.Output(e.Cast(e.Input(kFloat32), kFloat16));
+  const Layout half = Dense(kFloat16, {8});
+  ASSERT_EQ(
+      Launch({Map{e.expression()}, {half, Dense(kFloat32, {8})}, {Dense(kBfloat16, {8}), half}}),
+      absl::OkStatus());
+  const std::string source = simulator::LoadedSources().back();
+  const std::string ptx = Compiler::For(990)->Compile(source).value().image;
+  for (const char* conversion : {"cvt.f32.f16", "cvt.rn.f16.f32", "cvt.rn.bf16.f32"}) {
+    EXPECT_THAT(ptx, HasSubstr(conversion));
+  }
+  EXPECT_EQ(Compiler::For(75)->Compile(source).status(), absl::OkStatus());
+}
+
+TEST(SelfTest, NamesThePrimitiveThatIsWrong) {
+  const CudaOptions options = {.self_test = CudaOptions::SelfTest::kAlways};
+  simulator::Reset({.fault = simulator::PlantedFault::kSwappedGemmOperands});
+  const absl::Status status = OpenTestedDevice(options).status();
+  EXPECT_EQ(status.code(), absl::StatusCode::kDataLoss);
+  EXPECT_THAT(status.message(), HasSubstr(", in matmul bias from float32[40,40]"));
+
+  simulator::Reset();
+  EXPECT_EQ(OpenTestedDevice(options).status(), absl::OkStatus());
+  simulator::Reset();
+  EXPECT_EQ(OpenTestedDevice({}).status(), absl::OkStatus());
+  EXPECT_EQ(ReadCounters().launches, 0) << "a setup that has passed is not tested again";
 }
 
 TEST_F(CudaDevice, ACardNewerThanNvrtcGetsPtx) {

@@ -1,6 +1,6 @@
 // Batches of launches that are replayed as CUDA graphs, on the simulator.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <array>
 
@@ -70,10 +70,17 @@ TEST_F(Graphs, ARepeatedBatchTakesOneCall) {
   EXPECT_EQ(ReadCounters().launches, before.launches + kLaunches);
 }
 
-TEST_F(Graphs, AnotherValueOrAddressIsAnotherBatch) {
+TEST_F(Graphs, AnotherValueIsTheSameBatch) {
   Open();
   Settle(1);
+  const int64_t graphs = ReadCounters().graph_launches;
   EXPECT_EQ(Step(5), (kStepsToSettle + 5) * kLaunches);
+  EXPECT_EQ(ReadCounters().graph_launches, graphs + 1);
+}
+
+TEST_F(Graphs, AnotherAddressIsAnotherBatch) {
+  Open();
+  Settle(1);
   const int64_t graphs = ReadCounters().graph_launches;
   for (int step = 1; step <= kStepsToSettle; ++step)
     EXPECT_EQ(Step(1, /*cell=*/1), step * kLaunches);
@@ -101,6 +108,19 @@ TEST_F(Graphs, WithoutRoomForAGraphItsLaunchesStillRunOnce) {
   Open({.has_room_for_graphs = false});
   Settle(3);
   EXPECT_EQ(ReadCounters().graph_launches, 0);
+  ASSERT_EQ(device_->fallbacks().size(), 1);
+  EXPECT_THAT(device_->fallbacks()[0].ToString(), testing::HasSubstr("without graphs (refused)"));
+}
+
+TEST_F(Graphs, ALongStepStaysCloseToTheCard) {
+  Open();
+  int32_t one = 1;
+  const std::array<void*, 3> operands = {block_, &one, block_};
+  for (size_t i = 0; i < 6 * LaunchQueue::kLongestBatch; ++i) {
+    ASSERT_EQ(add_->Launch({operands.data()}), absl::OkStatus());
+  }
+  EXPECT_GT(ReadCounters().synchronizations, 0);
+  EXPECT_EQ(Step(0), 6 * LaunchQueue::kLongestBatch);
 }
 
 }  // namespace

@@ -226,7 +226,11 @@ void SequenceAccess::Scatter(const Value& indices, const Value& rows, bool grows
   Admit(Type::Tensor(rows.dtype(), Shape(rows.shape().begin() + 1, rows.shape().end())),
         /*keeps_constant=*/false);
   if (grows) type_.length = -1;
-  Change("scatter", {indices, builder().Boxed(rows)}, [grows](HostCall& call) -> absl::Status {
+  // A fed sequence goes to the device in one piece, unless its rows are for host registers.
+  const bool is_for_device = IsFloat(rows.dtype()) && rows.elements() > rows.dim(0);
+  const Value box =
+      builder().Boxed(rows, is_for_device ? Builder::Side::kAsComputed : Builder::Side::kEither);
+  Change("scatter", {indices, box}, [grows](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(Sequence * sequence, SequenceToWrite(call));
     for (int64_t i = 0; i < call.tensor(1).elements(); ++i) {
       BERTH_RETURN_IF_ERROR(Put(*sequence, call.tensor(1).IntegerAt(i), RowOf(call.arguments[2], i),

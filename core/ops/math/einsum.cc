@@ -201,6 +201,6 @@ absl::Status Einsum(OpContext& op) {
 
 }  // namespace
 
-void AddEinsumOp(OpTable& ops) { ops.Add("Einsum", kVariadic, Einsum); }
+void AddEinsumOp(OpTable& ops) { ops.Add("Einsum", kVariadic, Einsum).MixesPrecision(); }
 
 }  // namespace berth

@@ -86,14 +86,15 @@ absl::Status Cross(OpContext& op) {
 }  // namespace
 
 void AddProductOps(OpTable& ops) {
-  ops.Add("MatMul", 2,
-          [](OpContext& op) { return MultiplyMatrices(op, op.input(0), op.input(1)); });
+  ops.Add("MatMul", 2, [](OpContext& op) { return MultiplyMatrices(op, op.input(0), op.input(1)); })
+      .MixesPrecision();
   ops.Add("SparseMatMul", 2, [](OpContext& op) {
     return MultiplyMatrices(op, Widen(op.input(0)), Widen(op.input(1)));
   });
-  ops.Add("BatchMatMul", 2, BatchMatMulWithoutBroadcast);
+  ops.Add("BatchMatMul", 2, BatchMatMulWithoutBroadcast).MixesPrecision();
   ops.Add("BatchMatMulV2", 2,
-          [](OpContext& op) { return BatchMatMul(op, op.input(0), op.input(1)); });
+          [](OpContext& op) { return BatchMatMul(op, op.input(0), op.input(1)); })
+      .MixesPrecision();
   ops.Add("BatchMatMulV3", 2, [](OpContext& op) {
     const DType dtype = op.TypeAttribute("Tout");
     return BatchMatMul(op, Cast(op.input(0), dtype), Cast(op.input(1), dtype));

@@ -26,12 +26,23 @@ struct Geometry {
   Shape w;
   Shape y;
 
-  // Whether each output position depends on the same position of the input alone.
+  // Whether each output position depends on one position of the input alone, and none on padding.
   bool IsPointwise() const {
-    const auto is_one = [](int64_t value) { return value == 1; };
-    return groups == 1 && std::ranges::all_of(window.size, is_one) &&
-           std::ranges::all_of(window.strides, is_one) &&
-           std::equal(x.begin(), x.end() - 1, y.begin());
+    for (size_t i = 0; i < window.size.size(); ++i) {
+      const bool is_padded =
+          window.padding_before[i] > 0 || (y[i + 1] - 1) * window.strides[i] >= x[i + 1];
+      if (window.size[i] != 1 || is_padded) return false;
+    }
+    return groups == 1;
+  }
+
+  // The part of the input that a pointwise convolution sees.
+  std::vector<Range> Seen() const {
+    std::vector<Range> ranges = {{0, x.front()}};
+    for (size_t i = 0; i < window.size.size(); ++i)
+      ranges.push_back({0, y[i + 1], window.strides[i]});
+    ranges.push_back({0, x.back()});
+    return ranges;
   }
 };
 
@@ -77,10 +88,17 @@ absl::StatusOr<Geometry> Measure(OpContext& op, Variant variant, const Shape& x,
 // The matrix with a row for each position of `x` and a column for each channel.
 Value Rows(const Value& x) { return Reshape(x, {x.elements() / x.dim(-1), x.dim(-1)}); }
 
-Value PointwiseProduct(Convolution::Kind kind, const Value& a, const Value& b) {
-  if (kind == kForward) return MatrixProduct(Rows(a), Rows(b));
-  if (kind == kInputGradient) return MatrixProduct(Rows(a), TransposeMatrices(Rows(b)));
-  return MatrixProduct(TransposeMatrices(Rows(a)), Rows(b));
+Value PointwiseProduct(Convolution::Kind kind, const Geometry& geometry, const Value& a,
+                       const Value& b) {
+  if (kind != kInputGradient) {
+    const Value x = Rows(Slice(a, geometry.Seen()));
+    return MatrixProduct(kind == kForward ? x : TransposeMatrices(x), Rows(b));
+  }
+  Shape seen = geometry.y;
+  seen.back() = geometry.x.back();
+  Value dx = Reshape(MatrixProduct(Rows(a), TransposeMatrices(Rows(b))), seen);
+  if (seen == geometry.x) return dx;
+  return UpdateSlice(a.builder().Zeros(a.dtype(), geometry.x), geometry.Seen(), dx);
 }
 
 // The primitive, for operands of any numeric type and layout. REQUIRES: they fit the geometry.
@@ -94,8 +112,8 @@ Value Convolve(Convolution::Kind kind, const Geometry& geometry, const Value& a,
     return builder.Fail(InvalidArgument("types differ: ", a.dtype(), " and ", b.dtype()));
   }
   if (a.elements() == 0 || b.elements() == 0) return builder.Zeros(a.dtype(), shape);
-  if (geometry.IsPointwise()) return Reshape(PointwiseProduct(kind, a, b), shape);
-  const DType wide = IsFloat(a.dtype()) ? ComputeType(a.dtype()) : DType::kFloat64;
+  if (geometry.IsPointwise()) return Reshape(PointwiseProduct(kind, geometry, a, b), shape);
+  const DType wide = IsFloat(a.dtype()) ? a.dtype() : DType::kFloat64;
   return Cast(builder.Apply(Convolution{kind, geometry.window, geometry.groups},
                             {Dense(Cast(a, wide)), Dense(Cast(b, wide))}, wide, shape),
               a.dtype());
@@ -167,18 +185,23 @@ absl::Status FilterGradient(OpContext& op, Variant variant, Given given) {
 }
 
 void AddForward(OpTable& ops, const std::string& name, Variant variant) {
-  ops.Add(name, 2, [variant](OpContext& op) {
-    BERTH_ASSIGN_OR_RETURN(const Value y, Forward(op, variant, NumericInput(op, 0, variant.rank)));
-    return op.Return(y);
-  });
+  ops.Add(name, 2,
+          [variant](OpContext& op) {
+            BERTH_ASSIGN_OR_RETURN(const Value y,
+                                   Forward(op, variant, NumericInput(op, 0, variant.rank)));
+            return op.Return(y);
+          })
+      .MixesPrecision();
 }
 
 void AddGradients(OpTable& ops, const std::string& name, const std::string& version,
                   Variant variant, Given given) {
   ops.Add(name + "BackpropInput" + version, 3,
-          [=](OpContext& op) { return InputGradient(op, variant, given); });
+          [=](OpContext& op) { return InputGradient(op, variant, given); })
+      .MixesPrecision();
   ops.Add(name + "BackpropFilter" + version, 3,
-          [=](OpContext& op) { return FilterGradient(op, variant, given); });
+          [=](OpContext& op) { return FilterGradient(op, variant, given); })
+      .MixesPrecision();
 }
 
 }  // namespace
@@ -187,7 +210,7 @@ void AddConvolutionOps(OpTable& ops) {
   constexpr Variant kPlanar{.rank = 4};
   constexpr Variant kVolumetric{.rank = 5};
   constexpr Variant kDepthwise{.rank = 4, .depthwise = true};
-  ops.Add("Conv", 2, GeneralForward);
+  ops.Add("Conv", 2, GeneralForward).MixesPrecision();
   AddForward(ops, "Conv2D", kPlanar);
   AddGradients(ops, "Conv2D", "", kPlanar, Given::kSizes);
   AddGradients(ops, "Conv2D", "V2", kPlanar, Given::kTensor);

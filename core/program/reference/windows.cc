@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/program/kernel_math/scalar_math.h"
+#include "core/program/reference/dispatch.h"
 #include "core/program/reference/primitives.h"
 #include "core/program/reference/window_geometry.h"
 
@@ -30,12 +31,12 @@ void Convolve(const Convolution& convolution, const KernelSpec& spec, void* cons
           at[roles.x] = x_cell * x.back() + out / group_out * group_in + in;
           at[roles.w] = (tap * group_in + in) * y.back() + out;
           at[roles.y] = y_cell * y.back() + out;
-          sums[at[2]] += static_cast<double>(first[at[0]]) * second[at[1]];
+          sums[at[2]] += scalar::Cast<double>(first[at[0]]) * scalar::Cast<double>(second[at[1]]);
         }
       }
     });
   }
-  std::ranges::copy(sums, static_cast<T*>(operands[2]));
+  std::ranges::transform(sums, static_cast<T*>(operands[2]), scalar::Cast<T, double>);
 }
 
 // Handles one channel of one window. `cells` holds the positions in x under it.
@@ -81,8 +82,8 @@ void PoolAll(const Pool& pool, const KernelSpec& spec, void* const* operands) {
 }  // namespace
 
 void Run(const Convolution& convolution, const KernelSpec& spec, void* const* operands) {
-  if (spec.outputs[0].dtype == DType::kFloat32) return Convolve<float>(convolution, spec, operands);
-  Convolve<double>(convolution, spec, operands);
+  DispatchFloatType(spec.outputs[0].dtype,
+                    [&]<typename T>(T /*type*/) { Convolve<T>(convolution, spec, operands); });
 }
 
 void Run(const Pool& pool, const KernelSpec& spec, void* const* operands) {

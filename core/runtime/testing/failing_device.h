@@ -32,6 +32,7 @@ class FailingDevice : public Device, private DeviceMemory {
   int64_t page_bytes() const override { return memory_.page_bytes(); }
   absl::StatusOr<std::byte*> Reserve(int64_t bytes) override { return memory_.Reserve(bytes); }
   void Release(std::byte* address, int64_t bytes) override { memory_.Release(address, bytes); }
+  std::byte* scratch() override { return memory_.scratch(); }
   absl::Status Unmap(std::byte* address, int64_t bytes) override {
     return memory_.Unmap(address, bytes);
   }

@@ -10,9 +10,11 @@ berth_library(
     srcs = [
         "blas.cc",
         "card.cc",
+        "card_memory.cc",
         "dnn.cc",
         "dnn_descriptor.cc",
         "errors.cc",
+        "fallbacks.cc",
         "fault_record.cc",
         "launch_queue.cc",
         "staging.cc",
@@ -24,9 +26,11 @@ berth_library(
     hdrs = [
         "blas.h",
         "card.h",
+        "card_memory.h",
         "dnn.h",
         "dnn_descriptor.h",
         "errors.h",
+        "fallbacks.h",
         "fault_record.h",
         "launch_queue.h",
         "staging.h",

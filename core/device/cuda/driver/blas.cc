@@ -14,9 +14,6 @@ namespace {
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 using Preference = Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy>;
 
-// Some of the library's kernels lay the batch along a short axis of the grid.
-constexpr int64_t kMaxBatch = 65535;
-
 absl::Status CheckBlas(cublasStatus_t result, std::string_view action) {
   if (result == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
   return LibraryFailure(action, cublasLtGetStatusName(result),
@@ -65,16 +62,15 @@ absl::Status SetTranspose(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttr
       cublasLtMatmulDescSetAttribute(operation, operand, &transpose, sizeof(transpose)));
 }
 
-absl::Status SetEpilogue(cublasLtMatmulDesc_t operation, MatMul::Epilogue epilogue) {
-  if (epilogue == MatMul::Epilogue::kNone) return absl::OkStatus();
-  const uint32_t value =
-      epilogue == MatMul::Epilogue::kBias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_RELU_BIAS;
+absl::Status SetEpilogue(cublasLtMatmulDesc_t operation, const GemmProblem& problem) {
+  if (!problem.adds_bias) return absl::OkStatus();
+  const uint32_t value = CUBLASLT_EPILOGUE_BIAS;
   return Described(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &value,
                                                   sizeof(value)));
 }
 
 absl::Status SetBias(cublasLtMatmulDesc_t operation, const GemmProblem& problem, const void* bias) {
-  if (problem.epilogue == MatMul::Epilogue::kNone) return absl::OkStatus();
+  if (!problem.adds_bias) return absl::OkStatus();
   return Described(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
                                                   static_cast<const void*>(&bias), sizeof(bias)));
 }
@@ -106,13 +102,18 @@ absl::StatusOr<Preference> DescribePreference(const GemmProblem& problem, uint32
   return preference;
 }
 
-bool IsWithinLimits(const GemmProblem& p) {
-  const int64_t longest = std::max({p.m, p.n, p.k, p.a.leading, p.b.leading, p.c.leading});
-  return longest <= std::numeric_limits<int32_t>::max() && p.batch <= kMaxBatch &&
-         std::min({p.a.batch_stride, p.b.batch_stride, p.c.batch_stride}) >= 0;
+bool IsRefusal(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE ||
+         status == CUBLAS_STATUS_ARCH_MISMATCH;
 }
 
 }  // namespace
+
+bool GemmProblem::IsWithinLimits() const {
+  const int64_t longest = std::max({m, n, k, a.leading, b.leading, c.leading});
+  return longest <= std::numeric_limits<int32_t>::max() && batch <= kMaxBatch &&
+         std::min({a.batch_stride, b.batch_stride, c.batch_stride}) >= 0;
+}
 
 absl::StatusOr<std::unique_ptr<GemmPlan>> GemmPlan::Describe(const GemmProblem& problem) {
   auto plan = std::make_unique<GemmPlan>();
@@ -123,7 +124,7 @@ absl::StatusOr<std::unique_ptr<GemmPlan>> GemmPlan::Describe(const GemmProblem& 
   plan->operation_.reset(operation);
   BERTH_RETURN_IF_ERROR(SetTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSA, problem.b));
   BERTH_RETURN_IF_ERROR(SetTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSB, problem.a));
-  BERTH_RETURN_IF_ERROR(SetEpilogue(operation, problem.epilogue));
+  BERTH_RETURN_IF_ERROR(SetEpilogue(operation, problem));
   auto& [first, second, result] = plan->layouts_;
   BERTH_ASSIGN_OR_RETURN(first, DescribeMatrix(problem, problem.k, problem.n, problem.b));
   BERTH_ASSIGN_OR_RETURN(second, DescribeMatrix(problem, problem.m, problem.k, problem.a));
@@ -142,7 +143,6 @@ absl::StatusOr<Blas> Blas::Create(const Stream& stream) {
 
 absl::StatusOr<std::unique_ptr<GemmPlan>> Blas::Plan(const GemmProblem& problem,
                                                      int alignment) const {
-  if (!IsWithinLimits(problem)) return nullptr;
   BERTH_RETURN_IF_ERROR(stream_->MakeCurrent());
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<GemmPlan> plan, GemmPlan::Describe(problem));
   BERTH_ASSIGN_OR_RETURN(const Preference preference, DescribePreference(problem, alignment));
@@ -153,18 +153,15 @@ absl::StatusOr<std::unique_ptr<GemmPlan>> Blas::Plan(const GemmProblem& problem,
   int found = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
       handle_.get(), plan->operation_.get(), first.get(), second.get(), result.get(), result.get(),
-      preference.get(), 1, &plan->choice_, &found);
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE ||
-      status == CUBLAS_STATUS_ARCH_MISMATCH) {
-    return nullptr;
-  }
+      preference.get(), 1, &plan->choice_.emplace(), &found);
+  if (IsRefusal(status)) return nullptr;
   BERTH_RETURN_IF_ERROR(CheckBlas(status, "plan a matrix product"));
-  if (found == 0 || plan->choice_.state != CUBLAS_STATUS_SUCCESS) return nullptr;
+  if (found == 0 || plan->choice_->state != CUBLAS_STATUS_SUCCESS) return nullptr;
   return plan;
 }
 
-absl::Status Blas::Run(const GemmPlan& plan, const void* a, const void* b, const void* bias,
-                       void* c, void* workspace) const {
+absl::StatusOr<bool> Blas::Run(const GemmPlan& plan, const void* a, const void* b, const void* bias,
+                               void* c, void* workspace) const {
   static constexpr std::array<float, 2> kFloats = {0, 1};
   static constexpr std::array<double, 2> kDoubles = {0, 1};
   const auto scale = [&](int value) -> const void* {
@@ -174,13 +171,15 @@ absl::Status Blas::Run(const GemmPlan& plan, const void* a, const void* b, const
   BERTH_RETURN_IF_ERROR(stream_->MakeCurrent());
   BERTH_RETURN_IF_ERROR(SetBias(plan.operation_.get(), plan.problem_, bias));
   const auto& [first, second, result] = plan.layouts_;
-  const size_t workspace_bytes = plan.choice_.workspaceSize;
-  return CheckBlas(
+  const size_t workspace_bytes = plan.workspace_bytes();
+  const cublasStatus_t status =
       cublasLtMatmul(handle_.get(), plan.operation_.get(), scale(1), b, first.get(), a,
                      second.get(), scale(plan.problem_.accumulate ? 1 : 0), c, result.get(), c,
-                     result.get(), &plan.choice_.algo, workspace_bytes > 0 ? workspace : nullptr,
-                     workspace_bytes, stream_->handle()),
-      "multiply matrices");
+                     result.get(), plan.choice_ ? &plan.choice_->algo : nullptr,
+                     workspace_bytes > 0 ? workspace : nullptr, workspace_bytes, stream_->handle());
+  if (plan.choice_ && IsRefusal(status)) return false;
+  BERTH_RETURN_IF_ERROR(CheckBlas(status, "multiply matrices"));
+  return true;
 }
 
 }  // namespace berth::cuda

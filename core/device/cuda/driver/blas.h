@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "core/device/cuda/driver/stream.h"
-#include "core/program/primitive.h"
 #include "core/tensor/dtype.h"
 
 namespace berth::cuda {
@@ -30,17 +30,22 @@ struct GemmProblem {
   MatrixStorage b;
   MatrixStorage c;
   bool accumulate = false;
-  MatMul::Epilogue epilogue = MatMul::Epilogue::kNone;
+  bool adds_bias = false;
   bool allow_tf32 = false;
+
+  // Some of the library's kernels lay the batch along a short axis of the grid.
+  static constexpr int64_t kMaxBatch = 65535;
+
+  bool IsWithinLimits() const;
 };
 
 // A problem in cuBLASLt's terms, with the algorithm that it has chosen.
 class GemmPlan {
  public:
-  // Needs no GPU. The plan cannot run yet.
+  // Needs no GPU. The library chooses such a plan's algorithm anew for each call.
   static absl::StatusOr<std::unique_ptr<GemmPlan>> Describe(const GemmProblem& problem);
 
-  int64_t workspace_bytes() const { return static_cast<int64_t>(choice_.workspaceSize); }
+  int64_t workspace_bytes() const { return choice_ ? choice_->workspaceSize : 0; }
 
  private:
   friend class Blas;
@@ -48,7 +53,7 @@ class GemmPlan {
   GemmProblem problem_;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
   std::array<Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>, 3> layouts_;
-  cublasLtMatmulHeuristicResult_t choice_{};
+  std::optional<cublasLtMatmulHeuristicResult_t> choice_;
 };
 
 // cuBLASLt. Thread-safe.
@@ -57,11 +62,13 @@ class Blas {
   static absl::StatusOr<Blas> Create(const Stream& stream);
 
   // A plan for operands whose addresses are multiples of `alignment`, or null if there is none.
+  // REQUIRES: the problem is within its limits.
   absl::StatusOr<std::unique_ptr<GemmPlan>> Plan(const GemmProblem& problem, int alignment) const;
 
-  // `bias` is for a plan with an epilogue. One thread at a time may run a plan.
-  absl::Status Run(const GemmPlan& plan, const void* a, const void* b, const void* bias, void* c,
-                   void* workspace) const;
+  // False, with nothing done, if the library refuses the algorithm that it had chosen. `bias` is
+  // for a plan that adds one. One thread at a time may run a plan.
+  absl::StatusOr<bool> Run(const GemmPlan& plan, const void* a, const void* b, const void* bias,
+                           void* c, void* workspace) const;
 
  private:
   explicit Blas(const Stream& stream) : stream_(&stream) {}

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "absl/strings/escaping.h"
 #include "core/device/cuda/driver/errors.h"
 
 namespace berth::cuda {
@@ -47,11 +48,13 @@ absl::StatusOr<Card> FindCard(int ordinal) {
   }
   cudaDeviceProp properties{};
   BERTH_RETURN_IF_ERROR(Check(cudaGetDeviceProperties(&properties, ordinal), "describe the GPU"));
-  return Card{.ordinal = ordinal,
-              .name = properties.name,
-              .architecture = properties.major * 10 + properties.minor,
-              .resident_threads =
-                  int64_t{properties.multiProcessorCount} * properties.maxThreadsPerMultiProcessor};
+  return Card{
+      .ordinal = ordinal,
+      .name = properties.name,
+      .uuid = absl::BytesToHexString({properties.uuid.bytes, sizeof(properties.uuid.bytes)}),
+      .architecture = properties.major * 10 + properties.minor,
+      .resident_threads =
+          int64_t{properties.multiProcessorCount} * properties.maxThreadsPerMultiProcessor};
 }
 
 }  // namespace berth::cuda

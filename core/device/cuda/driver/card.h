@@ -10,6 +10,7 @@ namespace berth::cuda {
 struct Card {
   int ordinal = 0;
   std::string name;
+  std::string uuid;
   int architecture = 0;  // 90 for compute capability 9.0.
 
   // How many threads run at once when the card is full.

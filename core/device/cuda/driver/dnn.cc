@@ -42,6 +42,8 @@ const OperationNames& NamesOf(Convolution::Kind kind) {
 }
 
 cudnnDataType_t DnnType(DType dtype) {
+  if (dtype == DType::kFloat16) return CUDNN_DATA_HALF;
+  if (dtype == DType::kBfloat16) return CUDNN_DATA_BFLOAT16;
   return dtype == DType::kFloat64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
 }
 
@@ -88,17 +90,22 @@ bool IsAcceptable(Descriptor& configuration, const ConvolutionProblem& problem) 
                                          [&](auto note) { return IsUnwanted(note, problem); });
 }
 
-// Many engines keep a copy of every operand in another layout.
-int64_t WorkspaceLimit(const ConvolutionProblem& p) {
-  const int64_t elements = NumElements(p.x) + NumElements(p.w) + NumElements(p.y);
-  return 2 * elements * SizeOf(p.dtype) + 32 * kMiB;
+int64_t OperandBytes(const ConvolutionProblem& p) {
+  return (NumElements(p.x) + NumElements(p.w) + NumElements(p.y)) * SizeOf(p.dtype);
 }
 
-// Completes `plan` with the first engine in the heuristic's order that builds. Nothing is timed, so
-// every run makes the same choice.
-bool ChooseEngine(cudnnHandle_t handle, cudnnBackendHeurMode_t mode,
-                  const ConvolutionProblem& problem, ConvolutionPlan& plan) {
+// Many engines keep a copy of every operand in another layout. They are the last resort.
+int64_t LittleWorkspace(const ConvolutionProblem& p) { return OperandBytes(p) / 16 + 2 * kMiB; }
+int64_t MostWorkspace(const ConvolutionProblem& p) { return 2 * OperandBytes(p) + 32 * kMiB; }
+
+// Builds engines in the heuristic's order until one needs little workspace, and leaves in `plan`
+// the one that needs least. Nothing is timed, so every run makes the same choice.
+void ChooseEngine(DnnTarget target, cudnnBackendHeurMode_t mode, const ConvolutionProblem& problem,
+                  ConvolutionPlan& plan) {
+  const auto* const handle = std::get_if<cudnnHandle_t>(&target);
+  const auto* const card = std::get_if<const Descriptor*>(&target);
   Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  if (card != nullptr) heuristic.Set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, **card);
   heuristic.Set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, plan.graph)
       .Set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode)
       .Finalize();
@@ -107,27 +114,31 @@ bool ChooseEngine(cudnnHandle_t handle, cudnnBackendHeurMode_t mode,
                                 heuristic.CountDescriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS))) {
     if (!IsAcceptable(configuration, problem)) continue;
     Descriptor execution(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-    execution.Set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle)
-        .Set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
-        .Finalize();
-    execution.Get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
-                  &plan.workspace_bytes);
-    if (!execution.ok() || plan.workspace_bytes > WorkspaceLimit(problem)) continue;
-    plan.configuration = std::move(configuration);
+    if (card != nullptr) {
+      execution.Set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, **card);
+    } else {
+      execution.Set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, *handle);
+    }
+    execution.Set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration).Finalize();
+    int64_t bytes = 0;
+    execution.Get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &bytes);
+    const int64_t limit = plan.execution ? plan.workspace_bytes : MostWorkspace(problem);
+    if (!execution.ok() || bytes >= limit) continue;
     plan.execution = std::move(execution);
-    return true;
+    plan.configuration = std::move(configuration);
+    plan.workspace_bytes = bytes;
+    if (bytes <= LittleWorkspace(problem)) return;
   }
-  return false;
-}
-
-bool IsWithinLimits(const ConvolutionProblem& p) {
-  const auto fits = [](int64_t number) { return number < (int64_t{1} << 31); };
-  return fits(std::max({NumElements(p.x), NumElements(p.w), NumElements(p.y)})) &&
-         std::ranges::all_of(p.strides, fits) && std::ranges::all_of(p.dilations, fits) &&
-         std::ranges::all_of(p.padding, fits);
 }
 
 }  // namespace
+
+bool ConvolutionProblem::IsWithinLimits() const {
+  const auto fits = [](int64_t number) { return number < (int64_t{1} << 31); };
+  return fits(std::max({NumElements(x), NumElements(w), NumElements(y)})) &&
+         std::ranges::all_of(strides, fits) && std::ranges::all_of(dilations, fits) &&
+         std::ranges::all_of(padding, fits);
+}
 
 ConvolutionDescription::ConvolutionDescription(const ConvolutionProblem& problem, int alignment)
     : x(DescribeTensor(problem.dtype, problem.x, kTensorIds[0], alignment)),
@@ -136,7 +147,9 @@ ConvolutionDescription::ConvolutionDescription(const ConvolutionProblem& problem
       convolution(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR),
       operation(NamesOf(problem.kind).type) {
   const auto spatial_axes = static_cast<int64_t>(problem.strides.size());
-  convolution.Set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, DnnType(problem.dtype))
+  convolution
+      .Set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE,
+           DnnType(ComputeType(problem.dtype)))
       .Set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
       .Set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, spatial_axes)
       .Set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, problem.padding)
@@ -155,6 +168,20 @@ ConvolutionDescription::ConvolutionDescription(const ConvolutionProblem& problem
   operation.Finalize();
 }
 
+std::unique_ptr<ConvolutionPlan> PlanConvolution(DnnTarget target,
+                                                 const ConvolutionProblem& problem, int alignment) {
+  auto plan = std::make_unique<ConvolutionPlan>(ConvolutionDescription(problem, alignment));
+  if (const auto* handle = std::get_if<cudnnHandle_t>(&target)) {
+    plan->graph.Set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, *handle);
+  }
+  plan->graph.Set(CUDNN_ATTR_OPERATIONGRAPH_OPS, plan->description.operation).Finalize();
+  for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+    ChooseEngine(target, mode, problem, *plan);
+    if (plan->execution) return plan;
+  }
+  return nullptr;
+}
+
 absl::StatusOr<std::unique_ptr<Dnn>> Dnn::Create(const Stream& stream) {
   BERTH_RETURN_IF_ERROR(stream.MakeCurrent());
   cudnnHandle_t handle = nullptr;
@@ -166,17 +193,9 @@ absl::StatusOr<std::unique_ptr<Dnn>> Dnn::Create(const Stream& stream) {
 
 absl::StatusOr<std::unique_ptr<ConvolutionPlan>> Dnn::Plan(const ConvolutionProblem& problem,
                                                            int alignment) {
-  if (!IsWithinLimits(problem)) return nullptr;
   const std::lock_guard lock(mutex_);
   BERTH_RETURN_IF_ERROR(stream_.MakeCurrent());
-  auto plan = std::make_unique<ConvolutionPlan>(ConvolutionDescription(problem, alignment));
-  plan->graph.Set(CUDNN_ATTR_OPERATIONGRAPH_OPS, plan->description.operation)
-      .Set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle_.get())
-      .Finalize();
-  for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    if (ChooseEngine(handle_.get(), mode, problem, *plan)) return plan;
-  }
-  return nullptr;
+  return PlanConvolution(handle_.get(), problem, alignment);
 }
 
 absl::Status Dnn::Run(const ConvolutionPlan& plan, void* x, void* w, void* y, void* workspace) {

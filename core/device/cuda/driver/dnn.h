@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <variant>
 
 #include "core/device/cuda/driver/dnn_descriptor.h"
 #include "core/device/cuda/driver/stream.h"
@@ -22,6 +23,8 @@ struct ConvolutionProblem {
   Dims dilations;
   Dims padding;
   bool allow_tf32 = false;
+
+  bool IsWithinLimits() const;
 };
 
 // A problem in cuDNN's terms. Needs no GPU. cuDNN has accepted it if `operation` is ok.
@@ -44,6 +47,14 @@ struct ConvolutionPlan {
   int64_t workspace_bytes = 0;
 };
 
+// What cuDNN plans for: the card of a handle, or without any GPU a card that is described to it.
+using DnnTarget = std::variant<cudnnHandle_t, const Descriptor*>;
+
+// A deterministic plan for operands whose addresses are multiples of `alignment`, or null if there
+// is none. REQUIRES: the problem is within its limits.
+std::unique_ptr<ConvolutionPlan> PlanConvolution(DnnTarget target,
+                                                 const ConvolutionProblem& problem, int alignment);
+
 // cuDNN. Thread-safe.
 class Dnn {
  public:
@@ -51,8 +62,7 @@ class Dnn {
 
   Dnn(const Stream& stream, cudnnHandle_t handle) : stream_(stream), handle_(handle) {}
 
-  // A deterministic plan for operands whose addresses are multiples of `alignment`, or null if
-  // there is none.
+  // See PlanConvolution().
   absl::StatusOr<std::unique_ptr<ConvolutionPlan>> Plan(const ConvolutionProblem& problem,
                                                         int alignment);
 

@@ -15,16 +15,13 @@ class FaultRecord {
  public:
   static absl::StatusOr<FaultRecord> Create(const Stream& stream);
 
-  // What a check writes to. Call CheckLaunched() behind it.
-  int* flag() const { return flag_.get(); }
+  // What a check writes to. Call NoteCheck() behind it.
+  int* flag() const { return reinterpret_cast<int*>(flag_.get()); }
   FaultReport* report() const { return reinterpret_cast<FaultReport*>(report_.get()); }
-  absl::Status CheckLaunched();
+  void NoteCheck() { may_be_raised_ = true; }
 
   // For kernels that must write nothing after a fault: the flag, or null if it cannot be raised.
   const int* guard() const { return may_be_raised_ ? flag() : nullptr; }
-
-  // For library calls, which cannot read the flag. Waits for the last check, but for nothing later.
-  absl::StatusOr<bool> IsRaised();
 
   // Returns and clears the fault. REQUIRES: the stream has just been synchronized.
   absl::StatusOr<std::optional<Fault>> Take();
@@ -33,9 +30,8 @@ class FaultRecord {
   explicit FaultRecord(const Stream& stream) : stream_(&stream) {}
 
   const Stream* stream_;
-  Owned<int*, cudaFree> flag_;
+  DeviceBytes flag_;
   PinnedBytes report_;
-  Event last_check_;
   bool may_be_raised_ = false;
 };
 

@@ -32,6 +32,13 @@ absl::Status Stream::Zero(void* destination, int64_t bytes) const {
   return Check(cudaMemsetAsync(destination, 0, bytes, handle()), "clear memory");
 }
 
+absl::StatusOr<DeviceBytes> Stream::Allocate(int64_t bytes) const {
+  BERTH_RETURN_IF_ERROR(MakeCurrent());
+  void* address = nullptr;
+  BERTH_RETURN_IF_ERROR(Check(cudaMalloc(&address, bytes), "allocate memory"));
+  return DeviceBytes(static_cast<std::byte*>(address));
+}
+
 absl::StatusOr<PinnedBytes> Stream::AllocatePinned(int64_t bytes) const {
   BERTH_RETURN_IF_ERROR(MakeCurrent());
   void* address = nullptr;

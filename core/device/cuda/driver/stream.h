@@ -12,6 +12,9 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 // Host memory that copies run to and from asynchronously, and that kernels may write.
 using PinnedBytes = Owned<std::byte*, cudaFreeHost>;
 
+// Device memory outside the heap.
+using DeviceBytes = Owned<std::byte*, cudaFree>;
+
 // A queue of a card's work. It is not ordered with CUDA's default stream. Thread-safe.
 class Stream {
  public:
@@ -31,6 +34,7 @@ class Stream {
 
   absl::Status Zero(void* destination, int64_t bytes) const;
 
+  absl::StatusOr<DeviceBytes> Allocate(int64_t bytes) const;
   absl::StatusOr<PinnedBytes> AllocatePinned(int64_t bytes) const;
 
   absl::StatusOr<Event> CreateEvent() const;

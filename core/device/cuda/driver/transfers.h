@@ -9,11 +9,11 @@
 
 namespace berth::cuda {
 
-// The copies of DeviceMemory, which take effect in order with the launches.
+// Copies between the host and the device, which take effect in order with the launches.
 //
-// A large copy to or from the host goes on a stream of its own, and waits only for the work that
-// uses its addresses. The host runs ahead of the card, so the next operation's operands arrive, and
-// others leave, while the card is busy with the last one. For one thread at a time.
+// While the card is busy, a large copy goes on a stream of its own, and waits only for the work
+// that uses its addresses. The host runs ahead of the card, so the next operation's operands
+// arrive, and others leave, during the last one. For one thread at a time.
 class Transfers {
  public:
   // A shorter copy takes about as long as the calls that order two streams.
@@ -25,8 +25,6 @@ class Transfers {
 
   absl::Status Upload(std::byte* destination, const std::byte* source, int64_t bytes);
   absl::Status Download(std::byte* destination, const std::byte* source, int64_t bytes);
-  absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes);
-  absl::Status Zero(std::byte* destination, int64_t bytes);
 
   // Waits for all launches and copies.
   absl::Status Finish();
@@ -37,13 +35,15 @@ class Transfers {
   // Makes the side stream wait for the work that uses these bytes.
   absl::Status OrderSideStream(const std::byte* address, int64_t bytes);
 
+  void NoteIdle();
+
   const Stream& stream_;
   LaunchQueue& launches_;
   UseHistory& uses_;
   const Stream side_stream_;
   std::optional<Staging> staging_;
-  std::optional<Staging> side_staging_;
   Event uploaded_;
+  bool has_uploaded_ = false;  // Since the main stream was last idle.
 };
 
 }  // namespace berth::cuda

@@ -23,14 +23,16 @@ absl::Status UseHistory::EndPeriod() {
   return absl::OkStatus();
 }
 
-const Event* UseHistory::LastUseOf(const void* address, int64_t bytes) const {
+bool UseHistory::Period::Uses(const void* address, int64_t bytes) const {
   const auto begin = reinterpret_cast<uintptr_t>(address);
-  const auto overlaps = [&](const Range& used) {
-    return used.begin < begin + bytes && begin < used.end;
-  };
+  return std::ranges::any_of(
+      ranges, [&](const Range& used) { return used.begin < begin + bytes && begin < used.end; });
+}
+
+const Event* UseHistory::LastUseOf(const void* address, int64_t bytes) const {
   for (size_t age = 1; age < kPeriods; ++age) {
     const Period& period = periods_[(open_ + kPeriods - age) % kPeriods];
-    if (std::ranges::any_of(period.ranges, overlaps)) return &period.end;
+    if (period.Uses(address, bytes)) return &period.end;
   }
   return nullptr;
 }

@@ -30,6 +30,10 @@ class UseHistory {
   // An event after which no ended period uses these bytes. Null if none does.
   const Event* LastUseOf(const void* address, int64_t bytes) const;
 
+  bool IsUsedInOpenPeriod(const void* address, int64_t bytes) const {
+    return periods_[open_].Uses(address, bytes);
+  }
+
   // Call when the stream has done all its work.
   void Clear();
 
@@ -48,6 +52,8 @@ class UseHistory {
   };
 
   struct Period {
+    bool Uses(const void* address, int64_t bytes) const;
+
     std::vector<Range> ranges;
     Event end;
   };

@@ -50,6 +50,22 @@ struct SortParameters {
   bool descending;
 };
 
+// A warp keeps the best of each chunk of this many elements of a row.
+inline constexpr int kSelectionChunk = 1024;
+
+// How much of a row that leaves.
+constexpr Int64 SelectedLength(const SortParameters& p) {
+  const Int64 rest = p.length % kSelectionChunk;
+  return p.length / kSelectionChunk * p.kept + (rest < p.kept ? rest : p.kept);
+}
+
+// For a Scatter's sorted updates: a stretch of one row's updates is combined by a thread of its
+// own.
+struct StretchParameters {
+  Int64 length;
+  Int64 count;  // 0 if there are no such partial results.
+};
+
 // The elements of a Compact's mask that one thread reads.
 inline constexpr int kCompactChunk = 32;
 
@@ -59,7 +75,6 @@ struct CompactParameters {
 };
 
 struct RandomParameters {
-  Uint64 stream[3];
   Int64 count;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// One thread makes all the updates to an element, in their order. There are no atomics, so float
-// sums repeat exactly.
+// One thread makes all the updates to an element, in their order. Others may have combined long
+// stretches of them for it. There are no atomics, so float sums repeat exactly.
 //
 // Needs: T, Key (the type of the indices), Combiner.
 
@@ -43,9 +43,27 @@ inline Int64 EndOfRun(const Uint64* rows, Int64 begin, Int64 count) {
   return last + 1;
 }
 
+// A thread for each column of each stretch of the sorted updates. Those within one run do work.
+BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T* updates,
+                              T* partials, const IndexingParameters parameters,
+                              const StretchParameters stretches) {
+  Int64 stretch = ThreadInGrid();
+  const Int64 column = PopDigit(stretch, parameters.inner);
+  const Int64 begin = stretch * stretches.length;
+  const Int64 end = begin + stretches.length;
+  if (stretch >= stretches.count || rows[begin] != rows[end - 1]) return;
+  T total = updates[slots[begin] * parameters.inner + column];
+#pragma unroll 8
+  for (Int64 i = begin + 1; i < end; ++i) {
+    total = Combiner::Combine(total, updates[slots[i] * parameters.inner + column]);
+  }
+  partials[stretch * parameters.inner + column] = total;
+}
+
 // A thread for each element of the sorted updates. Those at the start of a run do its work.
-BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* updates, T* output,
-                         const int* fault, const IndexingParameters parameters) {
+BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* updates,
+                         const T* partials, T* output, const int* fault,
+                         const IndexingParameters parameters, const StretchParameters stretches) {
   Int64 begin = ThreadInGrid();
   const Int64 column = PopDigit(begin, parameters.inner);
   if (begin >= parameters.count || FaultIsPending(fault)) return;
@@ -54,10 +72,22 @@ BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* upd
 
   const Int64 end = EndOfRun(rows, begin, parameters.count);
   T total = output[row * parameters.inner + column];
+  const auto take_singly = [&](Int64 from, Int64 to) {
 #pragma unroll 8
-  for (Int64 i = begin; i < end; ++i) {
-    total = Combiner::Combine(total, updates[slots[i] * parameters.inner + column]);
+    for (Int64 i = from; i < to; ++i) {
+      total = Combiner::Combine(total, updates[slots[i] * parameters.inner + column]);
+    }
+  };
+  const Int64 first = CeilDiv(begin, stretches.length);
+  const Int64 last = scalar::Min(end / stretches.length, stretches.count);
+  if (first < last) {
+    take_singly(begin, first * stretches.length);
+    for (Int64 i = first; i < last; ++i) {
+      total = Combiner::Combine(total, partials[i * parameters.inner + column]);
+    }
+    begin = last * stretches.length;
   }
+  take_singly(begin, end);
   output[row * parameters.inner + column] = total;
 }
 

@@ -32,7 +32,7 @@ struct Walk {
   Axis axes[kAxes];  // Fastest first.
 };
 
-// Constants and host inputs, each in the low bytes of a word.
+// Constants, each in the low bytes of a word.
 struct Scalars {
   Uint64 bits[kScalars];
 };

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_library")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//core/device/cuda:__subpackages__"])
 
@@ -16,6 +16,8 @@ berth_library(
         "pair_sorter.cc",
         "pair_sorter.h",
         "patches.cc",
+        "product_calls.cc",
+        "products.h",
         "random.cc",
         "reduce.cc",
         "scan.cc",
@@ -25,11 +27,24 @@ berth_library(
         "windows.cc",
         "windows.h",
     ],
-    hdrs = ["prepare.h"],
+    hdrs = [
+        "convolution.h",
+        "prepare.h",
+    ],
     deps = [
+        "//core/device:widened",
         "//core/device/cuda/driver",
         "//core/device/cuda/jit",
         "//core/program/kernel_math",
         "//core/program/reference",
+    ],
+)
+
+berth_test(
+    name = "convolution_test",
+    srcs = ["convolution_test.cc"],
+    deps = [
+        ":primitives",
+        "//core/device/cuda/driver:nvidia",
     ],
 )

@@ -1,6 +1,7 @@
 #include "core/device/cuda/primitives/compose.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace berth::cuda {
 namespace {
@@ -27,6 +28,19 @@ bool IsAligned(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % kVectorBytes == 0;
 }
 
+Prepared FallBack(const Context& context, const KernelSpec& spec, const LibraryRequest& request,
+                  Cause cause) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> kernel, request.fall_back());
+  const int64_t workspace_bytes = kernel->workspace_bytes();
+  return MakeKernel(
+      workspace_bytes,
+      [&fallbacks = context.fallbacks, library = request.library, cause, subject = SpecString(spec),
+       is_noted = false, kernel = std::move(kernel)](const LaunchArguments& arguments) mutable {
+        if (!std::exchange(is_noted, true)) fallbacks.Note(library, cause, subject);
+        return kernel->Launch(arguments);
+      });
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> MakeKernel(int64_t workspace_bytes, Launcher launcher) {
@@ -37,20 +51,25 @@ Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& t
   return Prepare(context, {Map{Expression::Identity(from.dtype)}, {from}, {to}});
 }
 
-Prepared PrepareFromLibrary(const KernelSpec& spec, bool allow_tf32, double multiplies,
-                            absl::FunctionRef<Prepared(int alignment)> library,
-                            absl::FunctionRef<Prepared()> fallback) {
+Prepared PrepareFromLibrary(const Context& context, const KernelSpec& spec,
+                            const LibraryRequest& request) {
+  if (!request.is_suited) return FallBack(context, spec, request, Cause::kUnsuited);
+  if (context.fallbacks.IsDisabled(request.library)) {
+    return FallBack(context, spec, request, Cause::kDisabled);
+  }
   const DType dtype = spec.outputs[0].dtype;
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> general, library(SizeOf(dtype)));
-  const bool tensor_cores = IsHalf(dtype) || (dtype == DType::kFloat32 && allow_tf32);
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> general, request.prepare(SizeOf(dtype)));
+  const bool tensor_cores = IsHalf(dtype) || (dtype == DType::kFloat32 && spec.allow_tf32);
+  const bool is_long = request.multiplies >= kManyMultiplies;
   std::unique_ptr<Kernel> aligned;
-  if (multiplies >= kManyMultiplies && (general == nullptr || tensor_cores)) {
-    BERTH_ASSIGN_OR_RETURN(aligned, library(kVectorBytes));
+  if (general == nullptr || (tensor_cores && is_long)) {
+    BERTH_ASSIGN_OR_RETURN(aligned, request.prepare(kVectorBytes));
   }
   if (general == nullptr) {
-    BERTH_ASSIGN_OR_RETURN(general, fallback());
+    const Cause cause = aligned == nullptr ? Cause::kNoPlan : Cause::kUnaligned;
+    BERTH_ASSIGN_OR_RETURN(general, FallBack(context, spec, request, cause));
   }
-  if (aligned == nullptr) return general;
+  if (aligned == nullptr || !is_long) return general;
   const int64_t workspace_bytes = std::max(general->workspace_bytes(), aligned->workspace_bytes());
   return MakeKernel(
       workspace_bytes, [count = spec.inputs.size() + 1, general = std::move(general),

@@ -6,6 +6,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
+#include "core/device/cuda/driver/fallbacks.h"
 #include "core/device/cuda/primitives/prepare.h"
 
 namespace berth::cuda {
@@ -47,14 +48,23 @@ inline absl::Status LaunchOn(Kernel& kernel, std::initializer_list<void*> operan
 // A Map that copies between two layouts of one shape and type.
 Prepared PrepareCopy(const Context& context, const Layout& from, const Layout& to);
 
-// A library's kernel for the operands of `spec`, or else `fallback`. `library` gives null if it
-// has nothing for addresses of that alignment.
+// What a library is asked for, and what takes its place.
+struct LibraryRequest {
+  Facility library;
+  bool is_suited;  // If not, the library is not asked.
+  double multiplies;
+
+  // Null if the library has nothing for addresses of that alignment.
+  absl::FunctionRef<Prepared(int alignment)> prepare;
+  absl::FunctionRef<Prepared()> fall_back;
+};
+
+// A library's kernel for the operands of `spec`, or else the fallback, which is noted if it runs.
 //
 // Where one kernel serves every address it is the only one, so that results do not depend on
-// addresses. Tensor cores are far slower that way, so work of many `multiplies` gets a second
-// kernel for aligned operands.
-Prepared PrepareFromLibrary(const KernelSpec& spec, bool allow_tf32, double multiplies,
-                            absl::FunctionRef<Prepared(int alignment)> library,
-                            absl::FunctionRef<Prepared()> fallback);
+// addresses. Tensor cores are far slower that way, so work of many multiplies gets a second kernel
+// for aligned operands.
+Prepared PrepareFromLibrary(const Context& context, const KernelSpec& spec,
+                            const LibraryRequest& request);
 
 }  // namespace berth::cuda

@@ -1,12 +1,14 @@
 // Convolution through cuDNN. The filter passes through the workspace, transposed. So does x where
 // its padding is uneven, since few engines take that.
 
+#include "core/device/cuda/primitives/convolution.h"
+
 #include <algorithm>
 #include <optional>
 
-#include "core/device/cuda/driver/dnn.h"
 #include "core/device/cuda/primitives/compose.h"
 #include "core/device/cuda/primitives/windows.h"
+#include "core/device/widened.h"
 #include "core/program/reference/window_geometry.h"
 
 namespace berth::cuda {
@@ -19,6 +21,7 @@ struct Restaging {
   int64_t their_offset = 0;  // Of the first such element.
   int64_t our_elements = 0;  // Of the whole forms.
   int64_t their_elements = 0;
+  int64_t our_offset = 0;  // Only for an input.
 };
 
 struct Translation {
@@ -61,7 +64,7 @@ void AddUnitAxis(ConvolutionProblem& problem) {
 }
 
 // Nothing if the windows see only padding, or so much that a padded copy would be a waste.
-std::optional<Translation> Translate(const Convolution& convolution, const KernelSpec& spec) {
+std::optional<Translation> TranslateAsIs(const Convolution& convolution, const KernelSpec& spec) {
   const ConvolutionRoles roles = RolesOf(convolution.kind);
   const Layout& x = OperandLayout(spec, roles.x);
   const Layout& w = OperandLayout(spec, roles.w);
@@ -94,7 +97,43 @@ std::optional<Translation> Translate(const Convolution& convolution, const Kerne
       image->their_offset += zeros_before[i] * padded.strides[i];
   }
   if (window.size.size() == 1) AddUnitAxis(problem);
+  problem.allow_tf32 = spec.allow_tf32;
+  if (!problem.IsWithinLimits()) return std::nullopt;
   return Translation{problem, TransposedFilter(w), image};
+}
+
+// Without strides, an input gradient is a convolution of dy with the mirrored filter. For float32,
+// cuDNN's engines for that need no workspace, and those for the gradient copy all operands.
+std::optional<Translation> TranslateAsForward(Convolution convolution, KernelSpec spec) {
+  Window& window = convolution.window;
+  const Layout w = spec.inputs[1];
+  const int axes = w.rank() - 2;
+  for (int i = 0; i < axes; ++i) {
+    window.padding_before[i] =
+        (window.size[i] - 1) * window.dilations[i] - window.padding_before[i];
+    if (window.strides[i] != 1 || window.padding_before[i] < 0) return std::nullopt;
+  }
+  const int64_t inputs = w.shape[axes];
+  const int64_t outputs = w.shape[axes + 1];
+  const int64_t cells = w.elements() / (inputs * outputs);
+  convolution.kind = Convolution::Kind::kForward;
+  std::swap(spec.inputs[1].shape[axes], spec.inputs[1].shape[axes + 1]);
+  std::optional<Translation> translation = TranslateAsIs(convolution, spec);
+  if (!translation) return std::nullopt;
+  Restaging& filter = translation->filter;
+  filter.theirs = Layout::Dense(w.dtype, {inputs, cells, outputs});
+  filter.ours = {w.dtype, filter.theirs.shape, {outputs, -inputs * outputs, 1}};
+  filter.our_offset = (cells - 1) * inputs * outputs;
+  return translation;
+}
+
+std::optional<Translation> Translate(const Convolution& convolution, const KernelSpec& spec) {
+  std::optional<Translation> translation;
+  if (convolution.kind == Convolution::Kind::kInputGradient && convolution.groups == 1 &&
+      spec.outputs[0].dtype == DType::kFloat32 && !spec.allow_tf32) {
+    translation = TranslateAsForward(convolution, spec);
+  }
+  return translation ? translation : TranslateAsIs(convolution, spec);
 }
 
 // Moves an operand between its two forms. Without a Restaging, the two are one.
@@ -102,10 +141,11 @@ class Stage {
  public:
   absl::Status Plan(const Context& context, const Restaging& restaging, bool is_result,
                     WorkspacePlan& plan) {
-    const auto& [ours, theirs, offset, our_elements, their_elements] = restaging;
+    const auto& [ours, theirs, offset, our_elements, their_elements, our_offset] = restaging;
     const int element_bytes = SizeOf(ours.dtype);
     stream_ = &context.stream;
     is_result_ = is_result;
+    our_offset_bytes_ = our_offset * element_bytes;
     part_ = plan.Add(their_elements * element_bytes);
     shared_part_ = {part_.offset + offset * element_bytes};
     const int64_t written = is_result ? our_elements : their_elements;
@@ -120,7 +160,8 @@ class Stage {
     if (copy_ == nullptr) return operand;
     if (!is_result_) {
       BERTH_RETURN_IF_ERROR(stream_->Zero(part_.In(launch), zeroed_bytes_));
-      BERTH_RETURN_IF_ERROR(LaunchOn(*copy_, {operand, shared_part_.In(launch)}));
+      BERTH_RETURN_IF_ERROR(LaunchOn(
+          *copy_, {static_cast<std::byte*>(operand) + our_offset_bytes_, shared_part_.In(launch)}));
     }
     return part_.In(launch);
   }
@@ -136,6 +177,7 @@ class Stage {
   bool is_result_ = false;
   WorkspacePlan::Part part_;
   WorkspacePlan::Part shared_part_;
+  int64_t our_offset_bytes_ = 0;
   int64_t zeroed_bytes_ = 0;
   std::unique_ptr<Kernel> copy_;
 };
@@ -177,16 +219,32 @@ Prepared PrepareTranslated(const Context& context, const Translation& translatio
 
 }  // namespace
 
+std::optional<ConvolutionProblem> ProblemOf(const Convolution& convolution,
+                                            const KernelSpec& spec) {
+  const std::optional<Translation> translation = Translate(convolution, spec);
+  return translation ? std::optional(translation->problem) : std::nullopt;
+}
+
 Prepared Prepare(const Context& context, const Convolution& convolution, const KernelSpec& spec) {
-  const auto fallback = [&] { return PrepareByPatches(context, convolution, spec); };
-  std::optional<Translation> translation = Translate(convolution, spec);
-  if (!translation) return fallback();
-  ConvolutionProblem& problem = translation->problem;
-  problem.allow_tf32 = context.allow_tf32;
-  const double multiplies = 1.0 * NumElements(problem.y) * NumElements(problem.w) / problem.w[0];
+  const std::optional<Translation> translation = Translate(convolution, spec);
+  const ConvolutionRoles roles = RolesOf(convolution.kind);
+  const Layout& y = OperandLayout(spec, roles.y);
+  const auto by_patches = [&]() -> Prepared {
+    if (!IsHalf(y.dtype)) return PrepareByPatches(context, convolution, spec);
+    return PrepareWidened(spec, [&](const KernelSpec& part) {
+      return std::holds_alternative<Map>(part.primitive)
+                 ? Prepare(context, part)
+                 : PrepareByPatches(context, convolution, part);
+    });
+  };
   return PrepareFromLibrary(
-      spec, context.allow_tf32, multiplies,
-      [&](int alignment) { return PrepareTranslated(context, *translation, alignment); }, fallback);
+      context, spec,
+      {.library = Facility::kCudnn,
+       .is_suited = translation.has_value(),
+       .multiplies = 1.0 * y.elements() * OperandLayout(spec, roles.w).elements() / y.shape.back(),
+       .prepare =
+           [&](int alignment) { return PrepareTranslated(context, *translation, alignment); },
+       .fall_back = by_patches});
 }
 
 }  // namespace berth::cuda

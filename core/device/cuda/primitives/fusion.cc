@@ -1,7 +1,6 @@
 #include "core/device/cuda/primitives/fusion.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "core/device/cuda/jit/source.h"
@@ -37,13 +36,8 @@ int ChooseWidth(const Expression& expression, const KernelSpec& spec) {
 Layout Still(const Shape& shape) { return {DType::kInt64, shape, Dims(shape.size())}; }
 
 std::vector<void*>& Fusion::Arguments::Bind(const LaunchArguments& launch) {
-  for (size_t i = 0; i < host_inputs_.size(); ++i) {
-    std::memcpy(&scalars_[i], launch.operands[host_inputs_[i].operand], host_inputs_[i].bytes);
-  }
   addresses_.assign(1, scalars_.data());
-  for (const int input : device_inputs_) {
-    addresses_.push_back(OperandArgument(launch, input));
-  }
+  for (size_t i = 0; i < input_count_; ++i) addresses_.push_back(OperandArgument(launch, i));
   return addresses_;
 }
 
@@ -74,15 +68,15 @@ Fusion::Fusion(const Expression& expression, const KernelSpec& spec, const Shape
 // Returns how to spell element i of each input.
 std::vector<std::string> Fusion::AddInputs(const KernelSpec& spec) {
   std::vector<std::string> elements;
+  arguments_.input_count_ = spec.inputs.size();
   for (int i = 0; i < std::ssize(spec.inputs); ++i) {
     const Layout& input = spec.inputs[i];
+    StrAppend(&parameters_, "const ", TypeName(input.dtype), "* in", i, ", ");
     if ((spec.host_inputs >> i & 1) != 0) {
-      arguments_.host_inputs_.push_back({i, SizeOf(input.dtype)});
-      elements.push_back(AddScalar(input.dtype, 0));
+      StrAppend(&body_, "const auto x", i, " = *in", i, ";\n");
+      elements.push_back(StrCat("x", i));
       continue;
     }
-    arguments_.device_inputs_.push_back(i);
-    StrAppend(&parameters_, "const ", TypeName(input.dtype), "* in", i, ", ");
     StrAppend(&body_, "const auto x", i, " = place.Read(in", i, ", ", cursors_.size(), ");\n");
     cursors_.push_back(input);
     elements.push_back(StrCat("x", i, ".values[i]"));

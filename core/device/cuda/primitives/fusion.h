@@ -14,10 +14,10 @@ namespace berth::cuda {
 // many of them derive from a shape.
 class Fusion {
  public:
-  // The cursor of the first input on the device.
+  // The cursor of the first input that is not from the host.
   static constexpr int kFirstInput = 2;
 
-  // The kernel's first arguments: the scalars, then the address of each input on the device.
+  // The kernel's first arguments: the constants, then the address of each input.
   class Arguments {
    public:
     // Their addresses, behind which the caller may append its own.
@@ -26,14 +26,8 @@ class Fusion {
    private:
     friend class Fusion;
 
-    struct HostInput {
-      int operand;
-      int bytes;
-    };
-
-    std::vector<int> device_inputs_;
-    std::vector<HostInput> host_inputs_;
-    std::vector<uint64_t> scalars_;  // The host inputs, then the constants.
+    size_t input_count_ = 0;
+    std::vector<uint64_t> scalars_;
     std::vector<void*> addresses_;
   };
 
@@ -41,7 +35,7 @@ class Fusion {
 
   int width() const { return width_; }
 
-  // The column, the position, and the inputs on the device.
+  // The column, the position, and the inputs that are not from the host.
   const std::vector<Layout>& cursors() const { return cursors_; }
 
   // What walk.cuh needs.

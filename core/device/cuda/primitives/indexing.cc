@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "core/device/cuda/driver/fault_record.h"
 #include "core/device/cuda/jit/module_cache.h"
@@ -14,29 +15,43 @@ namespace {
 // Up to here, applying updates one after another is quicker than sorting them.
 constexpr int64_t kFewUpdates = 16;
 
+constexpr int64_t kShortestStretch = 256;
+
 // How many elements one block of a check reads, until there are kMaxCheckBlocks blocks.
 constexpr int64_t kCheckBlockElements = 8192;
 constexpr int64_t kMaxCheckBlocks = 1024;
 
 Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Module>& module,
-                              const IndexingParameters& parameters) {
+                              const IndexingParameters& parameters, int element_bytes) {
   const int bits = std::bit_width<uint64_t>(parameters.rows);
   WorkspacePlan plan;
   BERTH_ASSIGN_OR_RETURN(const PairSorter sorter,
                          PairSorter::Create(context.stream, parameters.count, {bits}, plan));
-  return MakeKernel(
-      plan.bytes(),
-      [=, &faults = context.faults, list = Function(module, "ListUpdates"),
-       apply = Function(module, "ScatterRuns")](const LaunchArguments& launch) mutable {
-        SortBuffers pairs = sorter.Buffers(launch);
-        BERTH_RETURN_IF_ERROR(list.Launch(Grid::Of(parameters.count), launch.operands[0],
-                                          pairs.keys[pairs.current], pairs.values[pairs.current],
-                                          parameters));
-        BERTH_RETURN_IF_ERROR(sorter.Sort(launch, pairs, bits));
-        return apply.Launch(Grid::Of(parameters.count * parameters.inner),
-                            pairs.keys[pairs.current], pairs.values[pairs.current],
-                            launch.operands[1], launch.operands[2], faults.guard(), parameters);
-      });
+  // However long a run is, no thread takes more steps than a few times the root of the count.
+  const int64_t length = std::max<int64_t>(kShortestStretch, std::sqrt(parameters.count));
+  const StretchParameters stretches = {
+      length, parameters.count < 2 * length ? 0 : parameters.count / length};
+  const auto partials_part = plan.Add(stretches.count * parameters.inner * element_bytes);
+  return MakeKernel(plan.bytes(), [=, &faults = context.faults,
+                                   list = Function(module, "ListUpdates"),
+                                   combine = Function(module, "CombineStretches"),
+                                   apply = Function(module, "ScatterRuns")](
+                                      const LaunchArguments& launch) mutable {
+    SortBuffers pairs = sorter.Buffers(launch);
+    BERTH_RETURN_IF_ERROR(list.Launch(Grid::Of(parameters.count), launch.operands[0],
+                                      pairs.keys[pairs.current], pairs.values[pairs.current],
+                                      parameters));
+    BERTH_RETURN_IF_ERROR(sorter.Sort(launch, pairs, bits));
+    void* const partials = stretches.count > 0 ? partials_part.In(launch) : nullptr;
+    if (partials != nullptr) {
+      BERTH_RETURN_IF_ERROR(combine.Launch(Grid::Of(stretches.count * parameters.inner),
+                                           pairs.keys[pairs.current], pairs.values[pairs.current],
+                                           launch.operands[1], partials, parameters, stretches));
+    }
+    return apply.Launch(Grid::Of(parameters.count * parameters.inner), pairs.keys[pairs.current],
+                        pairs.values[pairs.current], launch.operands[1], partials,
+                        launch.operands[2], faults.guard(), parameters, stretches);
+  });
 }
 
 }  // namespace
@@ -66,7 +81,9 @@ Prepared Prepare(const Context& context, const Scatter& scatter, const KernelSpe
   const auto module = context.modules.Get(
       ModuleSource("scatter.cuh", Alias("T", element) + Alias("Key", TypeName(indices.dtype)) +
                                       Alias("Combiner", CombinerName(scatter.combiner))));
-  if (parameters.count > kFewUpdates) return PrepareSortedScatter(context, module, parameters);
+  if (parameters.count > kFewUpdates) {
+    return PrepareSortedScatter(context, module, parameters, SizeOf(output.dtype));
+  }
   return MakeKernel(0, [=, &faults = context.faults, function = Function(module, "ScatterInTurn")](
                            const LaunchArguments& launch) mutable {
     return function.Launch(Grid::Of(parameters.inner), launch.operands[0], launch.operands[1],
@@ -95,7 +112,8 @@ Prepared Prepare(const Context& context, const CheckRange& check, const KernelSp
         }
         BERTH_RETURN_IF_ERROR(raise.Launch({1, kMaxBlockThreads}, launch.operands[0], candidates,
                                            faults.flag(), faults.report(), parameters));
-        return faults.CheckLaunched();
+        faults.NoteCheck();
+        return absl::OkStatus();
       });
 }
 

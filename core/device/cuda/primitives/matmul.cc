@@ -2,120 +2,15 @@
 #include <array>
 #include <optional>
 
-#include "core/device/cuda/driver/blas.h"
-#include "core/device/cuda/driver/fault_record.h"
-#include "core/device/cuda/primitives/compose.h"
+#include "core/device/cuda/primitives/products.h"
 
 namespace berth::cuda {
 namespace {
 
-// cuBLASLt takes one batch axis, and the others take a call each. Beyond this many calls for
-// products this small, one reduction is quicker.
-constexpr int64_t kManyCalls = 16;
-constexpr int64_t kSmallCallMultiplies = 1 << 21;
-
-// The distance of a, b and c in one call from those of the first, in bytes.
-using Offsets = std::array<int64_t, 3>;
-
-struct Calls {
-  GemmProblem problem;
-  std::vector<Offsets> offsets;
-};
-
-std::optional<MatrixStorage> StorageOf(const Layout& layout) {
-  const int64_t rows = layout.shape[layout.rank() - 2];
-  const int64_t columns = layout.shape.back();
-  const int64_t down = layout.strides[layout.rank() - 2];
-  const int64_t right = layout.strides.back();
-  if ((columns == 1 || right == 1) && (rows == 1 || down >= columns)) {
-    return MatrixStorage{.column_major = false, .leading = rows == 1 ? columns : down};
-  }
-  if ((rows == 1 || down == 1) && (columns == 1 || right >= rows)) {
-    return MatrixStorage{.column_major = true, .leading = columns == 1 ? rows : right};
-  }
-  return std::nullopt;
-}
-
-// Moves the longest batch axis into the problem. Its size in `batches` becomes 1.
-void TakeLongestAxis(std::array<Layout, 3>& batches, GemmProblem& problem) {
-  Shape& shape = batches[0].shape;
-  if (shape.empty()) return;
-  const size_t axis = std::ranges::max_element(shape) - shape.begin();
-  problem.batch = std::exchange(shape[axis], 1);
-  problem.a.batch_stride = batches[0].strides[axis];
-  problem.b.batch_stride = batches[1].strides[axis];
-  problem.c.batch_stride = batches[2].strides[axis];
-}
-
-std::vector<Offsets> ListOffsets(const std::array<Layout, 3>& batches) {
-  std::vector<Offsets> offsets(batches[0].elements());
-  for (size_t call = 0; call < offsets.size(); ++call) {
-    int64_t rest = static_cast<int64_t>(call);
-    for (int axis = 0; axis < batches[0].rank(); ++axis) {
-      const int64_t coordinate = rest % batches[0].shape[axis];
-      rest /= batches[0].shape[axis];
-      for (int i = 0; i < 3; ++i) {
-        offsets[call][i] += coordinate * batches[i].strides[axis] * SizeOf(batches[i].dtype);
-      }
-    }
-  }
-  return offsets;
-}
-
-// Nothing if the product does not suit the library.
-std::optional<Calls> ListCalls(const MatMul& matmul, const KernelSpec& spec, bool allow_tf32) {
-  std::array<Layout, 3> batches = {spec.inputs[0], spec.inputs[1], spec.outputs[0]};
-  const auto a = StorageOf(batches[0]);
-  const auto b = StorageOf(batches[1]);
-  const auto c = StorageOf(batches[2]);
-  if (!a || !b || !c || c->column_major) return std::nullopt;
-  const int batch_rank = batches[2].rank() - 2;
-  GemmProblem problem = {.dtype = batches[2].dtype,
-                         .m = batches[2].shape[batch_rank],
-                         .n = batches[2].shape.back(),
-                         .k = batches[0].shape.back(),
-                         .a = *a,
-                         .b = *b,
-                         .c = *c,
-                         .accumulate = matmul.accumulate,
-                         .epilogue = matmul.epilogue,
-                         .allow_tf32 = allow_tf32};
-  for (Layout& batch : batches) {
-    batch.shape.resize(batch_rank);
-    batch.strides.resize(batch_rank);
-  }
-  CoalesceAxes(absl::MakeSpan(batches));
-  TakeLongestAxis(batches, problem);
-  const bool small = problem.batch * problem.m * problem.n <= kSmallCallMultiplies / problem.k;
-  if (small && batches[0].elements() > kManyCalls) return std::nullopt;
-  return Calls{problem, ListOffsets(batches)};
-}
-
-Prepared PrepareCalls(const Context& context, const Calls& calls, int alignment) {
-  for (const auto& [a, b, c] : calls.offsets) {
-    if ((a | b | c) % alignment != 0) return nullptr;
-  }
-  BERTH_ASSIGN_OR_RETURN(auto plan, context.blas.Plan(calls.problem, alignment));
-  if (plan == nullptr) return nullptr;
-  const int64_t workspace_bytes = plan->workspace_bytes();
-  return MakeKernel(workspace_bytes, [&blas = context.blas, &faults = context.faults, calls,
-                                      plan = std::move(plan)](const LaunchArguments& launch) {
-    if (calls.problem.accumulate) {
-      const absl::StatusOr<bool> raised = faults.IsRaised();
-      if (!raised.ok() || *raised) return raised.status();
-    }
-    void* const* operands = launch.operands;
-    const bool has_bias = calls.problem.epilogue != MatMul::Epilogue::kNone;
-    const auto at = [&](int i, int64_t offset) {
-      return static_cast<std::byte*>(operands[i]) + offset;
-    };
-    for (const auto& [a, b, c] : calls.offsets) {
-      BERTH_RETURN_IF_ERROR(blas.Run(*plan, at(0, a), at(1, b), has_bias ? operands[2] : nullptr,
-                                     at(has_bias ? 3 : 2, c), launch.workspace));
-    }
-    return absl::OkStatus();
-  });
-}
+// Copying operands so that one call serves takes about as many launches as this many calls do. And
+// a call of this many multiplies fills the card by itself.
+constexpr int64_t kFewCalls = 3;
+constexpr double kLongCallMultiplies = 1 << 30;
 
 // Input `number`, widened to its ComputeType.
 int32_t AddWidened(Expression& expression, uint64_t number, DType dtype) {
@@ -171,20 +66,11 @@ Prepared PrepareAsReduction(const Context& context, const MatMul& matmul, const 
 
 // The plain product, and then its epilogue as a Map in place.
 Prepared PrepareInTwoPasses(const Context& context, const MatMul& matmul, const KernelSpec& spec) {
-  const Layout& output = spec.outputs[0];
-  Layout bias = {output.dtype, output.shape, Dims(output.rank(), 0)};
-  bias.strides.back() = 1;
-  Expression finish = Expression::Identity(output.dtype);
-  int32_t value = finish.Add({ScalarOp::kInput, output.dtype, {}, 1});
-  value = finish.Add({ScalarOp::kAdd, output.dtype, {0, value}});
-  if (matmul.epilogue == MatMul::Epilogue::kBiasRelu) {
-    const int32_t zero = finish.Add({ScalarOp::kConstant, output.dtype});
-    value = finish.Add({ScalarOp::kMax, output.dtype, {value, zero}});
-  }
-  finish.results = {value};
-  BERTH_ASSIGN_OR_RETURN(auto multiply,
-                         Prepare(context, {MatMul{}, {spec.inputs[0], spec.inputs[1]}, {output}}));
-  BERTH_ASSIGN_OR_RETURN(auto map, Prepare(context, {Map{finish}, {output, bias}, {output}}));
+  KernelSpec plain = spec;
+  plain.primitive = MatMul{};
+  plain.inputs.pop_back();
+  BERTH_ASSIGN_OR_RETURN(auto multiply, Prepare(context, plain));
+  BERTH_ASSIGN_OR_RETURN(auto map, Prepare(context, EpilogueOf(matmul.epilogue, spec.outputs[0])));
   const int64_t workspace_bytes = multiply->workspace_bytes();
   return MakeKernel(workspace_bytes, [multiply = std::move(multiply),
                                       map = std::move(map)](const LaunchArguments& launch) {
@@ -195,19 +81,116 @@ Prepared PrepareInTwoPasses(const Context& context, const MatMul& matmul, const 
   });
 }
 
+// The same matrices, evenly spaced: as they are, if they are that already.
+Layout Packed(const Layout& matrices) {
+  Layout batch = matrices;
+  batch.shape.resize(matrices.rank() - 2);
+  batch.strides.resize(matrices.rank() - 2);
+  CoalesceAxes({&batch, 1});
+  if (batch.rank() == 0 || (batch.rank() == 1 && batch.strides[0] >= 0)) return matrices;
+  Layout packed = Layout::Dense(matrices.dtype, matrices.shape);
+  if (matrices.strides.back() != 1 && matrices.shape.back() > 1) {
+    packed.strides.back() = packed.shape.rbegin()[1];
+    packed.strides.rbegin()[1] = 1;
+  }
+  return packed;
+}
+
+// `spec` over packed operands, unless copies of what is broadcast would take far more memory.
+std::optional<KernelSpec> WithPackedOperands(KernelSpec spec) {
+  double stored = 0;
+  double copied = 0;
+  for (Layout* operand : {&spec.inputs[0], &spec.inputs[1], &spec.outputs[0]}) {
+    double elements = 1;
+    for (int axis = 0; axis < operand->rank(); ++axis) {
+      if (operand->strides[axis] != 0) elements *= operand->shape[axis];
+    }
+    stored += elements;
+    const Layout packed = Packed(*operand);
+    if (packed != *operand) copied += packed.elements();
+    *operand = packed;
+  }
+  return copied > 0 && copied <= 4 * stored ? std::optional(spec) : std::nullopt;
+}
+
+// Copies operands to and from the workspace, where one call multiplies all of them. That is for
+// batch axes that cannot be joined, as those of the heads of attention.
+Prepared PreparePacked(const Context& context, const KernelSpec& spec, const KernelSpec& packed) {
+  struct Copy {
+    size_t operand;
+    WorkspacePlan::Part part;
+    std::unique_ptr<Kernel> in = nullptr;
+    std::unique_ptr<Kernel> out = nullptr;
+  };
+  const size_t output = spec.inputs.size();
+  WorkspacePlan plan;
+  std::vector<Copy> copies;
+  for (const size_t i : {size_t{0}, size_t{1}, output}) {
+    const Layout& own = i == output ? spec.outputs[0] : spec.inputs[i];
+    const Layout& even = i == output ? packed.outputs[0] : packed.inputs[i];
+    if (own == even) continue;
+    Copy& copy = copies.emplace_back(i, plan.Add(even.elements() * SizeOf(even.dtype)));
+    if (i != output || std::get<MatMul>(spec.primitive).accumulate) {
+      BERTH_ASSIGN_OR_RETURN(copy.in, PrepareCopy(context, own, even));
+    }
+    if (i == output) {
+      BERTH_ASSIGN_OR_RETURN(copy.out, PrepareCopy(context, even, own));
+    }
+  }
+  BERTH_ASSIGN_OR_RETURN(auto multiply, Prepare(context, packed));
+  const auto rest = plan.Add(multiply->workspace_bytes());
+  return MakeKernel(plan.bytes(), [=, copies = std::move(copies),
+                                   multiply = std::move(multiply)](const LaunchArguments& launch) {
+    std::array<void*, 4> operands{};
+    std::copy_n(launch.operands, output + 1, operands.begin());
+    for (const auto& [i, part, in, out] : copies) {
+      operands[i] = part.In(launch);
+      if (in != nullptr) BERTH_RETURN_IF_ERROR(LaunchOn(*in, {launch.operands[i], operands[i]}));
+    }
+    BERTH_RETURN_IF_ERROR(multiply->Launch({operands.data(), rest.In(launch)}));
+    if (copies.back().out == nullptr) return absl::OkStatus();
+    return LaunchOn(*copies.back().out, {operands[output], launch.operands[output]});
+  });
+}
+
 }  // namespace
 
+KernelSpec EpilogueOf(MatMul::Epilogue epilogue, const Layout& sums) {
+  Layout bias = {sums.dtype, sums.shape, Dims(sums.rank(), 0)};
+  bias.strides.back() = 1;
+  Expression finish = Expression::Identity(sums.dtype);
+  int32_t value = finish.Add({ScalarOp::kInput, sums.dtype, {}, 1});
+  value = finish.Add({ScalarOp::kAdd, sums.dtype, {0, value}});
+  if (epilogue == MatMul::Epilogue::kBiasRelu) {
+    const int32_t zero = finish.Add({ScalarOp::kConstant, sums.dtype});
+    value = finish.Add({ScalarOp::kMax, sums.dtype, {value, zero}});
+  }
+  finish.results = {value};
+  return {Map{finish}, {sums, bias}, {sums}};
+}
+
 Prepared Prepare(const Context& context, const MatMul& matmul, const KernelSpec& spec) {
-  const auto fallback = [&] {
+  // NVIDIA does not promise that its ReLU keeps a NaN, and a test could show that for one kernel
+  // only.
+  if (matmul.epilogue == MatMul::Epilogue::kBiasRelu) {
+    return PrepareInTwoPasses(context, matmul, spec);
+  }
+  const std::optional<int64_t> calls = CountLibraryCalls(spec);
+  const double multiplies = 1.0 * spec.outputs[0].elements() * spec.inputs[0].shape.back();
+  if (!calls || (*calls > kFewCalls && multiplies / *calls < kLongCallMultiplies)) {
+    if (const auto packed = WithPackedOperands(spec)) return PreparePacked(context, spec, *packed);
+  }
+  const auto by_own_kernels = [&] {
     return matmul.epilogue == MatMul::Epilogue::kNone ? PrepareAsReduction(context, matmul, spec)
                                                       : PrepareInTwoPasses(context, matmul, spec);
   };
-  const std::optional<Calls> calls = ListCalls(matmul, spec, context.allow_tf32);
-  if (!calls) return fallback();
-  const double multiplies = 1.0 * spec.outputs[0].elements() * calls->problem.k;
   return PrepareFromLibrary(
-      spec, context.allow_tf32, multiplies,
-      [&](int alignment) { return PrepareCalls(context, *calls, alignment); }, fallback);
+      context, spec,
+      {.library = Facility::kCublasLt,
+       .is_suited = calls.has_value(),
+       .multiplies = multiplies,
+       .prepare = [&](int alignment) { return PrepareLibraryCalls(context, spec, alignment); },
+       .fall_back = by_own_kernels});
 }
 
 }  // namespace berth::cuda

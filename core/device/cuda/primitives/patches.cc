@@ -120,12 +120,15 @@ Prepared PrepareByPatches(const Context& context, const Convolution& convolution
       .batch_cells = batch_cells,
       .cell_bytes = y.back() * element_bytes,
       .result_bytes = spec.outputs[0].elements() * element_bytes};
-  BERTH_ASSIGN_OR_RETURN(launcher.product,
-                         Prepare(context, ProductOf(convolution, w, batch_cells)));
+  const auto prepare_product = [&](int64_t count) {
+    KernelSpec product = ProductOf(convolution, w, count);
+    product.allow_tf32 = spec.allow_tf32;
+    return Prepare(context, product);
+  };
+  BERTH_ASSIGN_OR_RETURN(launcher.product, prepare_product(batch_cells));
   int64_t rest_bytes = launcher.product->workspace_bytes();
   if (const int64_t last = cells % batch_cells; last > 0) {
-    BERTH_ASSIGN_OR_RETURN(launcher.last_product,
-                           Prepare(context, ProductOf(convolution, w, last)));
+    BERTH_ASSIGN_OR_RETURN(launcher.last_product, prepare_product(last));
     rest_bytes = std::max(rest_bytes, launcher.last_product->workspace_bytes());
   }
   WorkspacePlan plan;

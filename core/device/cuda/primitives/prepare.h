@@ -12,6 +12,7 @@ namespace berth::cuda {
 
 class Blas;
 class Dnn;
+class Fallbacks;
 class FaultRecord;
 class ModuleCache;
 
@@ -23,12 +24,13 @@ struct Context {
   FaultRecord& faults;
   const Blas& blas;
   Dnn& dnn;
-  bool allow_tf32;
+  Fallbacks& fallbacks;
 };
 
 using Prepared = absl::StatusOr<std::unique_ptr<Kernel>>;
 
-// The second argument is the spec's primitive.
+// The second argument is the spec's primitive. These kernels find host inputs on the device too:
+// see LaunchQueue.
 Prepared Prepare(const Context& context, const Map& map, const KernelSpec& spec);
 Prepared Prepare(const Context& context, const Reduce& reduce, const KernelSpec& spec);
 Prepared Prepare(const Context& context, const Scan& scan, const KernelSpec& spec);

@@ -1,5 +1,4 @@
 #include <array>
-#include <cstring>
 
 #include "core/device/cuda/jit/module_cache.h"
 #include "core/device/cuda/jit/source.h"
@@ -21,9 +20,8 @@ Prepared Prepare(const Context& context, const Random& random, const KernelSpec&
   const int group_size =
       SizeOf(output.dtype) == 8 ? philox::kGroupSize<double> : philox::kGroupSize<float>;
   return MakeKernel(0, [=](const LaunchArguments& launch) mutable {
-    RandomParameters parameters = {.count = count};
-    std::memcpy(parameters.stream, launch.operands[0], sizeof(parameters.stream));
-    return function.Launch(Grid::Of(CeilDiv(count, group_size)), launch.operands[1], parameters);
+    return function.Launch(Grid::Of(CeilDiv(count, group_size)), launch.operands[0],
+                           launch.operands[1], RandomParameters{count});
   });
 }
 

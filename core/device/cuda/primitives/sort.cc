@@ -13,6 +13,43 @@ bool CountingIsQuicker(const SortParameters& p) {
   return p.length <= 128 || (p.length <= 1024 && p.rows * p.length * p.length <= (1 << 27));
 }
 
+// Selecting takes time with the number that is kept, and reads each element about once.
+constexpr int64_t kMostSelected = 64;
+
+// Rounds of SelectBest, each on what the last has left, until one chunk holds a row.
+Prepared PrepareSelection(const std::shared_ptr<Module>& module, SortParameters parameters,
+                          int value_bytes) {
+  struct Round {
+    SortParameters parameters;
+    WorkspacePlan::Part values = {};
+    WorkspacePlan::Part positions = {};
+  };
+  WorkspacePlan plan;
+  std::vector<Round> rounds;
+  for (; parameters.length > kSelectionChunk; parameters.length = SelectedLength(parameters)) {
+    const int64_t left = parameters.rows * SelectedLength(parameters);
+    rounds.push_back({parameters, plan.Add(left * value_bytes), plan.Add(left * sizeof(Int64))});
+  }
+  rounds.push_back({parameters});
+  return MakeKernel(plan.bytes(), [rounds, select = Function(module, "SelectBest")](
+                                      const LaunchArguments& launch) mutable {
+    void* input = launch.operands[0];
+    void* origins = nullptr;
+    for (const Round& round : rounds) {
+      const bool is_last = &round == &rounds.back();
+      void* const values = is_last ? launch.operands[1] : round.values.In(launch);
+      void* const positions = is_last ? launch.operands[2] : round.positions.In(launch);
+      const int64_t warps =
+          round.parameters.rows * CeilDiv(round.parameters.length, kSelectionChunk);
+      BERTH_RETURN_IF_ERROR(select.Launch(Grid::Of(warps * kWarpThreads), input, origins, values,
+                                          positions, round.parameters));
+      input = values;
+      origins = positions;
+    }
+    return absl::OkStatus();
+  });
+}
+
 Prepared PrepareRadixSort(const Context& context, const std::shared_ptr<Module>& module,
                           const SortParameters& parameters, int value_bits) {
   const int row_bits = std::bit_width<uint64_t>(parameters.rows - 1);
@@ -50,6 +87,9 @@ Prepared Prepare(const Context& context, const Sort& sort, const KernelSpec& spe
   const auto module = context.modules.Get(ModuleSource(
       "sort.cuh", Alias("T", TypeName(input.dtype)) + Alias("Bits", BitsName(input.dtype))));
   if (!CountingIsQuicker(parameters)) {
+    if (parameters.kept <= kMostSelected) {
+      return PrepareSelection(module, parameters, SizeOf(input.dtype));
+    }
     return PrepareRadixSort(context, module, parameters, 8 * SizeOf(input.dtype));
   }
   return MakeKernel(0, [parameters, function = Function(module, "SortByCounting")](

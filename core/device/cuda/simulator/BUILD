@@ -55,7 +55,7 @@ berth_library(
     hdrs = ["simulator.h"],
     visibility = [
         "//core/device/cuda:__subpackages__",
-        "//tools/gpu_check:__pkg__",
+        "//tests/memory:__pkg__",
     ],
     deps = [
         ":grid_runner",

@@ -68,6 +68,23 @@ bool AddressSpace::Unmap(std::byte* page) {
   return pages_.erase(page) == 1 && host_.Unmap(Find(reserved_, page, kPageBytes), kPageBytes).ok();
 }
 
+std::byte* AddressSpace::Allocate(int64_t bytes) {
+  bytes = (bytes + kPageBytes - 1) & -kPageBytes;
+  std::byte* const address = Reserve(bytes);
+  if (address == nullptr || !Map(address) || !host_.Map(address + bytes, bytes).ok())
+    return nullptr;
+  for (int64_t offset = 0; offset < bytes; offset += kPageBytes) pages_[address + offset] = true;
+  return address;
+}
+
+bool AddressSpace::Free(std::byte* address) {
+  const auto range = reserved_.find(address);
+  if (range == reserved_.end()) return false;
+  const int64_t bytes = range->second.bytes;
+  pages_.erase(pages_.lower_bound(address), pages_.lower_bound(address + bytes));
+  return Release(address, bytes);
+}
+
 std::byte* AddressSpace::Contents(const void* address, int64_t bytes) const {
   std::byte* contents = Find(reserved_, address, bytes);
   if (contents == nullptr) return nullptr;

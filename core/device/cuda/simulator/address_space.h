@@ -28,6 +28,11 @@ class AddressSpace {
   bool Open(std::byte* page);
   bool Unmap(std::byte* page);
 
+  // Whole pages, reserved, mapped and open. Only the first is poisoned, so the rest cost nothing
+  // until they are used.
+  std::byte* Allocate(int64_t bytes);
+  bool Free(std::byte* address);
+
   int64_t mapped_bytes() const { return static_cast<int64_t>(pages_.size()) * kPageBytes; }
 
   // Where these device bytes live, or null unless all of them can be used.

@@ -105,13 +105,13 @@ struct Gemm {
   bool tf32;
   void* workspace;
   std::optional<DeviceArray> bias = std::nullopt;
-  bool relu = false;
 
   cudaError_t Run(const AddressSpace& memory) const {
     const auto left = a.Read(memory, tf32);
     const auto right = b.Read(memory, tf32);
     auto result = beta == 0 ? std::vector<double>(d.layout.elements()) : c.Read(memory);
-    if (left && right && result && UseWorkspace(memory, workspace, kWorkspaceBytes)) {
+    const bool has_room = workspace == nullptr || UseWorkspace(memory, workspace, kWorkspaceBytes);
+    if (left && right && result && has_room) {
       Multiply(left->data(), right->data(), *result);
       if (ApplyEpilogue(memory, *result) && d.Write(memory, *result)) return cudaSuccess;
     }
@@ -122,7 +122,6 @@ struct Gemm {
     const auto addends = bias ? bias->Read(memory) : std::vector<double>{-0.0};
     for (size_t i = 0; addends && i < result.size(); ++i) {
       result[i] += (*addends)[i % addends->size()];
-      if (relu && result[i] < 0) result[i] = 0;
     }
     return addends.has_value();
   }
@@ -155,6 +154,8 @@ extern "C" {
 const char* cublasLtGetStatusName(cublasStatus_t /*status*/) {
   return "see the simulator's output";
 }
+
+size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return Create(handle, 0); }
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return Destroy<int>(handle); }
@@ -253,9 +254,13 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                .alpha = Scale(operation, alpha),
                .beta = Scale(operation, beta),
                .tf32 = operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32,
-               .workspace = workspace,
-               .relu = operation.Has(CUBLASLT_EPILOGUE_RELU)};
-  const uint64_t* alignment = algorithm->data;
+               .workspace = workspace};
+  if (operation.Has(CUBLASLT_EPILOGUE_RELU)) return Invalid("a ReLU epilogue may turn NaN into 0");
+  if (algorithm != nullptr && machine->settings.products_refuse_their_algorithm) {
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+  constexpr uint64_t kAnyAlignment[] = {1, 1, 1, 1, 1};
+  const uint64_t* alignment = algorithm != nullptr ? algorithm->data : kAnyAlignment;
   for (const DeviceArray* operand : {&gemm.a, &gemm.b, &gemm.c, &gemm.d}) {
     if (!operand->IsAlignedTo(static_cast<int64_t>(*alignment++))) {
       return Invalid("a matrix is less aligned than its heuristic was told");
@@ -266,7 +271,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
     gemm.bias = {reinterpret_cast<const void*>(operation.bias),
                  Layout::Dense(gemm.d.layout.dtype, {As<Matrix>(d_layout).rows})};
   }
-  if (workspace_bytes < kWorkspaceBytes) return Invalid("a product's workspace is too small");
+  if (algorithm != nullptr && (workspace == nullptr || workspace_bytes < kWorkspaceBytes)) {
+    return Invalid("a product's workspace is too small");
+  }
   if (d == a || d == b) return Invalid("a product overwrites its input");
   ++machine->counters.launches;
   machine->Enqueue([gemm, &memory = machine->memory] { return gemm.Run(memory); });

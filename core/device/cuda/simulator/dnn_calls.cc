@@ -74,6 +74,8 @@ extern "C" {
 const char* cudnnGetErrorString(cudnnStatus_t /*status*/) { return "see the simulator's output"; }
 void cudnnGetLastErrorString(char* message, size_t /*capacity*/) { *message = '\0'; }
 
+size_t cudnnGetVersion() { return CUDNN_VERSION; }
+
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   *handle = new cudnnContext;
   return CUDNN_STATUS_SUCCESS;

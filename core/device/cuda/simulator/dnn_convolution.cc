@@ -45,10 +45,16 @@ Dims Integers(const DnnNode& node, cudnnBackendAttributeName_t name) {
   return {values.begin(), values.end()};
 }
 
+DType TypeIn(const DnnNode& node, cudnnBackendAttributeName_t name) {
+  const auto type = node.Value<cudnnDataType_t>(name);
+  if (type == CUDNN_DATA_HALF) return DType::kFloat16;
+  if (type == CUDNN_DATA_BFLOAT16) return DType::kBfloat16;
+  return type == CUDNN_DATA_DOUBLE ? DType::kFloat64 : DType::kFloat32;
+}
+
 // With the channels, which cuDNN lists second, moved to the end.
 Layout LayoutOf(const DnnNode& tensor) {
-  const bool wide = tensor.Value<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE) == CUDNN_DATA_DOUBLE;
-  Layout layout = {wide ? DType::kFloat64 : DType::kFloat32,
+  Layout layout = {TypeIn(tensor, CUDNN_ATTR_TENSOR_DATA_TYPE),
                    Integers(tensor, CUDNN_ATTR_TENSOR_DIMENSIONS),
                    Integers(tensor, CUDNN_ATTR_TENSOR_STRIDES)};
   for (Dims* list : {&layout.shape, &layout.strides}) {
@@ -129,6 +135,8 @@ bool IsSoundConvolution(const DnnNode& operation) {
   if (axes < 2 || x.size() != axes + 2 || w.size() != x.size() || y.size() != x.size() ||
       x[0] != y[0] || w[0] != y.back() || x.back() % w.back() != 0 ||
       y.back() % (x.back() / w.back()) != 0 ||
+      TypeIn(*parts.convolution, CUDNN_ATTR_CONVOLUTION_COMP_TYPE) !=
+          ComputeType(ElementTypeOf(operation)) ||
       parts.convolution->Value<cudnnConvolutionMode_t>(CUDNN_ATTR_CONVOLUTION_CONV_MODE) !=
           CUDNN_CROSS_CORRELATION) {
     return false;

@@ -2,14 +2,16 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include "absl/base/no_destructor.h"
+#include "absl/strings/str_format.h"
 
 namespace berth::cuda::simulator {
 namespace {
 
 // A real queue is finite too, and makes the host wait when it is full.
-constexpr int64_t kQueueLength = 4096;
+constexpr int64_t kQueueLength = 16384;
 
 std::mutex& TheMutex() {
   static absl::NoDestructor<std::mutex> mutex;
@@ -42,6 +44,7 @@ cudaError_t Machine::Admit(cudaStream_t stream) {
   if (stream == nullptr) {
     return Refuse(cudaErrorInvalidResourceHandle, "the default stream is not ordered with ours");
   }
+  if (capture == nullptr) ++counters.calls;
   current = reinterpret_cast<Queue*>(stream);
   return Admit();
 }
@@ -76,6 +79,16 @@ cudaError_t Machine::RunUntil(Queue& queue, int64_t count) {
 cudaError_t Machine::RunAll() {
   for (Queue& queue : queues) RunUntil(queue, queue.enqueued());
   return sticky_error;
+}
+
+void Machine::ExportCounters() const {
+  static const char* const path = std::getenv("BERTH_SIMULATOR_COUNTERS");
+  if (path == nullptr) return;
+  std::ofstream(path) << absl::StrFormat(
+      R"({"calls": %d, "uploads": %d, "launches": %d, "waits": %d, "bytes_to_device": %d, )"
+      R"("bytes_to_host": %d, "pages_mapped": %d})",
+      counters.calls, counters.uploads, counters.launches, counters.synchronizations,
+      counters.bytes_to_device, counters.bytes_to_host, counters.pages_mapped);
 }
 
 MachineLock::MachineLock() : lock_(TheMutex()), machine_(TheMachine()) {}

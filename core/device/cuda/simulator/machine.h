@@ -54,7 +54,7 @@ struct Machine {
   // The error that any call meets before it does anything.
   cudaError_t Admit() const;
 
-  // The same for a call on `stream`, which becomes the current one.
+  // The same for a call on `stream`, which becomes the current one. Counts the call.
   cudaError_t Admit(cudaStream_t stream);
 
   // On the current stream: a kernel, or other work.
@@ -64,6 +64,8 @@ struct Machine {
   // Runs a stream until `count` pieces of its work have been done since its start.
   cudaError_t RunUntil(Queue& queue, int64_t count);
   cudaError_t RunAll();
+
+  void ExportCounters() const;
 
   Settings settings;
   Counters counters;

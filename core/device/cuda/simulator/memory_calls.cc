@@ -28,7 +28,7 @@ CUresult GetDevice(CUdevice* device, int ordinal) {
 }
 
 CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
-  *value = 1;
+  *value = MachineLock()->settings.has_virtual_memory ? 1 : 0;
   return Legal(attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
                "an attribute that is not simulated");
 }
@@ -134,19 +134,16 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
   const MachineLock machine;
-  if (bytes > kPageBytes) return Refuse(cudaErrorInvalidValue, "large buffers belong in the heap");
-  std::byte* page = machine->memory.Reserve(kPageBytes);
-  *address = page;
-  const bool mapped = page != nullptr && machine->memory.Map(page) && machine->memory.Open(page);
-  return mapped ? cudaSuccess : cudaErrorMemoryAllocation;
+  const bool fits = static_cast<int64_t>(bytes) <= FreeBytes(*machine);
+  *address = fits ? machine->memory.Allocate(static_cast<int64_t>(bytes)) : nullptr;
+  return *address != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaFree(void* address) {
   const MachineLock machine;
   machine->RunAll();
-  auto* page = static_cast<std::byte*>(address);
-  const bool freed = machine->memory.Unmap(page) && machine->memory.Release(page, kPageBytes);
-  return freed ? cudaSuccess : cudaErrorInvalidValue;
+  return machine->memory.Free(static_cast<std::byte*>(address)) ? cudaSuccess
+                                                                : cudaErrorInvalidValue;
 }
 
 }  // extern "C"

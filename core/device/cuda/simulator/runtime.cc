@@ -18,6 +18,7 @@ namespace {
 cudaError_t Wait(Machine& machine, Queue& queue, int64_t count) {
   if (const cudaError_t error = machine.ForbidCapture("a wait")) return error;
   if (count > queue.done) ++machine.counters.synchronizations;
+  machine.ExportCounters();
   return machine.RunUntil(queue, count);
 }
 
@@ -141,6 +142,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const MachineLock machine;
+  ++machine->counters.calls;
   if (machine->settings.fault == PlantedFault::kMissingEventSynchronization) return cudaSuccess;
   if (event->queue == nullptr) return machine->sticky_error;
   return Wait(*machine, *event->queue, event->work_before);
@@ -171,6 +173,7 @@ cudaError_t cudaMemcpyAsync(void* destination, const void* source, size_t count,
   }
   if (Overlap(destination, source, bytes)) return Refuse(cudaErrorInvalidValue, "a copy overlaps");
   CopiedBytes(machine->counters, kind) += bytes;
+  if (kind == cudaMemcpyHostToDevice) ++machine->counters.uploads;
   if (RunsBesideAKernel(*machine)) machine->counters.bytes_beside_kernels += bytes;
   machine->EnqueueOther([=] {
     const auto [to, from] = sides();

@@ -11,7 +11,7 @@
 //  - An illegal access is reported late, and then by every call.
 //
 // With BERTH_SIMULATOR_FAILS_AFTER=N in the environment, the card is lost after N launches and
-// copies.
+// copies. With BERTH_SIMULATOR_COUNTERS=FILE, the counters are written there as JSON at each wait.
 //
 // It shows that the code is consistent with the documentation. It says nothing about speed.
 
@@ -22,6 +22,8 @@
 namespace berth::cuda::simulator {
 
 struct Counters {
+  int64_t calls = 0;  // That queue work, order it or wait for it.
+  int64_t uploads = 0;
   int64_t launches = 0;  // Of kernels, ours and the libraries'.
   int64_t graph_launches = 0;
   int64_t launches_in_graphs = 0;  // They count among `launches` too.
@@ -49,6 +51,8 @@ struct Settings {
   int multiprocessors = 132;
   int64_t memory_bytes = int64_t{16} << 30;
   bool libraries_have_plans = true;
+  bool products_refuse_their_algorithm = false;
+  bool has_virtual_memory = true;
   bool has_room_for_graphs = true;
   bool copy_streams_run_early = false;  // Those with no kernel: as soon as they may, not as late.
   PlantedFault fault = PlantedFault::kNone;

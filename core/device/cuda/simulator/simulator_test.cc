@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/device/cuda/driver/virtual_memory.h"
+#include "core/device/cuda/driver/card_memory.h"
 #include "core/device/cuda/jit/module_cache.h"
 #include "core/device/cuda/jit/source.h"
 
@@ -52,9 +52,12 @@ class Simulator : public testing::Test {
   ModuleCache modules_{stream_, Compiler::For(90).value()};
   FaultRecord faults_ = FaultRecord::Create(stream_).value();
   UseHistory uses_ = UseHistory::Create(stream_).value();
-  LaunchQueue launches_{stream_, faults_, uses_, /*uses_graphs=*/false};
-  std::unique_ptr<Transfers> transfers_ = Transfers::Create(stream_, launches_, uses_).value();
-  std::unique_ptr<DeviceMemory> memory_ = CreateVirtualMemory(stream_, *transfers_).value();
+  std::unique_ptr<Fallbacks> fallbacks_ = Fallbacks::FromEnvironment(nullptr).value();
+  std::unique_ptr<LaunchQueue> launches_ =
+      LaunchQueue::Create(stream_, faults_, uses_, *fallbacks_).value();
+  std::unique_ptr<Transfers> transfers_ = Transfers::Create(stream_, *launches_, uses_).value();
+  std::unique_ptr<DeviceMemory> memory_ =
+      CardMemory::Create(stream_, *launches_, *transfers_, *fallbacks_).value();
   std::byte* page_ = memory_->Reserve(2 * memory_->page_bytes()).value();
 };
 using SimulatorDeathTest = Simulator;
@@ -77,9 +80,12 @@ TEST_F(Simulator, WorkWaitsForASynchronization) {
 TEST_F(Simulator, RefusesBadCopies) {
   int pageable = 0;
   EXPECT_FALSE(stream_.Copy(page_, &pageable, 4, cudaMemcpyHostToDevice).ok());
-  EXPECT_FALSE(memory_->CopyOnDevice(page_, page_ + 8, 9).ok());
-  EXPECT_FALSE(memory_->CopyOnDevice(page_ + memory_->page_bytes() - 4, page_, 8).ok());
-  EXPECT_TRUE(memory_->CopyOnDevice(page_, page_ + 8, 8).ok());
+  const auto copy = [&](std::byte* to, std::byte* from, int64_t bytes) {
+    return stream_.Copy(to, from, bytes, cudaMemcpyDeviceToDevice).ok();
+  };
+  EXPECT_FALSE(copy(page_, page_ + 8, 9));
+  EXPECT_FALSE(copy(page_ + memory_->page_bytes() - 4, page_, 8));
+  EXPECT_TRUE(copy(page_, page_ + 8, 8));
 }
 
 TEST_F(Simulator, RefusesBadLaunchesAndCarriesOn) {
