@@ -60,6 +60,7 @@ def client(name: str, target: str, xla: bool, seconds: float) -> None:
     import numpy as np
     import tensorflow.compat.v1 as tf
 
+    import models  # noqa: F401 (adds its workloads)
     from workloads import WORKLOADS
 
     tf.disable_v2_behavior()
@@ -131,7 +132,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "workloads", nargs="*", default=DEFAULT, help="also: big_lstm (needs about 10 GB)"
+        "workloads", nargs="*", default=DEFAULT, help="also: models.py, and big_lstm (10 GB)"
     )
     parser.add_argument(
         "--berth", help="command that becomes the server process (it must exec, not fork)"

@@ -8,7 +8,7 @@ import tensorflow.compat.v1 as tf
 
 Feeds = Dict[tf.Tensor, Any]
 Step = Tuple[List[Any], Union[Feeds, Iterator[Feeds]]]  # Fetches, and the feeds of each step.
-WORKLOADS: Dict[str, Callable[[], Step]] = {}
+WORKLOADS: Dict[str, Callable[..., Step]] = {}
 
 
 def workload(build: Callable[..., Step]) -> Callable[..., Step]:
@@ -35,8 +35,19 @@ def dense(name: str, x: tf.Tensor, units: int) -> tf.Tensor:
     )
 
 
+def learning_rate(default: float) -> tf.Tensor:
+    rate = tf.placeholder_with_default(default, [])
+    tf.add_to_collection("learning_rates", (rate, default))
+    return rate
+
+
+def decayed_rate(step: int) -> Feeds:
+    """Feeds that give each step a learning rate of its own."""
+    return {rate: default * 0.9**step for rate, default in tf.get_collection("learning_rates")}
+
+
 def train(loss: tf.Tensor) -> List[Any]:
-    return [loss, tf.train.AdamOptimizer(1e-4).minimize(loss)]
+    return [loss, tf.train.AdamOptimizer(learning_rate(1e-4)).minimize(loss)]
 
 
 def classify(logits: tf.Tensor) -> List[Any]:
@@ -107,8 +118,8 @@ def gru_unrolled(steps: int = 35, batch: int = 4, units: int = 64) -> Step:
 
 
 @workload
-def lstm_loop() -> Step:
-    return lstm(steps=100, batch=16, width=88, units=256)
+def lstm_loop(batch: int = 16, width: int = 88, units: int = 256) -> Step:
+    return lstm(100, batch, width, units)
 
 
 @workload
@@ -207,6 +218,6 @@ def transformer(batch: int = 8, length: int = 128, width: int = 256, heads: int 
 
 
 @workload
-def big_lstm() -> Step:
+def big_lstm(width: int = 11025, units: int = 3500) -> Step:
     """The 6 GB card's model: a [14525, 14000] kernel trained with Adam."""
-    return lstm(steps=8, batch=4, width=11025, units=3500)
+    return lstm(steps=8, batch=4, width=width, units=units)

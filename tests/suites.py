@@ -43,7 +43,11 @@ def with_client(suite: Suite) -> Suite:
 SUITES = [
     bazel_test("unit", "//..."),
     *from_each(CLIENTS, Suite("acceptance/cpu", ACCEPTANCE, serve=CPU)),
-    *from_each(CLIENTS, on_simulator(Suite("acceptance/cuda", f"{ACCEPTANCE} --timeout 600"))),
+    # Each program once.
+    on_simulator(Suite("acceptance/cuda/tf-1.14", f"{ACCEPTANCE} --timeout 600", "tf-1.14")),
+    on_simulator(
+        Suite("acceptance/cuda/tf-2.19", f"{ACCEPTANCE} --timeout 600 --unless-for 1.14", NEWEST)
+    ),
     *from_each(CLIENTS, Suite("ops/cpu", f"{OPS} --record {{scratch}}", serve=CPU)),
     on_simulator(Suite("ops/cuda", f"{OPS} {SIMULATED_OPS}", NEWEST)),
     Suite("random_graphs/tf-1.1", f"{RANDOM_GRAPHS} --count 15", CLIENTS[0], serve=CPU),
@@ -57,6 +61,13 @@ SUITES = [
     Suite("ops/list", "tests/ops/op_list.py --berth {berth}", NEWEST, reads_sources=True),
     *from_each(CLIENTS, Suite("master_service", "tests/server/master_service.py")),
     Suite("gpu-check", "tests/gpu_check.py", NEWEST, needs=[SIMULATOR_TARGET], reads_sources=True),
+    Suite(
+        "step_cost",
+        "tests/step_cost.py",
+        NEWEST,
+        needs=[SIMULATOR_TARGET],
+        env={"PYTHONPATH": f"{ROOT}:{ROOT}/bench:{ROOT}/tools/gpu_check"},
+    ),
     Suite("package/archive", "tests/package/archive.py", NEWEST, reads_sources=True),
     Suite("package/doctor", "tests/package/doctor.py", NEWEST, needs=[SIMULATOR_TARGET]),
     Suite("package/completion", "tests/package/completion.py", "deploy"),

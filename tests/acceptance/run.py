@@ -125,9 +125,11 @@ def parse():
         default=os.path.join(os.path.dirname(os.path.abspath(__file__)), "programs"),
     )
     parser.add_argument("--group", nargs="+", action="append", default=[], metavar="G")
+    parser.add_argument("--unless-for", metavar="VERSION", help="omit what that client runs")
     parser.add_argument("--scratch", metavar="DIR", help="a directory that the server sees too")
     parser.add_argument("--timeout", type=float, default=60, help="seconds per program")
     parser.add_argument("--list-ops", action="store_true", help="print op types; needs no target")
+    parser.add_argument("--announce", metavar="FILE", help="names the program at hand")
     parser.add_argument("--verbose", action="store_true", help="show logs and tracebacks")
     args = parser.parse_args()
     if not args.target and not args.list_ops:
@@ -157,6 +159,8 @@ def main():
     passed, failed, skipped, ops = 0, 0, 0, {}
     for name, program in programs:
         try:
+            if args.unless_for in program["VERSIONS"]:
+                continue
             if VERSION not in program["VERSIONS"]:
                 skipped += 1
                 status, note = "skip", ": not for TensorFlow " + VERSION
@@ -166,6 +170,9 @@ def main():
                 continue
             else:
                 probe(args.target)
+                if args.announce:
+                    with open(args.announce, "w") as announcement:
+                        announcement.write(name)
                 in_child(check, program, args)
                 passed += 1
                 status, note = "ok", ""

@@ -48,6 +48,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", required=True, help="grpc://HOST:PORT")
     parser.add_argument("--record", type=Path, help="a folder for the list of ops that were run")
+    parser.add_argument("--announce", type=Path, help="a file that names the case at hand")
     parser.add_argument("patterns", nargs="*", help="families or cases; * matches anything")
     arguments = parser.parse_args()
     cases = selected(arguments.patterns)
@@ -56,6 +57,8 @@ def main():
     executed = op_trace.install() if arguments.record else set()
     failed = 0
     for case in cases:
+        if arguments.announce:
+            arguments.announce.write_text(case.family + "/" + case.name)
         problems = problems_of(case, arguments.target)
         if problems:
             failed += 1

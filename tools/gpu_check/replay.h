@@ -1,40 +1,29 @@
 #pragma once
 
-// Steps that record.py wrote down from TensorFlow, run again without it.
+// Makes the calls that recording.py wrote down, and compares the answers with those of that time.
 
-#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "core/runtime/engine.h"
-#include "proto/tensorflow/graph.pb.h"
+#include "absl/status/statusor.h"
 
 namespace berth {
 
-struct Recording {
-  tensorflow::GraphDef graph;
-  std::vector<StepRequest> steps;  // The initializer, training steps, then a look at the variables.
+struct ReplayOptions {
+  std::string address;
+  std::string path;
+  std::string folder;     // For the recording's files. Its name is as long as their first folder's.
+  std::string precision;  // What sessions ask for: "float32", "tf32", "float16" or "bfloat16".
+  std::string token;      // Empty if the server has no users.
+  double slack = 1;       // Multiplies every tolerance.
+  double seconds_for_a_call = 0;
 };
 
-absl::StatusOr<Recording> ReadRecording(const std::string& path);
+// A line for each answer that differs. An error if the replay cannot go on: DeadlineExceeded or
+// Unavailable if the server hangs or dies.
+absl::StatusOr<std::vector<std::string>> Replay(const ReplayOptions& options);
 
-// An engine with one session that has the recording's graph.
-struct Stage {
-  static absl::StatusOr<Stage> Create(const Recording& recording, std::unique_ptr<Device> device,
-                                      EngineOptions options = {});
-
-  std::unique_ptr<Engine> engine;
-  std::shared_ptr<Session> session;
-};
-
-// All that the steps fetch, by name, in order.
-using Fetched = std::vector<std::pair<std::string, HostTensor>>;
-
-absl::StatusOr<Fetched> Replay(const Recording& recording, std::unique_ptr<Device> device);
-
-// The greatest difference, as a fraction of the largest magnitude in its tensor. An error names the
-// first element that is further off than `tolerance`, or is not finite.
-absl::StatusOr<double> Compare(const Fetched& actual, const Fetched& expected, double tolerance);
+// Replays up to the call that is marked for timing, and gives the median of its milliseconds.
+absl::StatusOr<double> TimeReplay(const ReplayOptions& options);
 
 }  // namespace berth

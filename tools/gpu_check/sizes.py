@@ -1,19 +1,25 @@
-"""The arguments of each model: small for checking results, and large for timing a GPU."""
+"""The arguments of each model of bench/: its own for a card, and small ones for the simulator."""
 
-SIZES = {
-    "small": {
-        "mlp": {"batch": 16, "inputs": 100, "units": 96},
-        "gru_unrolled": {"steps": 4, "batch": 4, "units": 24},
-        "lstm": {"steps": 12, "batch": 4, "width": 22, "units": 32},
-        "convnet": {"batch": 4, "side": 16, "first": 8},
-        "transformer": {"batch": 2, "length": 16, "width": 32, "heads": 4},
-        "embeddings": {"batch": 32, "words": 200, "width": 24},
-    },
-    "large": {
-        "mlp": {"batch": 1024, "inputs": 784, "units": 4096},
-        "gru_unrolled": {"steps": 35, "batch": 32, "units": 256},
-        "lstm": {"steps": 100, "batch": 64, "width": 256, "units": 1024},
-        "convnet": {"batch": 128, "side": 64, "first": 64},
-        "transformer": {"batch": 16, "length": 256, "width": 512, "heads": 8},
-    },
+from __future__ import annotations
+
+SMALL: dict[str, dict[str, int]] = {
+    "resnet50": {"batch": 4, "side": 64, "first": 4},
+    "gpt": {"words": 96, "width": 48, "length": 32, "batch": 2},
+    "lstm_loop": {"batch": 4, "width": 48, "units": 16},
+    "mobilenet_v2": {"batch": 4, "side": 64, "divisor": 8},
+    "gpt_decode": {"words": 64, "width": 16, "tokens": 6},
+    "resnet50_infer": {"side": 32, "first": 4},
+    "embeddings": {"batch": 32, "fields": 20, "rows": 200, "width": 24},
+    "gru_unrolled": {"steps": 4, "batch": 4, "units": 24},
+    "mlp": {"batch": 16, "inputs": 100, "units": 96},
+    "convnet": {"batch": 4, "side": 16, "first": 8},
+    "transformer": {"batch": 2, "length": 16, "width": 32, "heads": 4},
+    "deep_mlp": {"batch": 4, "width": 128, "layers": 12},
+    "big_lstm": {"width": 110, "units": 35},
 }
+FULL: dict[str, dict[str, int]] = {name: {} for name in SMALL}
+SIZES = {"small": SMALL, "full": FULL}
+
+# Device memory under which big_lstm must train without eviction, and deep_mlp cannot.
+BIG_LSTM_LIMIT = {"small": 1 << 20, "full": 5484118016}
+DEEP_MLP_LIMIT = {"small": 1 << 20, "full": 48 << 20}

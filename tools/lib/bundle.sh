@@ -54,7 +54,7 @@ make_relocatable() {
       *) if [[ -e $path ]]; then install "$path" "$bundle/lib/$name"; fi ;;
     esac
   done
-  "$env/bin/x86_64-conda-linux-gnu-strip" "$@" "$bundle"/lib/lib{stdc++,gcc_s}.so.*
+  "$env/bin/x86_64-conda-linux-gnu-strip" "$bundle"/lib/lib{stdc++,gcc_s}.so.*
   # shellcheck disable=SC2016  # $ORIGIN is for the dynamic linker.
   "$env/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib' "$@"
 }
