@@ -112,7 +112,7 @@ TEST(SeveralServers, ASessionOpensOnTheRoomiestThatLivesAndStaysThere) {
   ASSERT_TRUE(first.WriteVariable("table", Counting(3 << 17)).ok());
   const RemoteSession second = Ok(client.CreateSession(graph));
   EXPECT_EQ(second.server(), addresses[2]);
-  servers[2]->Stop({});
+  servers[2]->Drain({});
   EXPECT_TRUE(absl::IsUnavailable(second.ListVariables().status()));
   EXPECT_TRUE(first.ReadVariable("table").ok());
   EXPECT_EQ(Ok(client.CreateSession(graph)).server(), addresses[1]);

@@ -25,6 +25,7 @@ namespace {
 constexpr std::chrono::seconds kPatienceWithOneOfSeveral(3);
 constexpr int kLongestReconnectPauseMs = 1000;
 constexpr size_t kMaxTokenBytes = 1024;
+constexpr int64_t kHasState = std::numeric_limits<int64_t>::max();
 
 grpc::ChannelArguments Arguments(bool with_tls) {
   grpc::ChannelArguments arguments;
@@ -87,7 +88,7 @@ std::string Complaint(const Connection& server, const absl::Status& answer) {
                       "; ", advice, ". (", answer.message(), ")");
 }
 
-// The server's room, or the most that there is if it has the caller's named state.
+// The server's room, or kHasState if it has the caller's named state.
 absl::StatusOr<int64_t> Merit(Connection& server, const std::string& state_name,
                               std::chrono::seconds patience) {
   using Stub = Connection::Stub;
@@ -97,7 +98,7 @@ absl::StatusOr<int64_t> Merit(Connection& server, const std::string& state_name,
   const bool has_state = std::ranges::any_of(list.sessions(), [&](const v1::SessionInfo& session) {
     return session.state_name() == state_name && session.user() == info.user();
   });
-  return has_state ? std::numeric_limits<int64_t>::max() : info.free_memory_bytes();
+  return has_state ? kHasState : info.free_memory_bytes();
 }
 
 }  // namespace
@@ -138,11 +139,13 @@ absl::StatusOr<std::shared_ptr<Connection>> Servers::Choose(const std::string& s
   int64_t most_merit = -1;
   absl::StatusCode code = absl::StatusCode::kUnavailable;
   std::vector<std::string> complaints;
+  bool is_any_silent = false;
   for (size_t step = 0; step < count; ++step) {
     const size_t index = (first + step) % count;
     const absl::StatusOr<int64_t> answer = answers[index].get();
     if (!answer.ok()) {
       complaints.push_back(Complaint(*connections_[index], answer.status()));
+      is_any_silent |= !absl::IsUnauthenticated(answer.status());
       if (absl::IsUnauthenticated(answer.status())) code = absl::StatusCode::kUnauthenticated;
     } else if (*answer > most_merit) {
       most_merit = *answer;
@@ -150,6 +153,12 @@ absl::StatusOr<std::shared_ptr<Connection>> Servers::Choose(const std::string& s
     }
   }
   if (most_merit < 0) return absl::Status(code, absl::StrJoin(complaints, "\n"));
+  if (!state_name.empty() && most_merit != kHasState && is_any_silent) {
+    return MakeError(
+        absl::StatusCode::kUnavailable, "no server that answers has the state \"", state_name,
+        "\", and one that does not may have it. To start it anew, list only those that answer.\n",
+        absl::StrJoin(complaints, "\n"));
+  }
   first_among_equals_ = best + 1;
   return connections_[best];
 }

@@ -29,7 +29,8 @@ class Servers {
   const std::vector<std::shared_ptr<Connection>>& connections() const { return connections_; }
 
   // Asks all, and gives the healthy one that has the caller's named state or, failing that, the
-  // most room. Those that tie take turns. The error says what was wrong with each.
+  // most room. Those that tie take turns. A new state needs an answer from all. The error says what
+  // was wrong with each.
   absl::StatusOr<std::shared_ptr<Connection>> Choose(const std::string& state_name = "");
 
   // The same, but a lone server is not asked.

@@ -22,6 +22,14 @@ cc_library(
 )
 
 cc_library(
+    name = "local_peer",
+    srcs = ["local_peer.cc"],
+    hdrs = ["local_peer.h"],
+    visibility = ["//client:__subpackages__"],
+    deps = ["//core/base:status"],
+)
+
+cc_library(
     name = "log",
     srcs = ["log.cc"],
     hdrs = ["log.h"],
@@ -79,6 +87,7 @@ berth_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        ":local_peer",
         ":log",
         "//core/base:status",
         "//core/memory:heap",

@@ -1,5 +1,7 @@
 #include "server/backend.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "core/base/status.h"
@@ -24,11 +26,44 @@ std::string Who(const Grant& caller, std::string_view peer) {
 }  // namespace
 
 absl::Status Backend::Configure(const Config& config, const StorageRules& rules) {
+  if (config.users.empty() && users_.need_tokens() && !users_.Accounts().empty()) {
+    return InvalidArgument(config.path,
+                           " has no users, as if it were only half written. To shut "
+                           "everybody out, revoke their tokens.");
+  }
   BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> gone, users_.Apply(config, rules));
   engine_->EndSessions(
       [&](const SessionSummary& summary) { return std::ranges::count(gone, summary.user) > 0; },
       absl::CancelledError("its user was removed from the configuration"));
   return absl::OkStatus();
+}
+
+void Backend::NoteListeningPort(int port) {
+  const std::lock_guard lock(mutex_);
+  ports_.push_back(port);
+}
+
+std::optional<LocalPeer> Backend::PeerAt(std::string_view address) const {
+  std::unique_lock lock(mutex_);
+  const std::vector<int> ports = ports_;
+  lock.unlock();
+  return LocalPeer::At(address, ports);
+}
+
+absl::Status Backend::CheckUnixUser(std::string_view address) const {
+  if (admits_any_unix_user_ || users_.need_tokens() || address.empty()) return absl::OkStatus();
+  const std::optional<LocalPeer> peer = PeerAt(address);
+  if (peer && peer->user == geteuid()) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "this server has no users, so it takes calls only from the Unix user who started it. They "
+      "can let every account in with --any-user, or give out tokens with --config.");
+}
+
+std::function<absl::StatusOr<std::string>()> Backend::DirectoryOfClient(std::string_view address,
+                                                                        bool is_relayed) const {
+  if (address.empty()) return nullptr;
+  return std::bind_front(&PeerDirectory::Find, std::make_shared<PeerDirectory>(
+                                                   is_relayed ? std::nullopt : PeerAt(address)));
 }
 
 absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptions options,
@@ -62,6 +97,7 @@ absl::StatusOr<Visit> Backend::Enter(Caller caller, std::string_view handle) {
   BERTH_ASSIGN_OR_RETURN(visit.pass, gate_.Enter(caller->account->name()));
   BERTH_ASSIGN_OR_RETURN(visit.session, Find(*caller, handle));
   visit.caller = std::move(caller);
+  visit.on_budget = std::make_unique<HostBudget::Scope>(visit.session->host_budget());
   return visit;
 }
 
@@ -107,6 +143,7 @@ v1::ListSessionsResponse Backend::ListSessions(const Grant& caller) const {
     info.set_finished_step_count(summary.steps);
     info.set_running_step_count(summary.running_steps);
     info.set_memory_bytes(summary.memory_bytes);
+    info.set_host_memory_bytes(summary.host_bytes);
     info.set_age_seconds(summary.age.count());
     info.set_idle_seconds(std::chrono::floor<std::chrono::seconds>(summary.idle).count());
   }

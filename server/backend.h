@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -10,6 +13,7 @@
 #include "core/runtime/engine.h"
 #include "server/access/users.h"
 #include "server/gate.h"
+#include "server/local_peer.h"
 #include "server/log.h"
 
 namespace berth {
@@ -22,6 +26,7 @@ struct Visit {
   Caller caller;
   Gate::Pass pass;
   std::shared_ptr<Session> session;
+  std::unique_ptr<HostBudget::Scope> on_budget;  // For what the call receives and sends.
 };
 
 // What the services and the pages stand on: the engine, behind the gate and the rules of who may do
@@ -35,6 +40,18 @@ class Backend {
 
   // Replaces the users, or changes nothing. The sessions of those who have gone are closed.
   absl::Status Configure(const Config& config, const StorageRules& rules);
+
+  // Without users, whether other accounts of the machine are let in too. Call it before listening.
+  void AdmitAnyUnixUser() { admits_any_unix_user_ = true; }
+  void NoteListeningPort(int port);
+
+  // For a call that no session's handle vouches for. `address` is that of the connection's other
+  // end, or empty within this process.
+  absl::Status CheckUnixUser(std::string_view address) const;
+
+  // For SessionOptions.
+  std::function<absl::StatusOr<std::string>()> DirectoryOfClient(std::string_view address,
+                                                                 bool is_relayed) const;
 
   struct Opened {
     std::shared_ptr<Session> session;
@@ -69,10 +86,16 @@ class Backend {
   const Users& users() const { return users_; }
 
  private:
+  std::optional<LocalPeer> PeerAt(std::string_view address) const;
+
   const std::unique_ptr<Engine> engine_;
   const Log log_;
   Users users_;
   Gate gate_;
+  bool admits_any_unix_user_ = false;
+
+  mutable std::mutex mutex_;
+  std::vector<int> ports_;
 };
 
 }  // namespace berth

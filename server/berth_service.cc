@@ -173,13 +173,14 @@ class BerthService final : public v1::Berth::Service {
   }
 
  private:
+  // For a call with a session's handle.
   absl::StatusOr<Caller> CallerOf(const Context& context) {
     return backend_.users().Authenticate(TokenOf(context));
   }
 
   grpc::Status AsCaller(const Context& context,
                         absl::FunctionRef<absl::Status(const Caller&)> work) {
-    const absl::StatusOr<Caller> caller = CallerOf(context);
+    const absl::StatusOr<Caller> caller = Identify(backend_, context, TokenOf(context));
     return ToGrpc(caller.ok() ? work(*caller) : caller.status());
   }
 
@@ -211,7 +212,7 @@ class BerthService final : public v1::Berth::Service {
 
   absl::Status Create(const Context& context, const v1::CreateSessionRequest& request,
                       v1::CreateSessionResponse& response) {
-    BERTH_ASSIGN_OR_RETURN(const Caller caller, CallerOf(context));
+    BERTH_ASSIGN_OR_RETURN(const Caller caller, Identify(backend_, context, TokenOf(context)));
     if (!(request.memory_fraction() >= 0 && request.memory_fraction() <= 1)) {
       return InvalidArgument("memory_fraction is ", request.memory_fraction(),
                              ", and must be from 0 to 1");
@@ -220,7 +221,7 @@ class BerthService final : public v1::Berth::Service {
                                     .ignore_bad_indices = request.ignore_bad_indices(),
                                     .state_name = request.state_name()};
     BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
-                           backend_.Open(caller, options, request.graph(), PeerOf(context)));
+                           OpenFor(backend_, context, caller, options, request.graph()));
     response.set_session(opened.session->handle());
     response.set_name(opened.session->Summarize().name);
     return absl::OkStatus();

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "core/base/status.h"
 #include "grpcpp/server_context.h"
 #include "server/access/tokens.h"
 #include "server/relay_headers.h"
@@ -15,6 +16,12 @@ constexpr size_t kMostClientNameBytes = 64;
 
 // Asking gRPC whether a call is cancelled puts the thread to sleep for up to 100 microseconds.
 constexpr std::chrono::milliseconds kPauseBetweenAsking(10);
+
+// The other end of the call's connection. Empty within this process.
+std::string AddressOf(const grpc::ServerContext& context) {
+  const std::string peer = context.peer();
+  return peer.starts_with("ipv") ? peer : "";
+}
 
 }  // namespace
 
@@ -38,6 +45,20 @@ std::string PeerOf(const grpc::ServerContext& context) {
   const std::string_view client = HeaderOf(context, kRelayedClientHeader);
   if (client.empty()) return context.peer();
   return absl::StrCat(context.peer(), " for ", client.substr(0, kMostClientNameBytes));
+}
+
+absl::StatusOr<Caller> Identify(Backend& backend, const grpc::ServerContext& context,
+                                std::string_view token) {
+  BERTH_RETURN_IF_ERROR(backend.CheckUnixUser(AddressOf(context)));
+  return backend.users().Authenticate(token);
+}
+
+absl::StatusOr<Backend::Opened> OpenFor(Backend& backend, const grpc::ServerContext& context,
+                                        const Caller& caller, SessionOptions options,
+                                        const tensorflow::GraphDef& graph) {
+  options.working_directory = backend.DirectoryOfClient(
+      AddressOf(context), /*is_relayed=*/!HeaderOf(context, kRelayedClientHeader).empty());
+  return backend.Open(caller, std::move(options), graph, PeerOf(context));
 }
 
 Cancellation::Clock::time_point DeadlineAfter(int64_t timeout_ms) {

@@ -23,6 +23,15 @@ std::string TokenOf(const grpc::ServerContext& context);
 // Names the connection that the call came over and, behind `berth connect`, the one before that.
 std::string PeerOf(const grpc::ServerContext& context);
 
+// Who makes a call that has no session's handle.
+absl::StatusOr<Caller> Identify(Backend& backend, const grpc::ServerContext& context,
+                                std::string_view token);
+
+// Backend::Open() for a call, whose client's relative paths the session resolves.
+absl::StatusOr<Backend::Opened> OpenFor(Backend& backend, const grpc::ServerContext& context,
+                                        const Caller& caller, SessionOptions options,
+                                        const tensorflow::GraphDef& graph);
+
 // None unless `timeout_ms` is positive.
 Cancellation::Clock::time_point DeadlineAfter(int64_t timeout_ms);
 

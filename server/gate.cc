@@ -38,6 +38,7 @@ void Gate::Drain(std::chrono::milliseconds grace) {
   draining_ = true;
   emptied_.wait_for(lock, std::min(grace, kLongestWait), [this] { return calls_ == 0; });
   cancelling_ = true;
+  emptied_.wait_for(lock, kTimeToStop, [this] { return calls_ == 0; });
 }
 
 absl::Status Gate::CheckOpen() const {

@@ -31,6 +31,9 @@ class Gate {
   static constexpr int kMaxCallsOfUser = 256;
   static constexpr int kMaxIdleCalls = 256;
 
+  // For a cancelled call, which may be stuck in sending to a client that does not read.
+  static constexpr std::chrono::milliseconds kTimeToStop{500};
+
   // Held for the length of a call.
   using Pass = std::unique_ptr<Gate, Leave>;
 

@@ -1,6 +1,13 @@
 #include "server/log.h"
 
-#include <cstdio>
+#include <unistd.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -9,6 +16,74 @@
 #include "core/base/utf8.h"
 
 namespace berth {
+namespace {
+
+// Writes on a thread of its own, so that a reader who stops does not stop the server.
+class ErrorWriter {
+ public:
+  explicit ErrorWriter(bool json) : json_(json) {}
+
+  // Returns once the line is out, unless the reader has fallen behind.
+  void Add(std::string_view event) {
+    constexpr size_t kMostWaitingBytes = 4 << 20;
+    constexpr std::chrono::milliseconds kPatience(200);
+    const std::string line = Format(event);
+    std::unique_lock lock(mutex_);
+    if (waiting_.size() >= kMostWaitingBytes) {
+      ++dropped_;
+      return;
+    }
+    waiting_ += line;
+    changed_.notify_all();
+    const int64_t number = ++added_;
+    if (!is_behind_)
+      is_behind_ = !changed_.wait_for(lock, kPatience, [&] { return written_ >= number; });
+  }
+
+  [[noreturn]] void Run() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [this] { return !waiting_.empty(); });
+      std::string text = std::exchange(waiting_, {});
+      if (dropped_ > 0) {
+        text += Format(absl::StrCat(std::exchange(dropped_, 0),
+                                    " events are missing here: the log was not read"));
+      }
+      const int64_t number = added_;
+      lock.unlock();
+      WriteAll(text);
+      lock.lock();
+      written_ = number;
+      is_behind_ &= !waiting_.empty();
+      changed_.notify_all();
+    }
+  }
+
+ private:
+  std::string Format(std::string_view event) const {
+    return FormatLogLine(std::chrono::system_clock::now(), event, json_);
+  }
+
+  // Not through stdio, whose lock others would wait for.
+  static void WriteAll(std::string_view text) {
+    while (!text.empty()) {
+      const ssize_t count = write(STDERR_FILENO, text.data(), text.size());
+      if (count < 0 && errno != EINTR) return;
+      if (count > 0) text.remove_prefix(count);
+    }
+  }
+
+  const bool json_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::string waiting_;
+  int64_t added_ = 0;
+  int64_t written_ = 0;
+  int64_t dropped_ = 0;
+  bool is_behind_ = false;
+};
+
+}  // namespace
 
 std::string FormatLogLine(std::chrono::system_clock::time_point time, std::string_view event,
                           bool json) {
@@ -21,9 +96,9 @@ std::string FormatLogLine(std::chrono::system_clock::time_point time, std::strin
 }
 
 Log StandardErrorLog(bool json) {
-  return [json](std::string_view event) {
-    std::fputs(FormatLogLine(std::chrono::system_clock::now(), event, json).c_str(), stderr);
-  };
+  const auto writer = std::make_shared<ErrorWriter>(json);
+  std::thread(&ErrorWriter::Run, writer).detach();
+  return std::bind_front(&ErrorWriter::Add, writer);
 }
 
 }  // namespace berth

@@ -32,6 +32,12 @@ grpc::Status ToGrpc(const Context& context, const absl::Status& status) {
           ErrorText(status, StatusRouteFor(user_agent))};
 }
 
+absl::Status RefuseWatches(const tf::RunOptions& options) {
+  if (options.debug_options().debug_tensor_watch_opts().empty()) return absl::OkStatus();
+  return Unimplemented(
+      "Berth writes no dumps for tfdbg's watches, since it fuses ops. Fetch the tensors instead.");
+}
+
 // Each call runs on the thread that gRPC received it on, which makes more threads as they block.
 class MasterService final : public tf::MasterService::Service {
  public:
@@ -87,7 +93,7 @@ class MasterService final : public tf::MasterService::Service {
   // request has no handle; the connection tells which sessions are the caller's own.
   grpc::Status Reset(Context* context, const tf::ResetRequest* request,
                      tf::ResetResponse*) override {
-    const absl::StatusOr<Caller> caller = backend_.users().Authenticate(TokenOf(*context));
+    const absl::StatusOr<Caller> caller = Identify(backend_, *context, TokenOf(*context));
     if (!caller.ok()) return ToGrpc(*context, caller.status());
     std::vector<std::string> containers = Names(request->container());
     if (containers.empty()) containers.emplace_back();
@@ -151,10 +157,11 @@ class MasterService final : public tf::MasterService::Service {
     BERTH_ASSIGN_OR_RETURN(const TfSessionOptions options, SessionOptionsFrom(request));
     const std::string token = TokenOf(context);
     BERTH_ASSIGN_OR_RETURN(const Caller caller,
-                           backend_.users().Authenticate(token.empty() ? options.token : token));
+                           Identify(backend_, context, token.empty() ? options.token : token));
     const std::string peer = PeerOf(context);
-    BERTH_ASSIGN_OR_RETURN(const Backend::Opened opened,
-                           backend_.Open(caller, options.session, request.graph_def(), peer));
+    BERTH_ASSIGN_OR_RETURN(
+        const Backend::Opened opened,
+        OpenFor(backend_, context, caller, options.session, request.graph_def()));
     sessions_
         .Add(opened.session, peer, request.config().operation_timeout_in_ms(),
              token.empty() ? caller : nullptr)
@@ -190,6 +197,7 @@ class MasterService final : public tf::MasterService::Service {
                    tf::RunStepResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
                            Enter(context, request.session_handle(), request.request_id()));
+    BERTH_RETURN_IF_ERROR(RefuseWatches(request.options()));
     StepRequest step = {
         .signature = {.fetches = Names(request.fetch()), .targets = Names(request.target())},
         .feeds = {},
@@ -217,6 +225,7 @@ class MasterService final : public tf::MasterService::Service {
                     tf::MakeCallableResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const Visit visit,
                            Enter(context, request.session_handle(), request.request_id()));
+    BERTH_RETURN_IF_ERROR(RefuseWatches(request.options().run_options()));
     Callable callable = CallableFrom(request.options());
     BERTH_RETURN_IF_ERROR(visit.session->Validate(callable.signature));
     BERTH_ASSIGN_OR_RETURN(const int64_t handle,
@@ -231,7 +240,7 @@ class MasterService final : public tf::MasterService::Service {
                            Enter(context, request.session_handle(), request.request_id()));
     BERTH_ASSIGN_OR_RETURN(const auto callable,
                            sessions_.Of(visit.session)->FindCallable(request.handle()));
-    const size_t feed_count = callable->signature.feeds.size() - callable->connected.size();
+    const size_t feed_count = callable->signature.feeds.size();
     if (std::cmp_not_equal(request.feed_size(), feed_count)) {
       return InvalidArgument("Expected ", feed_count, " feed tensors, but got ",
                              request.feed_size());
@@ -245,25 +254,10 @@ class MasterService final : public tf::MasterService::Service {
       const std::string& name = step.signature.feeds[step.feeds.size()];
       BERTH_ASSIGN_OR_RETURN(step.feeds.emplace_back(), DecodeFeed(name, feed));
     }
-    BERTH_RETURN_IF_ERROR(FeedConnectedTensors(*visit.session, callable->connected, step));
     BERTH_ASSIGN_OR_RETURN(const StepResult result, visit.session->Run(step));
     for (const HostTensor& fetch : result.fetches) EncodeTensor(fetch, response.add_fetch());
     if (step.trace) AddStepStats(engine_, result.trace, *response.mutable_metadata());
     return CheckReplySize(response);
-  }
-
-  // Computes `connected` from the feeds that `step` has so far, and makes them its other feeds.
-  static absl::Status FeedConnectedTensors(Session& session,
-                                           const std::vector<std::string>& connected,
-                                           StepRequest& step) {
-    if (connected.empty()) return absl::OkStatus();
-    StepRequest before = step;
-    before.signature.feeds.resize(step.feeds.size());
-    before.signature.fetches = connected;
-    before.signature.targets.clear();
-    BERTH_ASSIGN_OR_RETURN(const StepResult result, session.Run(before));
-    step.feeds.insert(step.feeds.end(), result.fetches.begin(), result.fetches.end());
-    return absl::OkStatus();
   }
 
   Backend& backend_;

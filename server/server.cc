@@ -1,12 +1,16 @@
 #include "server/server.h"
 
 #include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "core/base/status.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/generic/callback_generic_service.h"
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/impl/server_builder_option.h"
+#include "grpcpp/impl/server_builder_plugin.h"
 #include "grpcpp/impl/service_type.h"
 #include "server/access/tls_credentials.h"
 #include "server/backend.h"
@@ -18,16 +22,25 @@
 namespace berth {
 namespace {
 
-// For the replies of cancelled calls to go out. An idle TensorFlow 1.1 never closes its end.
-constexpr std::chrono::milliseconds kLastReplies(500);
+// For the last replies to go out.
+constexpr std::chrono::milliseconds kLastReplies(200);
 
 constexpr int kMaxHealthMessageBytes = 4096;
+
+class WithoutReflection : public grpc::ServerBuilderOption {
+  void UpdateArguments(grpc::ChannelArguments*) override {}
+  void UpdatePlugins(std::vector<std::unique_ptr<grpc::ServerBuilderPlugin>>* plugins) override {
+    std::erase_if(*plugins,
+                  [](const auto& plugin) { return plugin->name() == "proto_server_reflection"; });
+  }
+};
 
 }  // namespace
 
 // Each is a gRPC server of its own, because settings such as keep-alive are a server's.
 struct Server::Port {
   std::vector<std::unique_ptr<grpc::Service>> services;
+  grpc::CallbackGenericService refuser;  // gRPC starts no server that has only its own services.
   std::unique_ptr<grpc::Server> server;
   int number = 0;
 };
@@ -43,7 +56,11 @@ Server::Server(std::unique_ptr<Engine> engine, Log log)
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
 
-Server::~Server() { Stop({}); }
+Server::~Server() {
+  backend_->gate().Drain({});
+  const auto deadline = std::chrono::system_clock::now() + kLastReplies;
+  for (const auto& port : ports_) port->server->Shutdown(deadline);
+}
 
 absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndPort>& address,
                                                     Services services, bool with_tls) {
@@ -60,6 +77,8 @@ absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndP
     port->services.push_back(MakeBerthService(*backend_));
   } else {
     builder.SetMaxReceiveMessageSize(kMaxHealthMessageBytes);
+    builder.SetOption(std::make_unique<WithoutReflection>());
+    builder.RegisterCallbackGenericService(&port->refuser);
   }
   for (const auto& service : port->services) builder.RegisterService(service.get());
   if (address) {
@@ -74,6 +93,7 @@ absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndP
   for (const char* service : {"tensorflow.MasterService", "berth.v1.Berth"}) {
     port->server->GetHealthCheckService()->SetServingStatus(service, true);
   }
+  backend_->NoteListeningPort(port->number);
   return ports_.emplace_back(std::move(port)).get();
 }
 
@@ -98,12 +118,10 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Server::OpenChannel() {
 
 void Server::ReplaceCertificate(Certificate certificate) { tls_->Replace(std::move(certificate)); }
 
-void Server::Stop(std::chrono::milliseconds grace) {
+void Server::Drain(std::chrono::milliseconds grace) {
   for (const auto& port : ports_) port->server->GetHealthCheckService()->SetServingStatus(false);
   backend_->gate().Drain(grace);
-  const auto deadline = std::chrono::system_clock::now() + kLastReplies;
-  for (const auto& port : ports_) port->server->Shutdown(deadline);
-  ports_.clear();
+  std::this_thread::sleep_for(kLastReplies);
 }
 
 }  // namespace berth

@@ -34,7 +34,7 @@ class Server {
 
   Server(std::unique_ptr<Engine> engine, Log log);
 
-  // Stops at once, if Stop() has not been called.
+  // Stops at once. gRPC answers the calls that are under way with Cancelled, and waits for them.
   ~Server();
 
   // Both give the port, which the system chooses if the address has 0. At most one port has TLS.
@@ -49,9 +49,9 @@ class Server {
 
   Backend& backend() const { return *backend_; }
 
-  // Turns health to NOT_SERVING and refuses new work, gives running calls `grace` to finish, ends
-  // the rest with Unavailable, and closes the connections.
-  void Stop(std::chrono::milliseconds grace);
+  // Turns health to NOT_SERVING and refuses new work, gives running calls `grace` to finish, and
+  // ends the rest with Unavailable. The connections stay open.
+  void Drain(std::chrono::milliseconds grace);
 
  private:
   struct Port;

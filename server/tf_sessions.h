@@ -18,10 +18,6 @@ namespace berth {
 // A step that a client names once and then runs by handle.
 struct Callable {
   StepSignature signature;
-
-  // Tensors that a step before this one fetches, to be the last feeds of `signature`.
-  std::vector<std::string> connected;
-
   int64_t timeout_ms = 0;
   bool trace = false;
 };

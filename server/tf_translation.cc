@@ -26,12 +26,10 @@ Callable CallableFrom(const tensorflow::CallableOptions& options) {
   Callable callable = {.signature = {{options.feed().begin(), options.feed().end()},
                                      {options.fetch().begin(), options.fetch().end()},
                                      {options.target().begin(), options.target().end()}},
-                       .connected = {},
                        .timeout_ms = options.run_options().timeout_in_ms(),
                        .trace = options.run_options().trace_level() > 0};
   for (const auto& connection : options.tensor_connection()) {
-    callable.connected.push_back(connection.from_tensor());
-    callable.signature.feeds.push_back(connection.to_tensor());
+    callable.signature.connections.emplace_back(connection.from_tensor(), connection.to_tensor());
   }
   return callable;
 }

@@ -29,6 +29,9 @@ void AccessFlags::Declare(Flags& flags) {
             "Where graphs may read and write files; may be repeated (default on loopback: this "
             "directory, your home and the temporary directory). With --config, each user has a "
             "directory in it");
+  flags.AddSwitch(
+      "--any-user", any_user_,
+      "Without --config, let every account of this machine use the server and its files");
   flags.AddSwitch("--insecure", insecure_,
                   "Allow an address that other machines reach, without TLS or without users");
 }

@@ -24,6 +24,7 @@ class AccessFlags {
 
   void Declare(Flags& flags);
 
+  bool admits_any_unix_user() const { return any_user_ || insecure_; }
   bool has_files() const { return !config_.empty() || !certificate_.empty(); }
   absl::StatusOr<Files> ReadFiles() const;
 
@@ -40,6 +41,7 @@ class AccessFlags {
   std::string certificate_;
   std::string key_;
   std::vector<std::string> storage_;
+  bool any_user_ = false;
   bool insecure_ = false;
 };
 

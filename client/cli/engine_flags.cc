@@ -28,6 +28,7 @@ absl::StatusOr<std::unique_ptr<Engine>> EngineFlags::CreateEngine() const {
   BERTH_ASSIGN_OR_RETURN(
       chosen.disabled_passes,
       ParsePasses(absl::NullSafeStringView(std::getenv("BERTH_DISABLE_PASSES"))));
+  chosen.verifies_each_pass = std::getenv("BERTH_VERIFY_PASSES") != nullptr;
   return Engine::Create(std::move(opened), chosen);
 }
 

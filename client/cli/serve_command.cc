@@ -1,5 +1,6 @@
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
@@ -71,6 +72,7 @@ class ServeCommand : public Command {
     BERTH_ASSIGN_OR_RETURN(engine_.options.storage, access_.OpenStorage(*addresses.main));
     BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, engine_.CreateEngine());
     server_ = std::make_unique<Server>(std::move(engine), log_);
+    if (access_.admits_any_unix_user()) server_->backend().AdmitAnyUnixUser();
     if (files.config) BERTH_RETURN_IF_ERROR(Configure(*files.config));
     log_(Describe(files.config));
     BERTH_ASSIGN_OR_RETURN(const Announcement announcement, Listen(addresses, files.certificate));
@@ -79,10 +81,10 @@ class ServeCommand : public Command {
     const absl::Status lost = WaitForTheEnd(signals);
     log_(lost.ok() ? "draining"
                    : absl::StrCat("exiting, because the device is lost: ", lost.message()));
-    server_->Stop(lost.ok() ? drain_timeout_ : std::chrono::milliseconds(0));
-    web_server_.reset();
-    server_.reset();
-    return lost.ok() ? ExitCode::kOk : ExitCode::kFailed;
+    server_->Drain(lost.ok() ? drain_timeout_ : std::chrono::milliseconds(0));
+    // A client takes a connection that closes for UNAVAILABLE, and tries again. gRPC's own shutdown
+    // would answer CANCELLED, which ends a MonitoredSession, and would wait for a suspended client.
+    std::quick_exit(static_cast<int>(lost.ok() ? ExitCode::kOk : ExitCode::kFailed));
   }
 
  private:

@@ -21,10 +21,12 @@ std::string Cell(const std::string& text) {
 
 std::string Table(const std::vector<v1::SessionInfo>& sessions) {
   if (sessions.empty()) return "No sessions.";
-  std::vector<TableRow> rows = {{"NAME", "USER", "NAMED STATE", "DOING", "MEMORY", "STEPS", "AGE"}};
+  std::vector<TableRow> rows = {
+      {"NAME", "USER", "NAMED STATE", "DOING", "MEMORY", "HOST", "STEPS", "AGE"}};
   for (const v1::SessionInfo& session : sessions) {
     rows.push_back({session.name(), Cell(session.user()), Cell(session.state_name()),
                     DescribeActivity(session), FormatBytes(session.memory_bytes()),
+                    FormatBytes(session.host_memory_bytes()),
                     FormatCount(session.finished_step_count()),
                     FormatSeconds(session.age_seconds())});
   }

@@ -5,8 +5,6 @@ berth_library(
     srcs = [
         "forwarded_call.cc",
         "forwarded_call.h",
-        "peer_user.cc",
-        "peer_user.h",
         "relay.cc",
         "router.cc",
         "router.h",
@@ -17,6 +15,7 @@ berth_library(
         "//client:servers",
         "//core/base:lru_cache",
         "//server:grpc_settings",
+        "//server:local_peer",
         "//server:log",
         "//server:relay_headers",
         "//server:tf_options",

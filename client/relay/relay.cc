@@ -9,11 +9,11 @@
 #include <utility>
 
 #include "client/relay/forwarded_call.h"
-#include "client/relay/peer_user.h"
 #include "core/base/status.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
 #include "server/grpc_settings.h"
+#include "server/local_peer.h"
 
 namespace berth {
 namespace {
@@ -33,10 +33,10 @@ void ForwardCalls(grpc::AsyncGenericService& service, grpc::ServerCompletionQueu
 // Whoever connects acts with this user's token, and every user of the machine reaches loopback.
 bool MayConnect(int socket, const RelayOptions& options) {
   if (options.allow_any_user) return true;
-  const std::optional<uid_t> user = UserAtOtherEnd(socket);
-  if (user == geteuid()) return true;
+  const std::optional<LocalPeer> peer = LocalPeer::Of(socket);
+  if (peer && peer->user == geteuid()) return true;
   options.log(absl::StrCat("refused a connection from ",
-                           user ? absl::StrCat("user ", *user) : "an unknown user",
+                           peer ? absl::StrCat("user ", peer->user) : "an unknown user",
                            "; --any-user would let it act with your token"));
   return false;
 }

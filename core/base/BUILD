@@ -45,6 +45,28 @@ cc_library(
 )
 
 cc_library(
+    name = "host_limits",
+    srcs = ["host_limits.cc"],
+    hdrs = ["host_limits.h"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "host_budget",
+    srcs = ["host_budget.cc"],
+    hdrs = ["host_budget.h"],
+    deps = [
+        ":host_limits",
+        ":units",
+    ],
+)
+
+cc_library(
+    name = "subnormals",
+    hdrs = ["subnormals.h"],
+)
+
+cc_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
@@ -61,17 +83,20 @@ cc_library(
     name = "host_blocks",
     srcs = ["host_blocks.cc"],
     hdrs = ["host_blocks.h"],
+    deps = [":host_limits"],
 )
 
 berth_test(
     name = "base_test",
     srcs = [
         "host_blocks_test.cc",
+        "host_budget_test.cc",
         "thread_pool_test.cc",
         "units_test.cc",
     ],
     deps = [
         ":host_blocks",
+        ":host_budget",
         ":thread_pool",
         ":units",
     ],

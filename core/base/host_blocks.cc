@@ -7,11 +7,14 @@
 #include <map>
 #include <mutex>
 
+#include "core/base/host_limits.h"
+
 namespace berth {
 namespace {
 
 constexpr int64_t kHugePageBytes = int64_t{2} << 20;
 constexpr int64_t kMostSpareBytes = int64_t{256} << 20;
+constexpr int64_t kHostBytesPerSpareByte = 16;
 
 class Spares {
  public:
@@ -32,7 +35,8 @@ class Spares {
   void Put(void* data, int64_t bytes) {
     Block block(data);
     const std::lock_guard lock(mutex_);
-    if (bytes_ + bytes > kMostSpareBytes) return;
+    if (bytes_ + bytes > std::min(kMostSpareBytes, HostMemoryBytes() / kHostBytesPerSpareByte))
+      return;
     madvise(data, bytes, MADV_FREE);
     bytes_ += bytes;
     blocks_.emplace(bytes, std::move(block));

@@ -37,6 +37,12 @@ class LruCache {
     }
   }
 
+  void Clear() {
+    entries_.clear();
+    order_.clear();
+    total_ = 0;
+  }
+
  private:
   struct Entry {
     Value value;

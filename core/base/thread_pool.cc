@@ -1,11 +1,7 @@
 #include "core/base/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
-#include <fstream>
-#include <string>
 
 namespace berth {
 namespace {
@@ -37,28 +33,6 @@ uint32_t AwaitChange(const std::atomic<uint32_t>& word, uint32_t old) {
 }
 
 }  // namespace
-
-int AvailableCores() {
-  cpu_set_t allowed;
-  int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : static_cast<int>(std::thread::hardware_concurrency());
-  // A quota may be set on the process's control group, or on any above it.
-  std::string group;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (line.starts_with("0::")) group = line.substr(3);
-  }
-  for (group += '/'; group.find('/') != std::string::npos;) {
-    group.resize(group.rfind('/'));
-    int64_t quota = 0;
-    int64_t period = 0;
-    if (std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period && period > 0) {
-      cores = std::min(cores, (quota + period - 1) / period);
-    }
-  }
-  return static_cast<int>(std::max<int64_t>(cores, 1));
-}
 
 ThreadPool::ThreadPool(int threads) : shares_(threads) {
   for (int thread = 1; thread < threads; ++thread) {

@@ -10,9 +10,6 @@
 
 namespace berth {
 
-// The number of cores that this process may use, by its affinity and its control group's quota.
-int AvailableCores();
-
 // Runs the tasks of one loop at a time on the caller and on a fixed set of workers.
 //
 // Each thread starts on its own share of the tasks, so that a loop which is repeated finds its data

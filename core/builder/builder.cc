@@ -130,7 +130,8 @@ absl::StatusOr<HostTensor> Builder::Known(const Value& value) {
   return Interrupt();
 }
 
-void Builder::BeginOp(std::vector<Value> answers) {
+void Builder::BeginOp(std::vector<Value> answers, bool waits) {
+  op_waits_ = waits;
   answers_ = std::move(answers);
   asked_.clear();
 }

@@ -81,6 +81,9 @@ class Builder {
   // `value` in a slot. A host instruction gets a tensor as a HostTensor or a DeviceTensor.
   Value Boxed(const Value& value, Side side = Side::kEither);
 
+  // Whether the tensor is all of one that came in a slot, so that Boxed() costs nothing.
+  bool CameInSlot(const Value& value) const;
+
   // The value in a slot whose contents have this type.
   Value Unboxed(BufferId slot, const Type& type);
 
@@ -145,7 +148,8 @@ class Builder {
   };
 
   // Starts an op. Its first calls of Known are answered from `answers`, if it was cut before.
-  void BeginOp(std::vector<Value> answers);
+  // With `waits`, so do its host instructions.
+  void BeginOp(std::vector<Value> answers, bool waits = false);
 
   // Stops an op that cannot be lowered inside an If or a Loop. Returns the error to pass on.
   absl::Status Interrupt();
@@ -175,6 +179,7 @@ class Builder {
 
   std::vector<Value> answers_;
   std::vector<Value> asked_;
+  bool op_waits_ = false;
   bool interrupted_ = false;
 };
 

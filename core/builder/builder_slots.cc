@@ -11,16 +11,24 @@ namespace {
 // A Type carries the contents of a constant only if it could be a shape.
 constexpr int64_t kMaxElementsInType = kMaxRank;
 
+// Work on those alone is too short to be worth a suspension, which may wait for the device first.
+bool IsSeedOrShape(const HostTensor& tensor) {
+  return IsInteger(tensor.dtype()) && tensor.elements() <= kMaxElementsInType;
+}
+
 HostFunction Adapt(Builder::PureFunction function) {
   return [function = std::move(function)](HostCall& call) -> absl::Status {
     HostTensors arguments;
     for (const Datum& argument : call.arguments) {
       BERTH_ASSIGN_OR_RETURN(arguments.emplace_back(), call.step.ToHost(argument));
     }
-    BERTH_ASSIGN_OR_RETURN(HostTensors results, function(arguments));
-    if (results.size() != call.results.size()) return Internal("wrong number of results");
-    std::ranges::move(results, call.results.begin());
-    return absl::OkStatus();
+    const auto compute = [&]() -> absl::Status {
+      BERTH_ASSIGN_OR_RETURN(HostTensors results, function(arguments));
+      if (results.size() != call.results.size()) return Internal("wrong number of results");
+      std::ranges::move(results, call.results.begin());
+      return absl::OkStatus();
+    };
+    return std::ranges::all_of(arguments, IsSeedOrShape) ? compute() : call.step.Suspend(compute);
   };
 }
 
@@ -59,7 +67,8 @@ std::vector<Value> Builder::Compute(std::string name, absl::Span<const Value> ar
 
 std::vector<Value> Builder::Call(std::string name, absl::Span<const Value> arguments,
                                  absl::Span<const Type> results, HostFunction function) {
-  return Emit({std::move(name), std::move(function)}, arguments, results);
+  return Emit({.name = std::move(name), .function = std::move(function), .waits = op_waits_},
+              arguments, results);
 }
 
 std::vector<Value> Builder::Emit(HostInstruction instruction, absl::Span<const Value> arguments,
@@ -112,6 +121,11 @@ Value Builder::Boxed(const Value& value, Side side) {
   const BufferId slot = AddSlot();
   Append({Box{to_host}, {dense.view()}, {{slot}}});
   return {this, slot, std::move(type)};
+}
+
+bool Builder::CameInSlot(const Value& value) const {
+  return value.is_tensor() && facts_[value.view().buffer].box >= 0 &&
+         value.view() == program_.Whole(value.view().buffer);
 }
 
 Value Builder::Unboxed(BufferId slot, const Type& type) {

@@ -7,6 +7,8 @@
 namespace berth {
 namespace {
 
+constexpr int64_t kLeastFilledElements = 256;
+
 // A string variable has no buffer, so its storage is only a stand-in for its shape.
 Value NewStorage(Builder& builder, const std::shared_ptr<Variable>& variable, const Shape& shape) {
   if (variable->dtype() == DType::kString) return builder.Zeros(DType::kString, shape);
@@ -57,6 +59,16 @@ Value VariableAccess::Read() const {
                         })[0];
 }
 
+Value VariableAccess::Snapshot() const {
+  const Value storage = Storage();
+  if (!storage.valid() || storage.dtype() == DType::kString) return Read();
+  Value snapshot = builder().Temporary(storage.dtype(), storage.shape());
+  Instruction copy = Builder::CopyInto(snapshot.view(), storage);
+  std::get<Launch>(copy.op).is_snapshot = true;
+  builder().Define({std::move(copy)});
+  return snapshot;
+}
+
 void VariableAccess::Write(const Value& value, bool may_reshape) const {
   if (variable_ == nullptr || !builder().RequireTensor(value)) return;
   if (value.dtype() != variable_->dtype()) {
@@ -76,6 +88,10 @@ void VariableAccess::Write(const Value& value, bool may_reshape) const {
         "\"; if that is meant, create and assign it with validate_shape=False."));
   } else if (!keeps_shape && builder().depth() > 0) {
     builder().Interrupt().IgnoreError();  // What follows needs to know whether this happened.
+  } else if (keeps_shape && value.dtype() != DType::kString && builder().CameInSlot(value) &&
+             value.elements() >= kLeastFilledElements) {
+    // So a restore needs no second copy on the device.
+    builder().Append({FillVariable{}, {builder().Boxed(value).view()}, {storage.view()}});
   } else if (keeps_shape && value.dtype() != DType::kString) {
     builder().Append(Builder::CopyInto(storage.view(), value));
   } else {
@@ -87,7 +103,7 @@ void VariableAccess::Bind(const Value& value) const {
   const Value storage = NewStorage(builder(), variable_, value.shape());
   if (value.dtype() == DType::kString) {
     builder().Call("write strings", {value}, {}, [variable = variable_](HostCall& call) {
-      variable->Set(nullptr, call.tensor(0));
+      variable->Set(call.step.identity(), nullptr, call.tensor(0));
       return absl::OkStatus();
     });
   } else if (const Value box = builder().Boxed(value); box.valid()) {
@@ -134,8 +150,8 @@ void VariableAccess::Destroy() const {
     builder().Interrupt().IgnoreError();
     return;
   }
-  builder().Call("destroy variable", {}, {}, [variable = variable_](HostCall&) {
-    variable->Set(nullptr);
+  builder().Call("destroy variable", {}, {}, [variable = variable_](HostCall& call) {
+    variable->Set(call.step.identity(), nullptr);
     return absl::OkStatus();
   });
   tracker_->StorageOf(variable_) = builder().Invalid();

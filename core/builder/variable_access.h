@@ -51,8 +51,12 @@ class VariableAccess {
   std::string name() const;
   bool initialized() const;
 
-  // A snapshot, which later writes do not change. It is copied only if one would.
+  // The value, which the step's own later writes do not change. It is copied only if one would.
+  // After a wait or in a loop it may show those of other steps, as a reference variable does.
   Value Read() const;
+
+  // The same, but no write of any step changes it.
+  Value Snapshot() const;
 
   // Replaces the value by one of the same type. A new shape is an error unless `may_reshape` or the
   // variable has no value yet.

@@ -24,6 +24,7 @@ berth_library(
         "storage.h",
     ],
     deps = [
+        "//core/base:host_budget",
         "//core/base:status",
         "//core/base:units",
     ],

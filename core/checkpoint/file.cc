@@ -1,12 +1,15 @@
 #include "core/checkpoint/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <mutex>
 #include <random>
+#include <shared_mutex>
 
 #include "core/base/status.h"
 #include "core/base/units.h"
@@ -30,6 +33,17 @@ absl::StatusOr<OpenFile> OpenRegular(const FilePlace& place, int flags) {
   }
   return OpenFile{std::move(file), facts.st_size};
 }
+
+absl::StatusOr<std::unique_ptr<HostCharge>> ChargeDescriptors(const FilePlace& place, int count) {
+  auto charge = std::make_unique<HostCharge>(
+      "opening " + place.path, "Keep fewer files open, as with a smaller cycle_length.",
+      HostGood::kFiles);
+  BERTH_RETURN_IF_ERROR(charge->Add(count));
+  return charge;
+}
+
+// Between making a temporary file and locking it, it would pass for abandoned.
+std::shared_mutex temporary_files_mutex;
 
 absl::Status WriteAll(const Descriptor& file, std::string_view path, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -77,8 +91,9 @@ absl::Status FilePlace::Append(std::string_view bytes) const {
 }
 
 absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<HostCharge> charge, ChargeDescriptors(place, 1));
   BERTH_ASSIGN_OR_RETURN(OpenFile file, OpenRegular(place, O_RDONLY));
-  return InputFile(std::move(file.descriptor), place.path, file.size);
+  return InputFile(std::move(file.descriptor), std::move(charge), place.path, file.size);
 }
 
 absl::Status InputFile::ReadAt(int64_t offset, int64_t bytes, void* destination) const {
@@ -98,6 +113,7 @@ absl::StatusOr<std::string> InputFile::ReadAll(int64_t limit_bytes) const {
     return ResourceExhausted(path_, " has ", FormatBytes(size_),
                              ", and the most that is read whole is ", FormatBytes(limit_bytes));
   }
+  BERTH_RETURN_IF_ERROR(HostCharge(path_, "Read it in parts.").Add(size_));
   std::string contents(size_, '\0');
   BERTH_RETURN_IF_ERROR(ReadAt(0, size_, contents.data()));
   return contents;
@@ -119,10 +135,21 @@ absl::StatusOr<int64_t> InputFile::ReadUpTo(int64_t offset, int64_t bytes,
 absl::StatusOr<OutputFile> OutputFile::Create(FilePlace place) {
   std::random_device random;
   OutputFile output(std::move(place), absl::StrCat(".tmp-", absl::Hex(random(), absl::kZeroPad8)));
+  BERTH_ASSIGN_OR_RETURN(output.charge_, ChargeDescriptors(output.place_, 2));
+  const std::shared_lock lock(temporary_files_mutex);
   output.file_ = Descriptor(openat(output.place_.directory.get(), output.temporary_name_.c_str(),
                                    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!output.file_.valid()) return FileError("create", output.place_.path);
+  flock(output.file_.get(), LOCK_EX | LOCK_NB);  // Where there are no locks, nothing is removed.
   return output;
+}
+
+void OutputFile::RemoveIfAbandoned(const FilePlace& place) {
+  const std::unique_lock lock(temporary_files_mutex);
+  const absl::StatusOr<OpenFile> file = OpenRegular(place, O_WRONLY);
+  if (file.ok() && flock(file->descriptor.get(), LOCK_EX | LOCK_NB) == 0) {
+    unlinkat(place.directory.get(), place.name.c_str(), 0);
+  }
 }
 
 OutputFile::OutputFile(FilePlace place, const std::string& suffix)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "core/base/host_budget.h"
 
 namespace berth {
 
@@ -46,7 +48,8 @@ struct FilePlace {
 // An error from errno: "cannot <action> <path> on the server's disk: <cause>".
 absl::Status FileError(std::string_view action, std::string_view path);
 
-// A regular file. ReadAt() may be called from several threads.
+// A regular file, which is charged to the current HostBudget while it is open. ReadAt() may be
+// called from several threads.
 class InputFile {
  public:
   static absl::StatusOr<InputFile> Open(const FilePlace& place);
@@ -66,12 +69,13 @@ class InputFile {
   absl::StatusOr<std::string> ReadAll(int64_t limit_bytes) const;
 
  private:
-  InputFile(Descriptor file, std::string path, int64_t size)
-      : file_(std::move(file)), path_(std::move(path)), size_(size) {}
+  InputFile(Descriptor file, std::unique_ptr<HostCharge> charge, std::string path, int64_t size)
+      : file_(std::move(file)), charge_(std::move(charge)), path_(std::move(path)), size_(size) {}
 
   absl::StatusOr<int64_t> ReadUpTo(int64_t offset, int64_t bytes, void* destination) const;
 
   Descriptor file_;
+  std::unique_ptr<HostCharge> charge_;
   std::string path_;
   int64_t size_;
   int64_t position_ = 0;
@@ -82,6 +86,9 @@ class InputFile {
 class OutputFile {
  public:
   static absl::StatusOr<OutputFile> Create(FilePlace place);
+
+  // For a file under such a name: removes it unless its writer, in any process, is still alive.
+  static void RemoveIfAbandoned(const FilePlace& place);
 
   OutputFile(OutputFile&&) = default;
   ~OutputFile();
@@ -102,6 +109,7 @@ class OutputFile {
   FilePlace place_;
   std::string temporary_name_;
   std::string temporary_path_;
+  std::unique_ptr<HostCharge> charge_;
   Descriptor file_;
 };
 

@@ -112,15 +112,20 @@ std::shared_ptr<const Storage> Storage::CreateDefault() {
 
 absl::Status Storage::AddRoot(const std::string& directory) {
   const std::optional<std::string> path = RealPath(directory);
-  Descriptor opened(path ? open(path->c_str(), kDirectoryFlags) : -1);
-  if (!opened.valid()) {
+  if (!Descriptor(path ? open(path->c_str(), kDirectoryFlags) : -1).valid()) {
     return absl::ErrnoToStatus(errno, "cannot use \"" + directory + "\" as a --storage directory");
   }
-  if (std::ranges::count(roots_, *path, &Root::path) == 0) {
-    roots_.push_back({*path, std::move(opened)});
-  }
+  if (std::ranges::count(roots_, *path, &Root::path) == 0) roots_.push_back({*path});
   return absl::OkStatus();
 }
+
+std::shared_ptr<const Storage> Storage::StartingAt(absl::StatusOr<std::string> start) const {
+  const auto storage = std::make_shared<Storage>(*this);
+  storage->start_ = std::move(start);
+  return storage;
+}
+
+bool Storage::Allows(std::string_view path) const { return Locate(path, Intent::kRead).ok(); }
 
 Names Storage::directories() const {
   Names paths;
@@ -131,9 +136,15 @@ Names Storage::directories() const {
 absl::StatusOr<FilePlace> Storage::Locate(std::string_view path, Intent intent) const {
   BERTH_ASSIGN_OR_RETURN(path, LocalPath(path));
   if (roots_.empty()) return Refusal(path);
-  const std::string resolved =
-      Resolve(path.starts_with('/') ? std::string(path) : Join(roots_[0].path, path),
-              intent == Intent::kRead);
+  std::string absolute(path);
+  if (!path.starts_with('/')) {
+    if (!start_.ok()) {
+      return FailedPrecondition("the path ", path, " is relative, and ", start_.status().message(),
+                                ". Give an absolute path on the server's disk.");
+    }
+    path = absolute = Join(start_->empty() ? roots_[0].path : *start_, path);
+  }
+  const std::string resolved = Resolve(absolute, intent == Intent::kRead);
   const Root* root = nullptr;  // The innermost that holds the path.
   for (const Root& candidate : roots_) {
     if (!Join(resolved, "").starts_with(Join(candidate.path, ""))) continue;
@@ -145,9 +156,11 @@ absl::StatusOr<FilePlace> Storage::Locate(std::string_view path, Intent intent) 
     return FailedPrecondition(resolved, " is a storage directory, not a file in one");
   }
   if (root->hides_dot_files && !names.empty() && names[0].starts_with('.')) return Refusal(path);
-  Descriptor start(fcntl(root->directory.get(), F_DUPFD_CLOEXEC, 0));
-  return Descend({.directory = std::move(start), .path = resolved}, names,
-                 intent == Intent::kCreate);
+  BERTH_ASSIGN_OR_RETURN(
+      FilePlace top,
+      Descend({.directory = Descriptor(open("/", kDirectoryFlags)), .path = resolved},
+              Split(root->path + "/."), /*create=*/false));
+  return Descend(std::move(top), names, intent == Intent::kCreate);
 }
 
 // Says nothing of where the path leads, or of whether it exists.
@@ -203,6 +216,18 @@ absl::Status Storage::HardLink(std::string_view from, std::string_view to) const
     return FileError("link", source.path + " to " + target.path);
   }
   return target.SyncDirectory();
+}
+
+void Storage::RemoveLeftoversBeside(std::string_view path) const {
+  const std::string_view directory = path.substr(0, path.rfind('/') + 1);
+  for (const std::string& name : List(directory.empty() ? "." : directory)) {
+    const auto matches = [&](std::string_view kind) {
+      return fnmatch(absl::StrCat(kind, ".tmp-????????").c_str(), name.c_str(), 0) == 0;
+    };
+    if (!matches("*.index") && !matches("*.data-*-of-*") && !matches("*.berth-cache")) continue;
+    const absl::StatusOr<FilePlace> place = Locate(Join(directory, name), Intent::kChange);
+    if (place.ok()) OutputFile::RemoveIfAbandoned(*place);
+  }
 }
 
 absl::Status Storage::Remove(std::string_view path) const { return Unlink(path, 0); }

@@ -16,8 +16,8 @@ namespace berth {
 // ".." or of a symbolic link too, is refused with PermissionDenied and left untouched.
 //
 // A path is first resolved, and then opened name by name from its storage directory without
-// following links, so a link that appears in between leads nowhere. A relative path starts at the
-// first directory. Thread-safe.
+// following links, so a link that appears in between leads nowhere. Directories are known by their
+// paths, so one that has been replaced is the new one. Thread-safe.
 class Storage {
  public:
   // The directories must exist. With none, every path is refused.
@@ -27,6 +27,12 @@ class Storage {
   // For one person on loopback: the working directory (unless it is "/"), the home directory
   // without its hidden entries, and the temporary directory.
   static std::shared_ptr<const Storage> CreateDefault();
+
+  // A relative path starts at the first directory. In the result it starts at `start`, which is
+  // absolute, or else is refused with that error.
+  std::shared_ptr<const Storage> StartingAt(absl::StatusOr<std::string> start) const;
+
+  bool Allows(std::string_view path) const;
 
   // Absolute, and free of links.
   std::vector<std::string> directories() const;
@@ -51,13 +57,15 @@ class Storage {
   absl::Status Rename(std::string_view from, std::string_view to) const;
   absl::Status HardLink(std::string_view from, std::string_view to) const;
 
+  // Removes what killed writers of checkpoints and caches have left in the directory of `path`.
+  void RemoveLeftoversBeside(std::string_view path) const;
+
   absl::Status Remove(std::string_view path) const;
   absl::Status RemoveEmptyDirectory(std::string_view path) const;
 
  private:
   struct Root {
     std::string path;
-    Descriptor directory;
     bool hides_dot_files = false;
   };
 
@@ -74,6 +82,7 @@ class Storage {
   bool Exists(std::string_view path) const;
 
   std::vector<Root> roots_;
+  absl::StatusOr<std::string> start_ = std::string();  // Empty for the first directory.
 };
 
 }  // namespace berth

@@ -91,6 +91,7 @@ std::string_view DirectoryOf(std::string_view path) { return path.substr(0, path
 
 absl::StatusOr<CheckpointWriter> CheckpointWriter::Create(const Storage& storage,
                                                           std::string prefix) {
+  storage.RemoveLeftoversBeside(prefix);
   BERTH_ASSIGN_OR_RETURN(OutputFile data, storage.CreateFile(ShardPath(prefix, 0, 1)));
   return CheckpointWriter(storage, std::move(prefix), std::move(data));
 }
@@ -149,6 +150,7 @@ absl::Status MergeCheckpoints(const Storage& storage, std::span<const std::strin
   BERTH_RETURN_IF_ERROR(Publish(storage, prefix, merged, shards));
 
   // The checkpoint is whole by now, so what cannot be tidied away is no error.
+  storage.RemoveLeftoversBeside(prefix);
   for (const std::string& part : found) {
     if (part != prefix) storage.Remove(IndexPath(part)).IgnoreError();
     if (options.delete_old_directories) {

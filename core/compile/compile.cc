@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/compile/passes/passes.h"
+#include "core/compile/passes/verify.h"
 #include "core/compile/specializer.h"
 
 namespace berth {
@@ -59,7 +60,15 @@ absl::StatusOr<Segment> CompileSegment(const Schedule& schedule, const Continuat
                          Specializer(schedule, resources, options, cancellation).Run(from, values));
   segment.allow_tf32 = options.precision.allow_tf32;
   for (size_t i = 0; i < std::size(kPasses); ++i) {
-    if (!kPasses[i].is_optional || !options.disabled_passes[i]) kPasses[i].run(segment.program);
+    if (kPasses[i].is_optional && options.disabled_passes[i]) continue;
+    kPasses[i].run(segment.program);
+    const bool is_last = i + 1 == std::size(kPasses);
+    if (!is_last && !options.verifies_each_pass) continue;
+    if (const absl::Status verdict = Verify(segment.program); !verdict.ok()) {
+      return Internal("Berth has compiled this step wrongly, and has not run it. After ",
+                      kPasses[i].name, ", ", verdict.message(),
+                      ". Please report this; device_count={\"berth.optimize\": 0} may avoid it.");
+    }
   }
   return segment;
 }

@@ -23,6 +23,7 @@ struct ProductPrecision {
 struct CompileOptions {
   PassSet disabled_passes = {};
   ProductPrecision precision = {};
+  bool verifies_each_pass = false;  // And not only the finished program.
   bool ignore_bad_indices = false;
   bool assume_initialized = false;  // For a forecast: the program is not to be run.
   bool fetches_objects = false;     // For a function's call: results need not be tensors.

@@ -106,8 +106,14 @@ bool Specializer::LowerOp(int at) {
     if (!inputs.emplace_back(Lookup(input.tensor)).valid()) return true;
   }
 
-  builder_.BeginOp(std::exchange(answers_, {}));
-  absl::StatusOr<std::vector<Value>> outputs = Lower(schedule_.graph.nodes[statement.node], inputs);
+  const StepNode& node = schedule_.graph.nodes[statement.node];
+  const auto* definition = static_cast<const OpDefinition*>(node.signature);
+  builder_.BeginOp(std::exchange(answers_, {}),
+                   definition != nullptr && (definition->blocking || definition->reads_dataset));
+  absl::StatusOr<std::vector<Value>> outputs = Lower(node, inputs);
+  if (outputs.ok() && definition->changes_input) {
+    if (absl::Status changed = ChangeInput(at, outputs->front()); !changed.ok()) outputs = changed;
+  }
   if (std::optional<Builder::Interruption> interruption = builder_.TakeInterruption()) {
     interruption_ = {at, std::move(interruption->wanted)};
     return false;
@@ -130,6 +136,35 @@ bool Specializer::LowerOp(int at) {
     Bind(statement.outputs[i], std::move((*outputs)[i]));
   }
   return !is_open || Interrupt(at + 1);
+}
+
+absl::Status Specializer::ChangeInput(int at, const Value& result) {
+  const TensorId input = schedule_.statements[at].inputs[0].tensor;
+  const ScheduledTensor& tensor = schedule_.tensors[input];
+  Value holder = Lookup(input);
+  const bool is_reference = holder.Is(Type::Kind::kReference);
+  const bool is_read = schedule_.NodeOf(input).op == "ReadVariableOp" && tensor.definition >= 0;
+  if (is_read) holder = Lookup(schedule_.statements[tensor.definition].inputs[0].tensor);
+  // A later use would need the old value or the new one, as the path has it.
+  const bool is_conditional =
+      builder_.depth() > 0 && tensor.last_use > at && !is_reference &&
+      std::any_of(
+          schedule_.statements.begin() + tensor.definition + 1,
+          schedule_.statements.begin() + at + 1, [&](const Statement& statement) {
+            return statement.kind == Statement::Kind::kLoopBegin ||
+                   (&statement == &schedule_.statements[at] && statement.guard != tensor.guard);
+          });
+  if (!holder.valid() || is_conditional) {
+    return Unimplemented("cannot change \"", schedule_.NameOf(input),
+                         "\" in place from inside a conditional or a loop. Use the op's result, "
+                         "with a DeepCopy as its input.");
+  }
+  if (is_reference || is_read) {
+    const Attributes none;
+    OpContext(scope_, "", "", none, {&holder, 1}, 0).variable(0).Write(result);
+  }
+  if (!is_reference && tensor.last_use > at) Bind(input, result);
+  return builder_.status();
 }
 
 absl::StatusOr<std::vector<Value>> Specializer::Lower(const StepNode& node,

@@ -54,6 +54,7 @@ class Specializer {
   // specializer.cc: statements, and the ends of the segment.
   bool Walk(int at, int end);
   bool LowerOp(int at);
+  absl::Status ChangeInput(int at, const Value& result);
   absl::StatusOr<std::vector<Value>> Lower(const StepNode& node, absl::Span<const Value> inputs);
   Value Lookup(TensorId tensor);  // Invalid if it is dead, or what computes it has failed.
   Value Read(const Value& value);

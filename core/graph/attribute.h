@@ -19,17 +19,23 @@ class Attributes;
 struct FunctionRef {
   std::string name;
   std::shared_ptr<const Attributes> attributes;  // May be null.
+
+  bool operator==(const FunctionRef& other) const;
 };
 
 // A tensor in a graph. Fills stay small: `values` has either `shape` or one element for them all.
 struct TensorLiteral {
   Shape shape;
   HostTensor values;
+
+  bool operator==(const TensorLiteral&) const = default;
 };
 
 // In a function's body: the value of the call's attribute of this name.
 struct AttributePlaceholder {
   std::string name;
+
+  bool operator==(const AttributePlaceholder&) const = default;
 };
 
 // An attribute's value. One that Berth cannot represent or decode is the error to give on its use.
@@ -37,6 +43,8 @@ struct Attribute {
   std::variant<absl::Status, std::string, int64_t, float, bool, DType, PartialShape, TensorLiteral,
                FunctionRef, AttributePlaceholder, std::vector<Attribute>>
       value;
+
+  bool operator==(const Attribute& other) const;
 };
 
 class Attributes {
@@ -62,9 +70,17 @@ class Attributes {
 
   const std::vector<Entry>& entries() const { return entries_; }
 
+  // In any order.
+  bool operator==(const Attributes& other) const;
+
  private:
   std::vector<Entry> entries_;
 };
+
+// Berth gives these attributes to nodes itself. The first says that an If, a Case or a While runs
+// only those nodes of its functions that something needs.
+inline constexpr char kPrunedAttribute[] = "_lower_using_switch_merge";
+inline constexpr char kOldAdadeltaAttribute[] = "_old_adadelta";
 
 // The name of the resource that a node declares: its `shared_name`, or else the node's own.
 std::string SharedName(std::string_view node, const Attributes& attributes);

@@ -27,6 +27,7 @@ class Extractor {
   absl::StatusOr<StepGraph> Extract(const StepSignature& signature) && {
     StepGraph& step = inliner_.step();
     for (const std::string& feed : signature.feeds) AddNamedFeed(feed);
+    for (const auto& [from, to] : signature.connections) AddConnection(from, to);
     for (const std::string& fetch : signature.fetches) {
       if (Exists(fetch, "fetch")) step.fetches.push_back(Need(TensorName::Parse(fetch)));
     }
@@ -71,9 +72,30 @@ class Extractor {
     }
   }
 
+  std::pair<int, int> KeyOf(TensorName tensor) const {
+    return {graph_.IndexOf(tensor.node).value_or(0), tensor.output};
+  }
+
+  TensorName Connected(TensorName tensor) const {
+    while (connections_.contains(KeyOf(tensor))) tensor = connections_.at(KeyOf(tensor));
+    return tensor;
+  }
+
+  void AddConnection(const std::string& from, const std::string& to) {
+    if (!Exists(from, "connected tensor") || !Exists(to, "connected tensor")) return;
+    const TensorName source = Connected(TensorName::Parse(from));
+    const std::pair<int, int> target = KeyOf(TensorName::Parse(to));
+    if (KeyOf(source) == target || feeds_.contains(target) ||
+        !connections_.try_emplace(target, source).second) {
+      faults_.push_back({.kind = Diagnosis::Kind::kBadFeed,
+                         .message = StrCat("\"", to, "\" is fed more than once, or from itself.")});
+    }
+  }
+
   // REQUIRES: the node exists, as for NeedNode.
   Edge Need(TensorName tensor) {
-    const auto feed = feeds_.find({graph_.IndexOf(tensor.node).value_or(0), tensor.output});
+    tensor = Connected(tensor);
+    const auto feed = feeds_.find(KeyOf(tensor));
     if (feed != feeds_.end()) return {feed->second};
     return {NeedNode(tensor.node), tensor.output};
   }
@@ -83,6 +105,12 @@ class Extractor {
     const Node& node = graph_.node(index);
     const auto feed = feeds_.find({index, 0});
     if (feed != feeds_.end() && node.op.starts_with("Placeholder")) return feed->second;
+    if (connections_.contains({index, 0}) && node.op.starts_with("Placeholder")) {
+      const TensorName source = Connected({name});
+      // A placeholder has no other output, and asking for one could lead back here.
+      const bool is_placeholder = graph_.node(KeyOf(source).first).op.starts_with("Placeholder");
+      if (source.output == 0 || !is_placeholder) return Need(source).node;
+    }
     const auto [entry, added] = ids_.try_emplace(index);
     if (added) {
       entry->second = inliner_.Declare(node.name, node.op, node.attributes);
@@ -117,6 +145,7 @@ class Extractor {
   const Graph& graph_;
   Inliner inliner_;
   absl::flat_hash_map<std::pair<int, int>, int> feeds_;  // By node of the graph and output.
+  absl::flat_hash_map<std::pair<int, int>, TensorName> connections_;  // Likewise.
   absl::flat_hash_map<int, int> ids_;
   std::vector<std::pair<int, int>> declared_;  // The node in the graph and in the step.
   std::vector<Diagnosis> faults_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/tensor/tensor_proto.h"
@@ -16,6 +17,9 @@ using tensorflow::AttrValue;
 
 // Up to this producer version, an empty shape on a placeholder meant "unknown" as well as "scalar".
 constexpr int kLastAmbiguousScalarProducer = 21;
+
+// Up to this one, Adadelta took its step with the average that already had that step in it.
+constexpr int kLastOldAdadeltaProducer = 21;
 
 std::vector<Attributes::Entry> ImportEntries(
     const google::protobuf::Map<std::string, AttrValue>& attributes);
@@ -79,7 +83,8 @@ std::vector<Attributes::Entry> ImportEntries(
   std::vector<Attributes::Entry> entries;
   for (const auto& [name, value] : attributes) {
     // Those with an underscore are hints to TensorFlow's own runtime.
-    if (!name.starts_with('_')) entries.emplace_back(name, ImportAttribute(value));
+    if (!name.starts_with('_') || name == kPrunedAttribute)
+      entries.emplace_back(name, ImportAttribute(value));
   }
   return entries;
 }
@@ -91,6 +96,10 @@ Node ImportNode(const tensorflow::NodeDef& proto, int producer) {
       const auto* shape = std::get_if<PartialShape>(&entry.second.value);
       return shape != nullptr && shape->dims && shape->dims->empty();
     });
+  }
+  if (proto.op().ends_with("ApplyAdadelta") && producer > 0 &&
+      producer <= kLastOldAdadeltaProducer) {
+    entries.emplace_back(kOldAdadeltaAttribute, Attribute{true});
   }
   return {proto.name(),
           proto.op(),
@@ -111,6 +120,37 @@ Function ImportFunction(const tensorflow::FunctionDef& proto, int producer) {
   for (const auto& [name, node] : proto.control_ret()) function.effects.push_back(node);
   std::ranges::sort(function.effects);
   return function;
+}
+
+// What keeping it takes, or the refusal of a tensor for which there was no memory.
+absl::StatusOr<int64_t> BytesToKeep(const Attribute& attribute) {
+  const auto* error = std::get_if<absl::Status>(&attribute.value);
+  if (error != nullptr && absl::StrContains(error->message(), "the limit on host memory"))
+    return *error;
+  int64_t bytes = sizeof(Attributes::Entry);
+  if (const auto* text = std::get_if<std::string>(&attribute.value)) bytes += std::ssize(*text);
+  if (const auto* tensor = std::get_if<TensorLiteral>(&attribute.value))
+    bytes += KeptBytes(tensor->values);
+  if (const auto* list = std::get_if<std::vector<Attribute>>(&attribute.value)) {
+    for (const Attribute& element : *list) {
+      BERTH_ASSIGN_OR_RETURN(const int64_t part, BytesToKeep(element));
+      bytes += part;
+    }
+  }
+  return bytes;
+}
+
+absl::Status AddBytesToKeep(const std::vector<Node>& nodes, int64_t& bytes) {
+  for (const Node& node : nodes) {
+    bytes += static_cast<int64_t>(2 * sizeof(Node) + node.name.size() + node.op.size());
+    for (const std::string& input : node.inputs)
+      bytes += static_cast<int64_t>(sizeof(input) + input.size());
+    for (const auto& [name, attribute] : node.attributes->entries()) {
+      BERTH_ASSIGN_OR_RETURN(const int64_t part, BytesToKeep(attribute));
+      bytes += part;
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -137,14 +177,35 @@ absl::Status Graph::Extend(const tensorflow::GraphDef& definition) {
   }
 
   const int producer = definition.versions().producer();
-  for (const tensorflow::NodeDef& node : definition.node()) {
-    nodes_.push_back(ImportNode(node, producer));
+  std::vector<Node> nodes;
+  nodes.reserve(definition.node_size());
+  for (const tensorflow::NodeDef& node : definition.node())
+    nodes.push_back(ImportNode(node, producer));
+  int64_t bytes = 0;
+  BERTH_RETURN_IF_ERROR(AddBytesToKeep(nodes, bytes));
+  decltype(functions_) functions;
+  for (const tensorflow::FunctionDef& proto : definition.library().function()) {
+    const std::string& name = proto.signature().name();
+    Function function = ImportFunction(proto, producer);
+    int64_t function_bytes = 0;
+    BERTH_RETURN_IF_ERROR(AddBytesToKeep(function.nodes, function_bytes));
+    const Function* known = functions.contains(name) ? &functions[name] : FindFunction(name);
+    if (known == nullptr) {
+      bytes += function_bytes;
+      functions.emplace(name, std::move(function));
+    } else if (*known != function) {
+      return InvalidArgument("Cannot add function '", name,
+                             "' because a different function with the same name already exists.");
+    }
+  }
+  if (!charge_) charge_.emplace("the graph", "Feed large data, and close unused sessions.");
+  BERTH_RETURN_IF_ERROR(charge_->Add(bytes));
+
+  for (Node& node : nodes) {
+    nodes_.push_back(std::move(node));
     index_.emplace(nodes_.back().name, size() - 1);
   }
-  for (const tensorflow::FunctionDef& function : definition.library().function()) {
-    const std::string& name = function.signature().name();
-    if (!functions_.contains(name)) functions_.emplace(name, ImportFunction(function, producer));
-  }
+  functions_.merge(functions);
   return absl::OkStatus();
 }
 

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/status/status.h"
+#include "core/base/host_budget.h"
 #include "core/graph/attribute.h"
 
 namespace tensorflow {
@@ -25,6 +26,11 @@ struct Node {
   std::string op;
   std::vector<std::string> inputs;
   std::shared_ptr<const Attributes> attributes;  // Not null.
+
+  bool operator==(const Node& other) const {
+    return name == other.name && op == other.op && inputs == other.inputs &&
+           *attributes == *other.attributes;
+  }
 };
 
 struct Function {
@@ -35,6 +41,8 @@ struct Function {
 
   // The nodes that run on every call. Old clients name none, and then all stateful nodes do.
   std::vector<std::string> effects;
+
+  bool operator==(const Function&) const = default;
 };
 
 // A tensor's name, split.
@@ -53,7 +61,8 @@ class Graph {
  public:
   static constexpr int kMaxNodes = 2'000'000;
 
-  // Adds everything in `definition`, or nothing. A function that is already there stays as it is.
+  // Adds everything in `definition`, or nothing. A function that is already there must be the same.
+  // The graph is charged to the HostBudget that is current on the first call.
   absl::Status Extend(const tensorflow::GraphDef& definition);
 
   int size() const { return static_cast<int>(nodes_.size()); }
@@ -66,6 +75,7 @@ class Graph {
   const Function* FindFunction(std::string_view name) const;
 
  private:
+  std::optional<HostCharge> charge_;
   std::deque<Node> nodes_;
   absl::flat_hash_map<std::string_view, int> index_;
   absl::node_hash_map<std::string, Function> functions_;

@@ -13,17 +13,32 @@ namespace {
 using absl::StrCat;
 using enum Diagnosis::Kind;
 
+std::shared_ptr<const Attributes> Substitute(const std::shared_ptr<const Attributes>& attributes,
+                                             const Attributes* call);
+
+void SubstituteIn(Attribute& attribute, const Attributes& call) {
+  if (const auto* placeholder = std::get_if<AttributePlaceholder>(&attribute.value)) {
+    if (const Attribute* given = call.Find(placeholder->name)) attribute = *given;
+  } else if (auto* function = std::get_if<FunctionRef>(&attribute.value)) {
+    if (function->attributes != nullptr)
+      function->attributes = Substitute(function->attributes, &call);
+  } else if (auto* list = std::get_if<std::vector<Attribute>>(&attribute.value)) {
+    for (Attribute& element : *list) SubstituteIn(element, call);
+  }
+}
+
 // `attributes` with each placeholder replaced by the call's attribute of that name.
 std::shared_ptr<const Attributes> Substitute(const std::shared_ptr<const Attributes>& attributes,
                                              const Attributes* call) {
   if (call == nullptr || call->entries().empty()) return attributes;
   std::vector<Attributes::Entry> entries = attributes->entries();
-  for (auto& [name, attribute] : entries) {
-    const auto* placeholder = std::get_if<AttributePlaceholder>(&attribute.value);
-    const Attribute* given = placeholder == nullptr ? nullptr : call->Find(placeholder->name);
-    if (given != nullptr) attribute = *given;
-  }
+  for (auto& [name, attribute] : entries) SubstituteIn(attribute, *call);
   return std::make_shared<Attributes>(std::move(entries));
+}
+
+bool PrunesItsFunctions(const StepNode& caller) {
+  const bool* prunes = caller.attributes->Get<bool>(kPrunedAttribute);
+  return caller.role != OpRole::kCall && prunes != nullptr && *prunes;
 }
 
 bool IsExpanded(OpRole role) { return role >= OpRole::kIdentityN && role <= OpRole::kWhile; }
@@ -141,8 +156,9 @@ absl::StatusOr<Inliner::Inlined> Inliner::Inline(int caller, const FunctionRef& 
                            Substitute(node.attributes, reference.attributes.get()));
     scope.nodes[node.name] = id;
     const OpSignature* signature = step_.nodes[id].signature;
-    const bool acts =
-        signature != nullptr && signature->stateful && signature->role == OpRole::kCompute;
+    const bool acts = signature != nullptr && signature->stateful &&
+                      signature->role == OpRole::kCompute &&
+                      !PrunesItsFunctions(step_.nodes[caller]);
     if (function->effects.empty() ? acts
                                   : std::ranges::binary_search(function->effects, node.name)) {
       effects.push_back(id);

@@ -57,6 +57,7 @@ struct OpSignature {
   bool forwards_variable = false;  // Output 0 is a reference to the variable of input 0.
   bool stateful = false;           // It has effects, or its results vary from run to run.
   bool blocking = false;           // It may wait for another step.
+  bool reads_dataset = false;      // So it may run functions, and those may wait.
 
   // How many tensors a node with these attributes gives.
   absl::StatusOr<int> CountOutputs(const Attributes& attributes) const;

@@ -28,6 +28,7 @@ cc_library(
     hdrs = ["host_memory.h"],
     deps = [
         ":device_memory",
+        "//core/base:host_budget",
         "//core/base:units",
     ],
 )
@@ -60,6 +61,8 @@ berth_library(
         "heap_ladder.cc",
         "page_table.cc",
         "page_table.h",
+        "residue.cc",
+        "residue.h",
         "swap_space.cc",
         "swap_space.h",
     ],
@@ -72,6 +75,7 @@ berth_library(
         ":compaction",
         ":device_memory",
         ":tag",
+        "//core/base:host_budget",
         "//core/base:units",
     ],
 )

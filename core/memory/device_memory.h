@@ -43,6 +43,9 @@ class DeviceMemory {
   // call of Map().
   virtual absl::Status Unmap(std::byte* address, int64_t bytes) = 0;
 
+  // Tells a sanitizer which mapped bytes belong to no buffer. For any thread.
+  virtual void MarkFree(std::byte* /*address*/, int64_t /*bytes*/, bool /*is_free*/) {}
+
   // kScratchBytes of device memory outside every range, for a move that overlaps itself.
   virtual std::byte* scratch() = 0;
 

@@ -181,6 +181,8 @@ absl::Status Heap::Place(Buffer& buffer, Lock& lock) {
     BERTH_ASSIGN_OR_RETURN(hole, std::move(made));
   }
   BERTH_RETURN_IF_ERROR(MapPages(hole->offset, size));
+  BERTH_RETURN_IF_ERROR(
+      pages_->HandOver(hole->offset, hole->offset + size, buffer.tag().user_id()));
   Bind(buffer, hole);
   stats_.in_use_bytes += size;
   stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.in_use_bytes);
@@ -191,10 +193,12 @@ void Heap::Bind(Buffer& buffer, Chunk* hole) {
   buffer.chunk_ = arena_->Take(hole, AlignedBytes(buffer.bytes()));
   buffer.chunk_->buffer = &buffer;
   buffer.address_ = pages_->base() + buffer.chunk_->offset;
+  device_.MarkFree(buffer.address_, buffer.chunk_->bytes, false);
 }
 
 void Heap::Unplace(Buffer& buffer) {
   stats_.in_use_bytes -= buffer.chunk_->bytes;
+  device_.MarkFree(buffer.address_, buffer.chunk_->bytes, true);
   arena_->Release(buffer.chunk_);
   arena_->ShrinkTowards(stats_.limit_bytes);
   buffer.chunk_ = nullptr;

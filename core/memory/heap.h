@@ -79,8 +79,8 @@ class Heap {
   static absl::StatusOr<std::unique_ptr<Heap>> Create(DeviceMemory& device, HeapOptions options);
   ~Heap();
 
-  // A resident buffer of unspecified contents. May move any buffer that is not pinned and evict
-  // any that is not held. `bytes` may be 0; `tag` must not be null.
+  // A resident buffer whose contents are unspecified, but not another user's. May move any buffer
+  // that is not pinned and evict any that is not held. `bytes` may be 0; `tag` must not be null.
   absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t bytes, SharedTag tag);
 
   // Brings an evicted buffer back, moving and evicting others as Allocate() does.

@@ -183,8 +183,11 @@ absl::Status Heap::Move(Buffer& buffer, Chunk* hole) {
   const int64_t size = old->bytes;
   std::byte* const to = pages_->base() + hole->offset;
   BERTH_RETURN_IF_ERROR(MapPages(hole->offset, size));
+  BERTH_RETURN_IF_ERROR(pages_->HandOver(hole->offset, hole->offset + size, buffer.tag().user_id(),
+                                         hole->offset + buffer.bytes()));
   if (hole->bytes >= size) {
     BERTH_RETURN_IF_ERROR(device_.CopyOnDevice(to, buffer.address(), buffer.bytes()));
+    device_.MarkFree(buffer.address(), size, true);
     Bind(buffer, hole);
     arena_->Release(old);
   } else {
@@ -192,6 +195,7 @@ absl::Status Heap::Move(Buffer& buffer, Chunk* hole) {
       return MakeError(absl::StatusCode::kDataLoss, "the device failed while moving \"",
                        buffer.tag().name, "\": ", slid.message());
     }
+    device_.MarkFree(buffer.address(), size, true);
     Bind(buffer, arena_->Release(old));
   }
   stats_.total_moved_bytes += size;

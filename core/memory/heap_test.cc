@@ -57,6 +57,38 @@ TEST(Heap, TakesTheBestFitSplitsAndCoalesces) {
   EXPECT_TRUE(absl::IsResourceExhausted(heap->Allocate(INT64_MAX, TagOf()).status()));
 }
 
+TEST(Heap, WipesWhatPassesToAnotherUser) {
+  FakeMemory device;
+  const auto heap = Heap::Create(device, {.limit_bytes = 8 * kKiB}).value();
+  const auto ada = std::make_shared<MemoryOwner>("ada");
+  const SharedTag bobs = TagOf(std::make_shared<MemoryOwner>("bob"));
+  const auto is_blank = [](const Buffer& buffer) {
+    return std::ranges::count(Words(buffer), 0) == std::ssize(Words(buffer));
+  };
+  Fill(*heap->Allocate(8 * kKiB, TagOf(ada)).value(), 1);
+  const SharedTag other_session = TagOf(std::make_shared<MemoryOwner>("session", 0, ada));
+  EXPECT_TRUE(Holds(*heap->Allocate(4 * kKiB, other_session).value(), 1));
+
+  // Ada's buffer slides down over Bob's, and leaves a copy where his next one goes.
+  Buffers first = AllocateAll(*heap, {kKiB}, bobs);
+  EXPECT_TRUE(is_blank(*first[0]));
+  const Buffers kept = AllocateAll(*heap, {4 * kKiB}, TagOf(ada));
+  Fill(*kept[0], 1);
+  first.clear();
+  EXPECT_TRUE(is_blank(*heap->Allocate(4 * kKiB, bobs).value()));
+  EXPECT_EQ(heap->stats().compaction_count, 1);
+  EXPECT_TRUE(Holds(*kept[0], 1));
+}
+
+#ifdef __SANITIZE_ADDRESS__
+TEST(HeapDeathTest, AsanSeesFreeRanges) {
+  HostMemory device;
+  const auto heap = Heap::Create(device, {.limit_bytes = kMiB}).value();
+  const Buffers buffers = AllocateAll(*heap, {kKiB});
+  EXPECT_DEATH(buffers[0]->address()[kKiB] = std::byte{1}, "use-after-poison");
+}
+#endif
+
 // The chunks of log/testdata/lstm-oom-tf1.log. Pages that nothing touches take no memory.
 TEST(Heap, ServesTheRequestThatTensorFlowRefusedByMovingOneSmallChunk) {
   HostMemory device;

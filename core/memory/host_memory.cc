@@ -2,51 +2,24 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
-#include <limits>
 #include <optional>
-#include <string>
 
-#include "absl/strings/strip.h"
+#include "absl/base/config.h"
+#include "core/base/host_budget.h"
+#include "core/base/host_limits.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace berth {
 namespace {
 
 constexpr int64_t kHugePageBytes = 2 * kMiB;
-
-// The number that follows the word `key` in a file, or that opens the file if `key` is empty.
-std::optional<int64_t> ReadNumber(const std::string& path, std::string_view key = {}) {
-  std::ifstream file(path);
-  for (std::string word; word != key && file >> word;) {
-  }
-  int64_t number = 0;
-  if (file >> number) return number;
-  return std::nullopt;
-}
-
-// The tightest memory limit among the process's control group and its ancestors.
-int64_t ControlGroupLimit() {
-  constexpr int64_t kNone = std::numeric_limits<int64_t>::max();
-  int64_t limit = kNone;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    std::string group = line.substr(line.rfind(':') + 1) + "/";
-    for (size_t slash = group.rfind('/'); slash != std::string::npos; slash = group.rfind('/')) {
-      group.resize(slash);
-      const std::string path = unified ? "/sys/fs/cgroup" + group + "/memory.max"
-                                       : "/sys/fs/cgroup/memory" + group + "/memory.limit_in_bytes";
-      limit = std::min(limit, ReadNumber(path).value_or(kNone));
-    }
-  }
-  return limit;
-}
 
 absl::Status Refused(std::string_view action, int64_t bytes) {
   return absl::ErrnoToStatus(
@@ -56,12 +29,9 @@ absl::Status Refused(std::string_view action, int64_t bytes) {
 }  // namespace
 
 absl::StatusOr<DeviceMemory::Sizes> HostMemory::Capacity() const {
-  const std::optional<int64_t> total = ReadNumber("/proc/meminfo", "MemTotal:");
-  const std::optional<int64_t> available = ReadNumber("/proc/meminfo", "MemAvailable:");
-  if (!total || !available) return Internal("cannot read the host's memory from /proc/meminfo");
-  const int64_t limit = ControlGroupLimit();
-  return Sizes{.total_bytes = std::min(*total * kKiB, limit),
-               .free_bytes = std::min(*available * kKiB, limit)};
+  const std::optional<int64_t> available = AvailableHostMemoryBytes();
+  if (!available) return Internal("cannot read the host's memory from /proc/meminfo");
+  return Sizes{.total_bytes = HostMemoryBytes(), .free_bytes = *available};
 }
 
 int64_t HostMemory::page_bytes() const { return kHugePageBytes; }
@@ -82,7 +52,11 @@ absl::StatusOr<std::byte*> HostMemory::Reserve(int64_t bytes) {
 void HostMemory::Release(std::byte* address, int64_t bytes) { munmap(address, bytes); }
 
 absl::Status HostMemory::Map(std::byte* address, int64_t bytes) {
-  if (mprotect(address, bytes, PROT_READ | PROT_WRITE) != 0) return Refused("map", bytes);
+  BERTH_RETURN_IF_ERROR(HostBudget::OfProcess()->Take(HostGood::kBytes, bytes));
+  if (mprotect(address, bytes, PROT_READ | PROT_WRITE) != 0) {
+    HostBudget::OfProcess()->Adjust(HostGood::kBytes, -bytes);
+    return Refused("map", bytes);
+  }
   return absl::OkStatus();
 }
 
@@ -90,8 +64,17 @@ absl::Status HostMemory::Unmap(std::byte* address, int64_t bytes) {
   if (madvise(address, bytes, MADV_DONTNEED) != 0 || mprotect(address, bytes, PROT_NONE) != 0) {
     return Refused("unmap", bytes);
   }
+  HostBudget::OfProcess()->Adjust(HostGood::kBytes, -bytes);
   return absl::OkStatus();
 }
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+void HostMemory::MarkFree(std::byte* address, int64_t bytes, bool is_free) {
+  (is_free ? __asan_poison_memory_region : __asan_unpoison_memory_region)(address, bytes);
+}
+#else
+void HostMemory::MarkFree(std::byte* /*address*/, int64_t /*bytes*/, bool /*is_free*/) {}
+#endif
 
 absl::Status HostMemory::CopyToDevice(void* destination, const void* source, int64_t bytes) {
   return CopyOnDevice(destination, source, bytes);

@@ -16,6 +16,7 @@ class HostMemory : public DeviceMemory {
   void Release(std::byte* address, int64_t bytes) override;
   absl::Status Map(std::byte* address, int64_t bytes) override;
   absl::Status Unmap(std::byte* address, int64_t bytes) override;
+  void MarkFree(std::byte* address, int64_t bytes, bool is_free) override;
   std::byte* scratch() override { return scratch_.get(); }
   absl::Status CopyToDevice(void* destination, const void* source, int64_t bytes) override;
   absl::Status CopyToHost(void* destination, const void* source, int64_t bytes) override;

@@ -36,6 +36,19 @@ absl::Status PageTable::Unmap(int64_t begin, int64_t end) {
   return Set(PageAbove(begin), PageBelow(end), false);
 }
 
+absl::Status PageTable::HandOver(int64_t begin, int64_t end, int64_t user, int64_t written_end) {
+  device_.MarkFree(base_ + begin, end - begin, false);
+  for (const auto& [first, last] : residue_.HandOver(begin, end, user)) {
+    const int64_t start = std::max(first, written_end);
+    if (start >= last) continue;
+    if (absl::Status wiped = device_.Zero(base_ + start, last - start); !wiped.ok()) {
+      residue_.Forget(begin, end);
+      return wiped;
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status PageTable::Set(int64_t first_page, int64_t end_page, bool mapped) {
   const auto end = mapped_.begin() + end_page;
   for (auto run = mapped_.begin() + first_page; run < end;) {
@@ -45,6 +58,8 @@ absl::Status PageTable::Set(int64_t first_page, int64_t end_page, bool mapped) {
     std::byte* address = base_ + ((run - mapped_.begin()) << page_shift_);
     const int64_t bytes = (run_end - run) << page_shift_;
     BERTH_RETURN_IF_ERROR(mapped ? device_.Map(address, bytes) : device_.Unmap(address, bytes));
+    device_.MarkFree(address, bytes, mapped);
+    if (mapped) residue_.Forget(address - base_, address - base_ + bytes);
     std::fill(run, run_end, mapped);
     mapped_bytes_ += mapped ? bytes : -bytes;
     run = run_end;

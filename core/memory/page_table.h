@@ -8,10 +8,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "core/memory/device_memory.h"
+#include "core/memory/residue.h"
 
 namespace berth {
 
-// A reserved range of device addresses, and which of its pages have memory behind them.
+// A reserved range of device addresses, which of its pages have memory behind them, and whose data
+// that may hold.
 class PageTable {
  public:
   static absl::StatusOr<std::unique_ptr<PageTable>> Reserve(DeviceMemory& device, int64_t bytes);
@@ -33,6 +35,10 @@ class PageTable {
   // Unmaps every page that lies wholly within bytes [begin, end).
   absl::Status Unmap(int64_t begin, int64_t end);
 
+  // Makes the mapped bytes [begin, end) fit for `user`: wipes what others have left in them, except
+  // before `written_end`, which the caller is about to overwrite.
+  absl::Status HandOver(int64_t begin, int64_t end, int64_t user, int64_t written_end = 0);
+
  private:
   PageTable(DeviceMemory& device, std::byte* base, int64_t bytes);
 
@@ -45,6 +51,7 @@ class PageTable {
   const int page_shift_;
   std::vector<char> mapped_;
   int64_t mapped_bytes_ = 0;
+  Residue residue_;
 };
 
 }  // namespace berth

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "core/base/host_budget.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 
@@ -15,7 +16,7 @@ namespace {
 // malloc keeps freed blocks of many megabytes for itself, which would defeat the host limit.
 constexpr int64_t kSmallestMapping = 256 * kKiB;
 
-void* Acquire(int64_t bytes) {
+void* AcquireFromSystem(int64_t bytes) {
   if (bytes < kSmallestMapping) return std::malloc(bytes);
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) return nullptr;
@@ -23,9 +24,17 @@ void* Acquire(int64_t bytes) {
   return data;
 }
 
+void* Acquire(int64_t bytes) {
+  if (!HostBudget::OfProcess()->Take(HostGood::kBytes, bytes).ok()) return nullptr;
+  void* const data = AcquireFromSystem(bytes);
+  if (data == nullptr) HostBudget::OfProcess()->Adjust(HostGood::kBytes, -bytes);
+  return data;
+}
+
 }  // namespace
 
 void SwapSpace::Release::operator()(void* data) const {
+  HostBudget::OfProcess()->Adjust(HostGood::kBytes, -bytes);
   if (bytes < kSmallestMapping) return std::free(data);
   munmap(data, bytes);
 }

@@ -41,6 +41,10 @@ class MemoryOwner {
 
   const std::string& name() const { return name_; }
   const MemoryOwner* user() const { return user_.get(); }
+
+  // Above 1, equal for the owners of one user, and never used again.
+  int64_t user_id() const { return user_ == nullptr ? id_ : user_->id_; }
+
   int64_t cap_bytes() const { return cap_bytes_.load(std::memory_order_relaxed); }
   void set_cap_bytes(int64_t cap_bytes) { cap_bytes_ = cap_bytes; }
 
@@ -59,6 +63,9 @@ class MemoryOwner {
  private:
   friend class Heap;
 
+  static inline std::atomic<int64_t> last_id_ = 1;
+
+  const int64_t id_ = ++last_id_;
   const std::string name_;
   std::atomic<int64_t> cap_bytes_;
   const std::shared_ptr<MemoryOwner> user_;
@@ -71,6 +78,8 @@ struct BufferTag {
   std::shared_ptr<MemoryOwner> owner;  // Null for the server's own buffers.
   BufferKind kind = BufferKind::kTemporary;
   std::string name;  // Usually a tensor's or a variable's.
+
+  int64_t user_id() const { return owner == nullptr ? 1 : owner->user_id(); }
 };
 
 using SharedTag = std::shared_ptr<const BufferTag>;

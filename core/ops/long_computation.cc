@@ -22,8 +22,8 @@ std::vector<Value> ComputeUntilStopped(OpContext& op, absl::Span<const Value> ar
     std::ranges::move(*outputs, call.results.begin());
     return absl::OkStatus();
   };
-  return op.builder().Emit({std::string(op.op()), std::move(run), /*pure=*/true}, arguments,
-                           results);
+  return op.builder().Emit({std::string(op.op()), Suspended(std::move(run)), /*pure=*/true},
+                           arguments, results);
 }
 
 }  // namespace berth

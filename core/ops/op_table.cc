@@ -31,6 +31,11 @@ OpDefinition& OpDefinition::Stateful() {
   return *this;
 }
 
+OpDefinition& OpDefinition::ReadsDataset() {
+  reads_dataset = true;
+  return Stateful();
+}
+
 OpDefinition& OpDefinition::Blocking() {
   blocking = true;
   return Stateful();

@@ -28,13 +28,17 @@ struct OpDefinition : OpSignature {
   bool mixes_precision = false;
   OpDefinition& MixesPrecision();
 
+  // Whether input 0 becomes its result, for all that use it afterwards.
+  bool changes_input = false;
+
   // See OpSignature for these.
   OpDefinition& Outputs(std::string_view arguments);
   OpDefinition& NoOutputs() { return Outputs(""); }
   OpDefinition& Updates(std::initializer_list<int> variable_inputs);  // Implies Stateful.
   OpDefinition& ForwardsVariable();
   OpDefinition& Stateful();
-  OpDefinition& Blocking();  // Implies Stateful.
+  OpDefinition& Blocking();      // Implies Stateful.
+  OpDefinition& ReadsDataset();  // Likewise.
 };
 
 class OpTable : public OpCatalog {

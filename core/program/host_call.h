@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +16,10 @@ namespace berth {
 
 class Storage;  // core/checkpoint/storage.h
 
+// What the nodes of a dataset's functions keep until its iterator starts anew, by any key of
+// theirs.
+using PassState = std::map<const void*, std::shared_ptr<Object>>;
+
 // What a running step does for its host instructions. Only for the thread that runs the step.
 class StepServices {
  public:
@@ -22,13 +28,23 @@ class StepServices {
   // The error with which the step should stop, or OK. Long work and waits poll this.
   virtual absl::Status CheckCancelled() = 0;
 
-  // Runs `work` while other steps have the device. For waits and for slow I/O. Do not hold a lock
-  // across this call. Inside `work`, only the next three functions and CheckCancelled may be used.
+  // Runs work on the host. If it takes long, other steps get the device meanwhile. Do not hold a
+  // lock across this call or the next.
   virtual absl::Status Suspend(absl::FunctionRef<absl::Status()> work) = 0;
+
+  // The same for work that waits for another step, which also gets the session's variables.
+  virtual absl::Status Wait(absl::FunctionRef<absl::Status()> work) = 0;
 
   // Runs a function of the graph's library. Arguments and results are host tensors and objects.
   virtual absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
-                                                          std::vector<Datum> arguments) = 0;
+                                                          std::vector<Datum> arguments,
+                                                          PassState& pass) = 0;
+
+  // Null unless this is such a call.
+  virtual PassState* pass() = 0;
+
+  // The same for all parts of one step, a partial run's too, and for no other that is alive.
+  virtual const void* identity() const = 0;
 
   // Where file ops may go. An error if there is no such place.
   virtual absl::StatusOr<const Storage*> storage() = 0;
@@ -61,5 +77,12 @@ struct HostCall {
 };
 
 using HostFunction = std::function<absl::Status(HostCall& call)>;
+
+// `function`, run through StepServices::Suspend.
+inline HostFunction Suspended(HostFunction function) {
+  return [function = std::move(function)](HostCall& call) {
+    return call.step.Suspend([&] { return function(call); });
+  };
+}
 
 }  // namespace berth

@@ -19,6 +19,10 @@ Lifetimes::Lifetimes(const Program& program)
     const int region = regions_[at] = open.empty() ? -1 : open.back();
     loops_[at] = region < 0 || program.instructions[region].Is<Loop>() ? region : loops_[region];
     if (program.instructions[at].OpensRegion()) open.push_back(at);
+    if (program.instructions[at].SharesVariables()) sharings_.push_back(at);
+  }
+  for (size_t id = 0; id < uses_.size(); ++id) {
+    uses_[id].is_variable = program.buffers[id].kind == BufferSpec::Kind::kVariable;
   }
 
   for (int at = 0; at < count; ++at) {
@@ -29,8 +33,7 @@ Lifetimes::Lifetimes(const Program& program)
     for (const View& input : instruction.inputs) Touch(input.buffer, at, /*is_write=*/false, open);
     for (const View& output : instruction.outputs) {
       Uses& uses = uses_[output.buffer];
-      const bool is_variable = program.buffers[output.buffer].kind == BufferSpec::Kind::kVariable;
-      if (uses.last < 0 && (!is_variable || instruction.Is<BindVariable>())) uses.first = at;
+      if (uses.last < 0 && (!uses.is_variable || instruction.Is<BindVariable>())) uses.first = at;
       Touch(output.buffer, at, /*is_write=*/true, open);
     }
   }
@@ -57,6 +60,12 @@ bool Lifetimes::IsWritten(BufferId buffer, int from, int to) const {
   const auto& writes = uses_[buffer].writes;
   const auto write = std::ranges::upper_bound(writes, from);
   return write != writes.end() && *write <= to;
+}
+
+bool Lifetimes::MayChange(BufferId buffer, int from, int to) const {
+  const auto sharing = std::ranges::upper_bound(sharings_, from);
+  return IsWritten(buffer, from, to) ||
+         (uses_[buffer].is_variable && sharing != sharings_.end() && *sharing <= to);
 }
 
 }  // namespace berth

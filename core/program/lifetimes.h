@@ -19,6 +19,7 @@ class Lifetimes {
     // is around a use but not around `first`.
     int end = -1;
 
+    bool is_variable = false;
     int reads = 0;
     absl::InlinedVector<int, 2> writes;  // Ascending.
   };
@@ -41,13 +42,17 @@ class Lifetimes {
   // Whether the buffer is written after `from`, up to and including `to`.
   bool IsWritten(BufferId buffer, int from, int to) const;
 
+  // The same, or whether it is a variable that another step may write there.
+  bool MayChange(BufferId buffer, int from, int to) const;
+
  private:
   void Touch(BufferId buffer, int position, bool is_write, const std::vector<int>& open);
 
   std::vector<Uses> uses_;
   std::vector<int> regions_;
   std::vector<int> closings_;
-  std::vector<int> loops_;  // Like regions_, for the innermost loop.
+  std::vector<int> sharings_;  // Where an instruction SharesVariables().
+  std::vector<int> loops_;     // Like regions_, for the innermost loop.
 };
 
 }  // namespace berth

@@ -15,6 +15,7 @@ std::string OpString(const Instruction::Op& op) {
                         [](const Box& box) { return Text(box.to_host ? "box on host" : "box"); },
                         [](const Unbox&) { return Text("unbox"); },
                         [](const BindVariable&) { return Text("bind variable"); },
+                        [](const FillVariable&) { return Text("fill variable"); },
                         [](const HostInstruction& host) { return "host " + host.name; },
                         [](const If& branch) { return Text(branch.expected ? "if" : "unless"); },
                         [](const EndIf&) { return Text("end if"); },

@@ -39,6 +39,9 @@ struct BufferSpec {
   Datum constant = {};                           // Of a kConstant, or of a slot that never changes.
   std::shared_ptr<Variable> variable = nullptr;  // Of a kVariable.
 
+  // Of a kUnboxed buffer: the kVariable whose storage it shares, which a write would have to copy.
+  BufferId snapshot_of = -1;
+
   int64_t bytes() const { return NumElements(shape) * SizeOf(dtype); }
 };
 
@@ -57,6 +60,9 @@ struct Launch {
 
   // For a CheckRange: the step's error when it finds `value` at `position`.
   std::function<absl::Status(int64_t position, int64_t value)> explain = nullptr;
+
+  // For a copy of a variable: that it must not show what other steps write later.
+  bool is_snapshot = false;
 };
 
 // Copies a whole buffer between the host and the device.
@@ -73,12 +79,16 @@ struct Unbox {};
 // Gives the variable of the output, a kVariable buffer, the tensor in a slot as its storage.
 struct BindVariable {};
 
+// Copies the tensor in a slot over the whole of a kVariable buffer.
+struct FillVariable {};
+
 // Runs a function from slots to slots.
 struct HostInstruction {
   std::string name;
   HostFunction function;
   bool pure = false;      // It may be dropped if its results are not used.
   bool consumes = false;  // It empties its arguments' slots.
+  bool waits = false;     // It may wait for another step, or call a function.
 };
 
 // Regions nest. The input of an If or a BreakUnless is a bool.
@@ -91,8 +101,8 @@ struct BreakUnless {};  // Once in each loop, outside its Ifs.
 struct EndLoop {};
 
 struct Instruction {
-  using Op = std::variant<Launch, Transfer, Box, Unbox, BindVariable, HostInstruction, If, EndIf,
-                          Loop, BreakUnless, EndLoop>;
+  using Op = std::variant<Launch, Transfer, Box, Unbox, BindVariable, FillVariable, HostInstruction,
+                          If, EndIf, Loop, BreakUnless, EndLoop>;
   using Views = std::vector<View>;
 
   Op op;
@@ -124,6 +134,14 @@ struct Instruction {
 
   bool OpensRegion() const { return Is<If>() || Is<Loop>(); }
   bool ClosesRegion() const { return Is<EndIf>() || Is<EndLoop>(); }
+
+  // Whether the session's other steps may change its variables here. Between two such places a step
+  // has them to itself.
+  bool SharesVariables() const {
+    const auto* host = std::get_if<HostInstruction>(&op);
+    return Is<Loop>() || Is<EndLoop>() || (host != nullptr && host->waits);
+  }
+
   bool IsControl() const { return OpensRegion() || ClosesRegion() || Is<BreakUnless>(); }
 };
 

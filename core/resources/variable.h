@@ -16,6 +16,7 @@ namespace berth {
 struct VariableStorage {
   const Shape shape;
   std::shared_ptr<Buffer> buffer;
+  const void* replaced_by = nullptr;  // The step that took it from its variable, by its identity.
 };
 
 // A reference or a resource variable. Thread-safe.
@@ -46,9 +47,24 @@ class Variable : public Resource {
     return strings_;
   }
 
+  // Keeps the storage if it has that shape, so that steps which are paused see the new value.
+  // REQUIRES, as for Set(): the caller has the device turn.
+  std::shared_ptr<VariableStorage> Assign(const void* step, const Shape& shape,
+                                          std::shared_ptr<Buffer> buffer) {
+    std::shared_ptr<VariableStorage> kept = storage();
+    if (kept != nullptr && kept->shape == shape) {
+      kept->buffer = std::move(buffer);
+    } else {
+      Set(step,
+          kept = std::make_shared<VariableStorage>(VariableStorage{shape, std::move(buffer)}));
+    }
+    return kept;
+  }
+
   // With neither, the variable loses its value.
-  void Set(std::shared_ptr<VariableStorage> storage, HostTensor strings = {}) {
+  void Set(const void* step, std::shared_ptr<VariableStorage> storage, HostTensor strings = {}) {
     const std::lock_guard lock(mutex_);
+    if (storage_ != nullptr) storage_->replaced_by = step;
     storage_ = std::move(storage);
     strings_ = std::move(strings);
   }

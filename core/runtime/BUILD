@@ -35,10 +35,13 @@ berth_library(
     deps = [
         "//core/base:cancellation",
         "//core/base:diagnosis",
+        "//core/base:host_budget",
         "//core/base:lru_cache",
+        "//core/base:subnormals",
         "//core/base:units",
         "//core/base:utf8",
         "//core/check",
+        "//core/checkpoint:storage",
         "//core/compile",
         "//core/device",
         "//core/graph",

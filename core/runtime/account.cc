@@ -12,7 +12,8 @@ void DurationCounts::Add(std::chrono::nanoseconds duration) {
 }
 
 Account::Account(std::string name, Terms terms)
-    : memory_(std::make_shared<MemoryOwner>(std::move(name))) {
+    : memory_(std::make_shared<MemoryOwner>(std::move(name))),
+      host_budget_(std::make_shared<HostBudget>(memory_->name(), HostBudget::OfClients())) {
   SetTerms(std::move(terms));
 }
 
@@ -24,6 +25,13 @@ std::shared_ptr<const Storage> Account::storage() const {
 void Account::SetTerms(Terms terms) {
   memory_->set_cap_bytes(terms.memory_quota_bytes);
   share_.set_weight(terms.weight);
+  if (!name().empty()) {
+    for (const HostGood good : {HostGood::kBytes, HostGood::kFiles}) {
+      const bool is_given = good == HostGood::kBytes && terms.host_memory_quota_bytes > 0;
+      host_budget_->set_limit(good, is_given ? terms.host_memory_quota_bytes
+                                             : HostBudget::OfClients()->limit(good) / 2);
+    }
+  }
   const std::lock_guard lock(mutex_);
   storage_ = std::move(terms.storage);
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "core/base/host_budget.h"
 #include "core/memory/tag.h"
 #include "core/runtime/device_turn.h"
 
@@ -32,6 +33,7 @@ class Account {
     int64_t memory_quota_bytes = 0;  // On the device and evicted. 0 is none.
     double weight = 1;
     std::shared_ptr<const Storage> storage = nullptr;  // Null refuses all files.
+    int64_t host_memory_quota_bytes = 0;               // 0 is half of what all sessions may have.
   };
 
   struct Usage {
@@ -41,11 +43,12 @@ class Account {
     DurationCounts waits;       // The part of each step that it spent waiting for the device.
   };
 
-  // The one account of a server without users has no name.
+  // The one account of a server without users has no name, and all that sessions may have.
   Account(std::string name, Terms terms);
 
   const std::string& name() const { return memory_->name(); }
   const std::shared_ptr<MemoryOwner>& memory() const { return memory_; }
+  const std::shared_ptr<HostBudget>& host_budget() const { return host_budget_; }
   DeviceShare& share() { return share_; }
   const DeviceShare& share() const { return share_; }
   std::shared_ptr<const Storage> storage() const;
@@ -58,6 +61,7 @@ class Account {
 
  private:
   const std::shared_ptr<MemoryOwner> memory_;
+  const std::shared_ptr<HostBudget> host_budget_;
   DeviceShare share_;
 
   mutable std::mutex mutex_;

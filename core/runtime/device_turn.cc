@@ -27,23 +27,46 @@ absl::Status DeviceTurn::Acquire(DeviceShare& share, const Cancellation& cancell
   Waiter waiter{share};
   waiters_.push_back(&waiter);
   contended_ = true;
-  while (!waiter.wake.wait_for(lock, kPollInterval, [&] { return waiter.granted; })) {
+  for (Clock::time_point next_poll = Clock::now() + kPollInterval;;) {
+    if (loan_ != 0 && now_() >= loan_ends_) PassOn();
+    if (waiter.granted) return absl::OkStatus();
+    // The first waiter looks out for a loan that ends, on behalf of all.
+    waiter.wake.wait_for(lock, waiters_.front() == &waiter ? kLoanTime : kPollInterval);
+    if (waiter.granted || Clock::now() < next_poll) continue;
+    next_poll = Clock::now() + kPollInterval;
     lock.unlock();
     absl::Status status = cancellation.Check();
     lock.lock();
     if (!status.ok() && !waiter.granted) {
-      std::erase(waiters_, &waiter);
-      contended_ = !waiters_.empty();
+      Remove(std::ranges::find(waiters_, &waiter));
       return status;
     }
   }
-  return absl::OkStatus();
 }
 
 void DeviceTurn::Release() {
   const std::lock_guard lock(mutex_);
+  PassOn();
+}
+
+DeviceTurn::Loan DeviceTurn::Lend() {
+  const std::lock_guard lock(mutex_);
+  loan_ends_ = now_() + kLoanTime;
+  return loan_ = ++last_loan_;
+}
+
+bool DeviceTurn::Reclaim(Loan loan) {
+  const std::lock_guard lock(mutex_);
+  if (loan != loan_) return false;
+  Charge(now_());
+  loan_ = 0;
+  return true;
+}
+
+void DeviceTurn::PassOn() {
   changed_hands_ = now_();
   Charge(changed_hands_);
+  loan_ = 0;
   if (waiters_.empty()) {
     holder_ = nullptr;
     return;
@@ -52,8 +75,14 @@ void DeviceTurn::Release() {
   holder_ = &(*next)->share;
   (*next)->granted = true;
   (*next)->wake.notify_one();
-  waiters_.erase(next);
+  Remove(next);
+}
+
+void DeviceTurn::Remove(std::deque<Waiter*>::const_iterator waiter) {
+  const bool was_first = waiter == waiters_.begin();
+  waiters_.erase(waiter);
   contended_ = !waiters_.empty();
+  if (was_first && !waiters_.empty()) waiters_.front()->wake.notify_one();
 }
 
 bool DeviceTurn::IsWaiterDue() const {
@@ -65,7 +94,8 @@ bool DeviceTurn::IsWaiterDue() const {
 }
 
 void DeviceTurn::Charge(Clock::time_point now) const {
-  const double seconds = Seconds(now - charged_until_);
+  const double seconds =
+      std::max(Seconds((loan_ == 0 ? now : std::min(now, loan_ends_)) - charged_until_), 0.0);
   charged_until_ = now;
   holder_->used_seconds_ = holder_->used_seconds_ + seconds;
   holder_->virtual_seconds_ += seconds / holder_->weight_;

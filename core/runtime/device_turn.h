@@ -43,11 +43,21 @@ class DeviceTurn {
   // pauses between a client's steps, and is the longest that a newcomer keeps others waiting.
   static constexpr std::chrono::milliseconds kMostCredit{100};
 
+  // For how long a waiter respects a loan.
+  static constexpr std::chrono::milliseconds kLoanTime{1};
+
+  using Loan = uint64_t;  // Never 0.
+
   explicit DeviceTurn(TimeSource now = Clock::now) : now_(now) {}
 
   // Waits for the turn. Fails, without it, only if `cancellation` does.
   absl::Status Acquire(DeviceShare& share, const Cancellation& cancellation = {});
   void Release();
+
+  // For a holder that pauses: if the pause is long and somebody waits, the turn passes on.
+  // Reclaim() tells whether it has stayed.
+  Loan Lend();
+  bool Reclaim(Loan loan);
 
   // For the holder: whether a waiter is due. A long step then releases the turn and asks again.
   bool ShouldYield() const { return contended_.load(std::memory_order_relaxed) && IsWaiterDue(); }
@@ -65,6 +75,8 @@ class DeviceTurn {
   bool IsWaiterDue() const;
 
   // The rest need the lock.
+  void PassOn();
+  void Remove(std::deque<Waiter*>::const_iterator waiter);
   void Charge(Clock::time_point now) const;
   std::deque<Waiter*>::const_iterator NextWaiter() const;
 
@@ -75,6 +87,9 @@ class DeviceTurn {
   std::deque<Waiter*> waiters_;
   std::atomic<bool> contended_ = false;
   Clock::time_point changed_hands_;
+  Loan loan_ = 0;
+  Loan last_loan_ = 0;
+  Clock::time_point loan_ends_;
   mutable Clock::time_point charged_until_;
   mutable double pace_ = 0;  // The least virtual time of those who want the device. Never falls.
 };

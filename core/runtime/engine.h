@@ -35,6 +35,9 @@ struct EngineOptions {
   // For every session, beside those that it disables itself.
   PassSet disabled_passes = {};
 
+  // Checks a program after each pass, and not only at the end, to name the one that is at fault.
+  bool verifies_each_pass = false;
+
   // Where the file ops of the default account may go. Null refuses them all.
   std::shared_ptr<const Storage> storage = nullptr;
 

@@ -12,6 +12,7 @@ namespace {
 
 using Code = Wiring::Operation::Code;
 using Operation = Wiring::Operation;
+using Reach = StepTurn::Reach;
 
 // About 100 microseconds.
 constexpr int64_t kWorkBetweenPolls = 8192;
@@ -35,10 +36,12 @@ class Executor {
     for (size_t i = 0; i < values.size(); ++i)
       SlotOf(program_.parameters[i]) = std::move(values[i]);
     values.clear();
+    if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(frame_.SweepStrings());
 
     const absl::Status status = Interpret();
     // A fault on the device came first, and may be the cause of whatever followed.
-    if (context_.has_turn()) BERTH_RETURN_IF_ERROR(Synchronize());
+    context_.PrepareSuspension(Reach::kDeviceAndVariables, nullptr);
+    if (context_.turn().is_held()) BERTH_RETURN_IF_ERROR(Synchronize());
     BERTH_RETURN_IF_ERROR(status);
     for (const BufferId result : program_.results) values.push_back(SlotOf(result));
     return true;
@@ -64,7 +67,7 @@ class Executor {
       const Operation& operation = operations[at++];
       if ((work += operation.work) > kWorkBetweenPolls) {
         work = 0;
-        BERTH_RETURN_IF_ERROR(Poll());
+        BERTH_RETURN_IF_ERROR(Poll(ReachAt(operation)));
       }
       switch (operation.code) {
         case Code::kScalar:
@@ -79,6 +82,8 @@ class Executor {
         }
         case Code::kJump:
           at = operation.target;
+          if (has_polled_ || context_.strings().wants_sweep())
+            BERTH_RETURN_IF_ERROR(EndIteration());
           continue;
         case Code::kNothing:
           break;
@@ -129,6 +134,7 @@ class Executor {
     }
     const auto data = absl::MakeSpan(data_);
     HostCall call{data.first(argument_count), data.subspan(argument_count), context_};
+    context_.PrepareSuspension(ReachAt(operation), &settle_faults_);
     absl::Status status = host.function(call);
     for (int i = argument_count; i < operation.operand_count; ++i) {
       frame_.slot(OperandOf(operation, i).place) = std::move(data_[i]);
@@ -163,7 +169,7 @@ class Executor {
     return absl::OkStatus();
   }
 
-  // An Unbox or a BindVariable.
+  // An Unbox, a BindVariable or a FillVariable.
   absl::Status TakeFromSlot(const Operation& operation, const Instruction& instruction) {
     const Datum& datum = frame_.slot(OperandOf(operation, 0).place);
     const BufferId buffer = instruction.outputs[0].buffer;
@@ -180,15 +186,29 @@ class Executor {
     }
     if (instruction.Is<Unbox>()) return frame_.Unbox(datum, buffer);
     BERTH_RETURN_IF_ERROR(SettleFaults());
-    return frame_.BindVariable(datum, buffer);
+    return instruction.Is<FillVariable>() ? frame_.FillVariable(datum, buffer)
+                                          : frame_.BindVariable(datum, buffer);
   }
 
-  absl::Status Poll() {
+  static Reach ReachAt(const Operation& operation) {
+    return operation.keeps_variables ? Reach::kDevice : Reach::kDeviceAndVariables;
+  }
+
+  absl::Status Poll(Reach reach) {
+    has_polled_ = true;
     BERTH_RETURN_IF_ERROR(context_.CheckCancelled());
-    if (!context_.ShouldYield()) return absl::OkStatus();
+    if (!context_.turn().ShouldYield(reach)) return absl::OkStatus();
     BERTH_RETURN_IF_ERROR(Synchronize());  // Or the next step would pay for the queued work.
-    context_.ReleaseTurn();
+    context_.turn().Release(reach);
     return context_.AcquireTurn();
+  }
+
+  // The polls within a loop's body may all come where it keeps its variables.
+  absl::Status EndIteration() {
+    if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(frame_.SweepStrings());
+    absl::Status status = Poll(Reach::kDeviceAndVariables);
+    has_polled_ = false;
+    return status;
   }
 
   // Before anything acts on results.
@@ -242,6 +262,8 @@ class Executor {
   std::array<void*, kMaxMapOperands + 1> addresses_{};
   std::vector<Datum> data_;  // Of the host instruction at hand.
   bool may_have_fault_ = false;
+  bool has_polled_ = false;  // In the iteration at hand.
+  const std::function<absl::Status()> settle_faults_ = [this] { return SettleFaults(); };
 };
 
 }  // namespace

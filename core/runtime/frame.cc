@@ -66,6 +66,12 @@ absl::Status Frame::PrepareSlowly(const Wiring::Operation& operation) {
   const Instruction& instruction = executable_.program().instructions[operation.instruction];
   const auto operands = absl::MakeConstSpan(wiring_.operands)
                             .subspan(operation.first_operand, operation.operand_count);
+  if (turns_ != context_.turn().count()) {
+    has_orphan_ = std::ranges::any_of(bases_, [this](const Base& base) { return IsOrphan(base); });
+  }
+  for (size_t i = 0; has_orphan_ && i < operands.size(); ++i) {
+    BERTH_RETURN_IF_ERROR(CheckCurrent(operands[i].place));
+  }
   if (operation.writes_shared) {
     // Allocating an output should evict anything rather than an input.
     for (const Operand& operand : operands) {
@@ -76,17 +82,31 @@ absl::Status Frame::PrepareSlowly(const Wiring::Operation& operation) {
       if (output.place >= Wiring::kFirstBuffer) BERTH_RETURN_IF_ERROR(MakeWritable(output.place));
     }
   }
-  if (!under_pressure_ && IsStale()) {
+  if (!under_pressure_ &&
+      (generation_ != heap_.generation() || turns_ != context_.turn().count())) {
     generation_ = heap_.generation();
-    turns_ = context_.turns();
     for (int32_t place = Wiring::kBlock; place < std::ssize(bases_); ++place) Locate(place);
   }
+  turns_ = context_.turn().count();
   if (!under_pressure_) return absl::OkStatus();
   absl::Status resident = MakeResident(operands);
   if (resident.ok()) return resident;
   const View& subject =
       instruction.outputs.empty() ? instruction.inputs[0] : instruction.outputs[0];
   return OutOfMemory(std::move(resident), subject.buffer);
+}
+
+bool Frame::IsOrphan(const Base& base) const {
+  return base.storage != nullptr && base.storage->replaced_by != nullptr &&
+         base.storage->replaced_by != context_.identity();
+}
+
+absl::Status Frame::CheckCurrent(int32_t place) const {
+  if (!IsOrphan(bases_[place])) return absl::OkStatus();
+  const BufferId id = wiring_.base_buffers[place - Wiring::kFirstBuffer];
+  return FailedPrecondition("another step has reshaped or destroyed the variable \"",
+                            executable_.program().buffers[id].variable->name(),
+                            "\" while this one waited. Run the step again.");
 }
 
 absl::Status Frame::MakeWritable(int32_t place) {
@@ -129,8 +149,10 @@ void Frame::Locate(int32_t place) {
 
 DeviceTensor Frame::Share(const View& view, const Operand& operand) {
   Base& base = bases_[operand.place];
-  return {view.layout.dtype, view.layout.shape, base.buffer(),
-          base.offset + static_cast<int64_t>(operand.offset)};
+  DeviceTensor tensor = {view.layout.dtype, view.layout.shape, base.buffer(),
+                         base.offset + static_cast<int64_t>(operand.offset)};
+  context_.strings().NoteEscape(tensor);
+  return tensor;
 }
 
 absl::Status Frame::Unbox(const Datum& datum, BufferId buffer) {
@@ -158,9 +180,53 @@ absl::Status Frame::BindVariable(const Datum& datum, BufferId buffer) {
   }
   const int32_t place = wiring_.places[buffer];
   bases_[place].storage =
-      std::make_shared<VariableStorage>(VariableStorage{spec.shape, std::move(contents)});
-  spec.variable->Set(bases_[place].storage);
+      spec.variable->Assign(context_.identity(), spec.shape, std::move(contents));
   Locate(place);
+  return absl::OkStatus();
+}
+
+absl::Status Frame::FillVariable(const Datum& datum, BufferId buffer) {
+  const int32_t place = wiring_.places[buffer];
+  BERTH_RETURN_IF_ERROR(CheckCurrent(place));
+  std::shared_ptr<Buffer>& contents = bases_[place].buffer();
+  if (contents.use_count() > 1) {
+    BERTH_ASSIGN_OR_RETURN(contents, Allocate(buffer, datum));
+    Locate(place);
+    return absl::OkStatus();
+  }
+  absl::Status status = heap_.MakeResident(*contents);
+  if (status.ok()) status = context_.CopyToDevice(datum, contents, 0);
+  return OutOfMemory(std::move(status), buffer);
+}
+
+// Whatever looks like an id counts, so a buffer that is not in use does no harm.
+absl::Status Frame::SweepStrings() {
+  StringPool& strings = context_.strings();
+  std::vector<DeviceTensor> holders;
+  const auto add = [&](const std::shared_ptr<Buffer>& buffer, int64_t offset, int64_t bytes) {
+    if (buffer != nullptr) holders.push_back({DType::kInt64, {bytes / 8}, buffer, offset});
+  };
+  for (const auto& buffer : strings.EscapedBuffers()) add(buffer, 0, buffer->bytes());
+  const Program& program = executable_.program();
+  for (BufferId id = 0; id < std::ssize(program.buffers); ++id) {
+    const BufferSpec& spec = program.buffers[id];
+    if (spec.dtype != DType::kString || spec.on_host || spec.kind == Kind::kConstant) continue;
+    if (const int32_t place = wiring_.places[id]; place >= 0) {
+      add(bases_[place].buffer(), bases_[place].offset, spec.bytes());
+    } else {
+      add(bases_[Wiring::kBlock].own, executable_.footprint().offsets[id], spec.bytes());
+    }
+  }
+  StringPool::Ids used(registers_.begin(), registers_.end());
+  int64_t searched_bytes = 0;
+  for (const DeviceTensor& holder : holders) {
+    BERTH_ASSIGN_OR_RETURN(const HostTensor ids, context_.ToHost(holder));
+    searched_bytes += ids.bytes();
+    for (const int64_t id : ids.values<int64_t>()) {
+      if (strings.Has(id)) used.insert(id);
+    }
+  }
+  strings.Sweep(used, searched_bytes);
   return absl::OkStatus();
 }
 

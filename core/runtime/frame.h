@@ -45,6 +45,10 @@ class Frame {
   // Makes the tensor in `datum` the contents of a kUnboxed buffer, or of a variable.
   absl::Status Unbox(const Datum& datum, BufferId buffer);
   absl::Status BindVariable(const Datum& datum, BufferId buffer);
+  absl::Status FillVariable(const Datum& datum, BufferId buffer);
+
+  // Frees the step's strings whose ids no tensor holds.
+  absl::Status SweepStrings();
 
   void Release(BufferId buffer);
 
@@ -58,12 +62,17 @@ class Frame {
   };
 
   bool IsStale() const {
-    return under_pressure_ || generation_ != heap_.generation() || turns_ != context_.turns();
+    return under_pressure_ || has_orphan_ || generation_ != heap_.generation() ||
+           turns_ != context_.turn().count();
   }
 
   absl::Status PrepareSlowly(const Wiring::Operation& operation);
   absl::Status MakeWritable(int32_t place);
   absl::Status MakeResident(absl::Span<const Operand> operands);
+  // Fails if another step has given the variable there a new shape since this one began.
+  absl::Status CheckCurrent(int32_t place) const;
+  bool IsOrphan(const Base& base) const;
+
   void Locate(int32_t place);
 
   // A buffer for `buffer`, holding the tensor in `datum` if there is one.
@@ -81,6 +90,7 @@ class Frame {
   std::vector<uintptr_t> addresses_;
   uint64_t generation_ = 0;
   int64_t turns_ = -1;
+  bool has_orphan_ = false;
 
   // Once something is evicted, each operation fetches just what it needs.
   bool under_pressure_;

@@ -24,6 +24,7 @@ LocalSession::LocalSession(std::string handle, std::string name,
       state_name_(state->name()),
       account_(options.account),
       owner_(state->owner()),
+      host_budget_(state->host_budget()),
       workspace_(std::make_shared<Workspace>(state, options)) {
   if (options.memory_fraction > 0 && options.memory_fraction < 1) {
     owner_->set_cap_bytes(CapBytes(state->machine(), options.memory_fraction));
@@ -38,6 +39,7 @@ auto LocalSession::Serve(Work work) -> decltype(work(std::declval<Workspace&>())
     if (workspace_ == nullptr) return closing_;
     workspace = workspace_;
   }
+  const HostBudget::Scope on_budget(host_budget_);
   const Activity::Call on_session(activity_);
   const Activity::Call on_state(workspace->state()->activity());
   return work(*workspace);
@@ -50,6 +52,8 @@ absl::StatusOr<StepResult> LocalSession::ServeStep(const StepRequest& request, W
   absl::StatusOr<StepResult> result =
       Serve([&](Workspace& workspace) -> absl::StatusOr<StepResult> {
         BERTH_ASSIGN_OR_RETURN(const Cancellation cancellation, Begin(request));
+        HostCharge feeds("the step's feeds", "Feed less at a time.");
+        BERTH_RETURN_IF_ERROR(feeds.Add(KeptBytes(request.feeds)));
         return work(workspace, cancellation, waited);
       });
   account_->RecordStep(result.ok(), Clock::now() - start, waited);
@@ -180,6 +184,7 @@ SessionSummary LocalSession::Summarize() const {
           .steps = steps_,
           .running_steps = activity_.calls(),
           .memory_bytes = owner_->live_bytes(),
+          .host_bytes = host_budget_->used(HostGood::kBytes),
           .age = floor<std::chrono::seconds>(activity_.Age()),
           .idle = floor<std::chrono::milliseconds>(activity_.IdleTime())};
 }

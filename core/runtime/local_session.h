@@ -21,6 +21,7 @@ class LocalSession : public Session {
                const SessionOptions& options);
 
   const Account& account() const override { return *account_; }
+  const std::shared_ptr<HostBudget>& host_budget() const override { return host_budget_; }
   const std::string& handle() const override { return handle_; }
   absl::StatusOr<int64_t> Extend(const tensorflow::GraphDef& graph,
                                  std::optional<int64_t> current_version) override;
@@ -62,6 +63,7 @@ class LocalSession : public Session {
   const std::string state_name_;
   const std::shared_ptr<Account> account_;
   const std::shared_ptr<MemoryOwner> owner_;
+  const std::shared_ptr<HostBudget> host_budget_;
   Activity activity_;
   std::atomic<int64_t> nodes_ = 0;
   std::atomic<int64_t> steps_ = 0;

@@ -1,12 +1,12 @@
 #include "core/runtime/machine.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include <utility>
 #include <vector>
 
 #include "core/base/host_blocks.h"
+#include "core/base/host_limits.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 
@@ -20,7 +20,10 @@ constexpr int64_t kIdleBytesEvictedInOneTurn = 64 * kMiB;
 }  // namespace
 
 Machine::Machine(std::unique_ptr<Device> device, EngineOptions options)
-    : device_(std::move(device)), options_(std::move(options)), kernels_(kCachedKernels) {}
+    : device_(std::move(device)),
+      is_cpu_(device_->description().type == "CPU"),
+      options_(std::move(options)),
+      kernels_(kCachedKernels) {}
 
 absl::StatusOr<std::unique_ptr<Machine>> Machine::Create(std::unique_ptr<Device> device,
                                                          EngineOptions options) {
@@ -28,7 +31,7 @@ absl::StatusOr<std::unique_ptr<Machine>> Machine::Create(std::unique_ptr<Device>
   // Evicting from the host's memory to the host's memory gains nothing, unless a limit is set.
   const bool is_host = device->description().type == "CPU";
   const int64_t free_bytes = is_host ? sizes.free_bytes / 8 * 7 : sizes.free_bytes;
-  const int64_t host_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const int64_t host_bytes = HostMemoryBytes();
   HeapOptions heap{.limit_bytes = options.memory_limit_bytes.value_or(free_bytes),
                    .host_limit_bytes = options.host_memory_limit_bytes.value_or(
                        is_host && !options.memory_limit_bytes ? 0 : host_bytes / 4)};

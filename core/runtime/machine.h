@@ -30,6 +30,7 @@ class Machine {
                                                          EngineOptions options);
 
   Device& device() const { return *device_; }
+  bool is_cpu() const { return is_cpu_; }
   Heap& heap() const { return *heap_; }
   DeviceTurn& turn() { return turn_; }
   const EngineOptions& options() const { return options_; }
@@ -60,6 +61,7 @@ class Machine {
   void WithTurn(absl::FunctionRef<absl::Status()> work);
 
   const std::unique_ptr<Device> device_;
+  const bool is_cpu_;
   const EngineOptions options_;
   std::unique_ptr<Heap> heap_;
   DeviceTurn turn_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/check/check_step.h"
+
 namespace berth {
 namespace {
 
@@ -74,6 +76,13 @@ absl::StatusOr<StepResult> PartialRun::Continue(Workspace& workspace, const Step
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan,
                          workspace.PlanStage(signature_, stages));
   BERTH_RETURN_IF_ERROR(CheckFed(*plan->schedule, fed));
+  std::vector<Datum> new_feeds(fed.size());
+  for (size_t i = 0; i < feeds.size(); ++i) new_feeds[feeds[i]] = request.feeds[i];
+  const std::vector<Diagnosis> faults = workspace.WithGraph([&](const Graph& graph) {
+    return CheckStep(
+        {graph, *plan->schedule, new_feeds, workspace.resources(), request.check_feed_shapes});
+  });
+  if (!faults.empty()) return Refusal(faults);
 
   stages_ = std::move(stages);
   fed_ = std::move(fed);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@ class MemoryReport;
 }  // namespace v1
 
 class Account;
+class HostBudget;
 
 struct SessionOptions {
   static constexpr size_t kMaxStateNameBytes = 128;
@@ -44,6 +46,10 @@ struct SessionOptions {
   // Sessions of one account that give the same name share their variables, queues and tables. These
   // outlast the sessions, until they have been idle for as long as a session may be.
   std::string state_name = "";
+
+  // Where the client's relative paths start now, or a clause on why that is not known. For any
+  // thread. If null, they start at the first storage directory.
+  std::function<absl::StatusOr<std::string>()> working_directory = nullptr;
 };
 
 struct VariableSummary {
@@ -62,6 +68,7 @@ struct SessionSummary {
   int64_t steps = 0;  // Finished.
   int64_t running_steps = 0;
   int64_t memory_bytes = 0;
+  int64_t host_bytes = 0;
   std::chrono::seconds age{};
   std::chrono::milliseconds idle{};
 };
@@ -78,6 +85,7 @@ class Session {
   virtual const std::string& handle() const = 0;
 
   virtual const Account& account() const = 0;
+  virtual const std::shared_ptr<HostBudget>& host_budget() const = 0;
 
   // Adds all of the nodes and functions, or none, and returns the graph's new version. Aborted if
   // `current_version` is given and is not the graph's. A node that cannot run is accepted; it fails

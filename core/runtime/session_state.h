@@ -21,12 +21,19 @@ class SessionState {
       : trim_on_close_{machine},
         account_(std::move(account)),
         name_(std::move(name)),
-        owner_(std::make_shared<MemoryOwner>(std::move(owner_name), 0, account_->memory())) {}
+        owner_(std::make_shared<MemoryOwner>(std::move(owner_name), 0, account_->memory())),
+        host_budget_(std::make_shared<HostBudget>(owner_->name(), account_->host_budget())) {}
 
   Machine& machine() const { return trim_on_close_.machine; }
   Account& account() const { return *account_; }
   const std::string& name() const { return name_; }  // Empty if it is private.
   const std::shared_ptr<MemoryOwner>& owner() const { return owner_; }
+  const std::shared_ptr<HostBudget>& host_budget() const { return host_budget_; }
+
+  // Which step has the variables to itself. See StepTurn.
+  DeviceTurn& turn() { return turn_; }
+  DeviceShare& share() { return share_; }
+
   ResourceStore& resources() { return resources_; }
   Activity& activity() { return activity_; }
 
@@ -40,6 +47,9 @@ class SessionState {
   const std::shared_ptr<Account> account_;
   const std::string name_;
   const std::shared_ptr<MemoryOwner> owner_;
+  const std::shared_ptr<HostBudget> host_budget_;
+  DeviceTurn turn_;
+  DeviceShare share_;
   ResourceStore resources_;
   Activity activity_;
 };

@@ -38,6 +38,7 @@ SessionSummary SummarizeDetached(SessionState& state) {
           .memory_owner = state.owner()->name(),
           .detached = true,
           .memory_bytes = state.owner()->live_bytes(),
+          .host_bytes = state.host_budget()->used(HostGood::kBytes),
           .age = floor<std::chrono::seconds>(state.activity().Age()),
           .idle = floor<std::chrono::milliseconds>(state.activity().IdleTime())};
 }

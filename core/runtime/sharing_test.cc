@@ -61,6 +61,24 @@ TEST(DeviceTurn, GoesByWeight) {
   EXPECT_NEAR(PartOfFirst({&shares[0], &shares[1]}), 0.75, 0.03);
 }
 
+TEST(DeviceTurn, PassesOnOnlyALoanThatHasEnded) {
+  std::array<DeviceShare, 2> shares;
+  DeviceTurn turn(FakeNow);
+  ASSERT_TRUE(turn.Acquire(shares[0]).ok());
+  std::thread waiter([&] {
+    ASSERT_TRUE(turn.Acquire(shares[1]).ok());
+    turn.Release();
+  });
+  const DeviceTurn::Loan short_loan = turn.Lend();
+  std::this_thread::sleep_for(5ms);
+  EXPECT_TRUE(turn.Reclaim(short_loan));
+  const DeviceTurn::Loan long_loan = turn.Lend();
+  fake_milliseconds += 5000;
+  waiter.join();
+  EXPECT_FALSE(turn.Reclaim(long_loan));
+  EXPECT_LT(shares[0].used_seconds(), 0.01);
+}
+
 TEST(DeviceTurn, GivesNoMoreToAUserWithMoreThreads) {
   std::array<DeviceShare, 2> shares;
   EXPECT_NEAR(PartOfFirst({&shares[0], &shares[1], &shares[1], &shares[1]}), 0.5, 0.03);

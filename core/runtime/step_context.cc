@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/checkpoint/storage.h"
 #include "core/memory/report.h"
 
 namespace berth {
@@ -44,36 +45,19 @@ Expression Addition(DType dtype) {
 
 }  // namespace
 
-StepContext::StepContext(const SessionState& state, const Cancellation& cancellation,
-                         StringPool& strings, FunctionCaller call_function,
-                         std::chrono::nanoseconds* waited)
-    : machine_(state.machine()),
-      account_(state.account()),
-      owner_(state.owner()),
-      cancellation_(cancellation),
+StepContext::StepContext(Shared& shared, StringPool& strings, FunctionCaller call_function,
+                         PassState* pass)
+    : shared_(shared),
+      machine_(shared.state.machine()),
+      owner_(shared.state.owner()),
       strings_(strings),
       call_function_(std::move(call_function)),
-      waited_(waited) {}
+      pass_(pass) {}
 
 absl::Status StepContext::AcquireTurn() {
-  if (has_turn_) return absl::OkStatus();
-  BERTH_RETURN_IF_ERROR(WaitForTurn(cancellation_));
+  if (turn().is_held()) return absl::OkStatus();
+  BERTH_RETURN_IF_ERROR(turn().Acquire(cancellation()));
   return machine_.health();
-}
-
-absl::Status StepContext::WaitForTurn(const Cancellation& cancellation) {
-  const auto start = std::chrono::steady_clock::now();
-  absl::Status acquired = machine_.turn().Acquire(account_.share(), cancellation);
-  if (waited_ != nullptr) *waited_ += std::chrono::steady_clock::now() - start;
-  BERTH_RETURN_IF_ERROR(acquired);
-  has_turn_ = true;
-  ++turns_;
-  machine_.heap().BeginTurn(*owner_);
-  return absl::OkStatus();
-}
-
-void StepContext::ReleaseTurn() {
-  if (std::exchange(has_turn_, false)) machine_.turn().Release();
 }
 
 absl::StatusOr<HostTensor> StepContext::Encode(const HostTensor& tensor) {
@@ -116,36 +100,57 @@ absl::Status StepContext::CopyToHost(const Datum& datum, void* destination) {
 }
 
 absl::Status StepContext::Suspend(absl::FunctionRef<absl::Status()> work) {
-  if (!has_turn_) return work();
-  ReleaseTurn();
+  if (!turn().is_held()) return work();
+  if (settle_ != nullptr) BERTH_RETURN_IF_ERROR((*settle_)());
+  turn().Lend(reach_);
   absl::Status status = work();
   // Not cancellable, because the caller goes on as one that has the turn.
-  WaitForTurn({}).IgnoreError();
+  turn().Acquire({}).IgnoreError();
   return status;
 }
 
+absl::Status StepContext::Wait(absl::FunctionRef<absl::Status()> work) {
+  return Suspend([&] {
+    turn().Release(Reach::kDeviceAndVariables);
+    return work();
+  });
+}
+
 absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const FunctionRef& function,
-                                                             std::vector<Datum> arguments) {
-  std::vector<Datum> results;
-  BERTH_RETURN_IF_ERROR(Suspend([&]() -> absl::Status {
-    BERTH_ASSIGN_OR_RETURN(results, call_function_(function, std::move(arguments)));
+                                                             std::vector<Datum> arguments,
+                                                             PassState& pass) {
+  absl::StatusOr<std::vector<Datum>> results;
+  BERTH_RETURN_IF_ERROR(Suspend([&] {
+    results = call_function_(function, std::move(arguments), pass);
     return absl::OkStatus();
   }));
   return results;
 }
 
 absl::StatusOr<const Storage*> StepContext::storage() {
-  if (storage_ == nullptr) storage_ = account_.storage();
-  if (storage_ != nullptr) return storage_.get();
-  return absl::PermissionDeniedError(
-      "this server has no directory for files: start it with --storage DIR");
+  std::shared_ptr<const Storage>& storage = shared_.storage;
+  if (storage != nullptr) return storage.get();
+  const Account& account = shared_.state.account();
+  storage = account.storage();
+  if (storage == nullptr) {
+    return absl::PermissionDeniedError(
+        "this server has no directory for files: start it with --storage DIR");
+  }
+  if (const auto& find_directory = shared_.options.working_directory) {
+    absl::StatusOr<std::string> directory = find_directory();
+    // A user has a directory of their own, for a client that works elsewhere.
+    if (account.name().empty() || (directory.ok() && storage->Allows(*directory))) {
+      storage = storage->StartingAt(std::move(directory));
+    }
+  }
+  return storage.get();
 }
 
 absl::StatusOr<HostTensor> StepContext::ToHost(const Datum& datum) {
   if (const auto* tensor = std::get_if<HostTensor>(&datum)) return *tensor;
   const auto* tensor = std::get_if<DeviceTensor>(&datum);
   if (tensor == nullptr) return NoTensor();
-  if (!has_turn_) return Internal("a suspended step cannot read the device");
+  BERTH_RETURN_IF_ERROR(AcquireTurn());
   const DType stored = tensor->dtype == DType::kString ? DType::kInt64 : tensor->dtype;
   BERTH_ASSIGN_OR_RETURN(const HostTensor encoded, HostTensor::Allocate(stored, tensor->shape));
   BERTH_RETURN_IF_ERROR(CopyToHost(datum, encoded.data()));
@@ -157,6 +162,7 @@ absl::StatusOr<DeviceTensor> StepContext::Stack(absl::Span<const Datum> rows, DT
   DeviceTensor stacked{dtype, row_shape};
   stacked.shape.insert(stacked.shape.begin(), std::ssize(rows));
   BERTH_RETURN_IF_ERROR(ValidateShape(stacked.shape));
+  BERTH_RETURN_IF_ERROR(AcquireTurn());
   for (size_t i = 0; i < rows.size(); ++i) {
     if (std::holds_alternative<std::monostate>(rows[i])) continue;
     const Shape* shape = ShapeIn(rows[i]);
@@ -185,6 +191,7 @@ absl::StatusOr<DeviceTensor> StepContext::Stack(absl::Span<const Datum> rows, DT
                                               .bytes = BytesOf(stacked)});
   }
   BERTH_ASSIGN_OR_RETURN(stacked.buffer, std::move(buffer));
+  strings_.NoteEscape(stacked);
   for (int64_t i = 0; i < std::ssize(rows) && row_bytes > 0; ++i) {
     BERTH_RETURN_IF_ERROR(
         std::holds_alternative<std::monostate>(rows[i])

@@ -7,6 +7,7 @@
 
 #include "core/program/host_call.h"
 #include "core/runtime/session_state.h"
+#include "core/runtime/step_turn.h"
 #include "core/runtime/string_pool.h"
 
 namespace berth {
@@ -15,29 +16,41 @@ namespace berth {
 // move tensors. For one thread.
 class StepContext : public StepServices {
  public:
-  using FunctionCaller =
-      std::function<absl::StatusOr<std::vector<Datum>>(const FunctionRef&, std::vector<Datum>)>;
+  using FunctionCaller = std::function<absl::StatusOr<std::vector<Datum>>(
+      const FunctionRef&, std::vector<Datum>, PassState&)>;
+  using Reach = StepTurn::Reach;
 
-  // Time spent waiting for the turn is added to `waited`, unless that is null.
-  StepContext(const SessionState& state, const Cancellation& cancellation, StringPool& strings,
-              FunctionCaller call_function, std::chrono::nanoseconds* waited = nullptr);
+  // What a step has in common with the functions that it calls.
+  struct Shared {
+    SessionState& state;
+    const SessionOptions& options;
+    const Cancellation& cancellation;
+    const void* identity;
+    StepTurn turn;
+    std::shared_ptr<const Storage> storage = nullptr;  // A reload does not take it away.
+  };
+
+  StepContext(Shared& shared, StringPool& strings, FunctionCaller call_function,
+              PassState* pass = nullptr);
   StepContext(const StepContext&) = delete;
   StepContext& operator=(const StepContext&) = delete;
-  ~StepContext() override { ReleaseTurn(); }
 
+  Shared& shared() const { return shared_; }
+  StringPool& strings() const { return strings_; }
   Machine& machine() const { return machine_; }
   const MemoryOwner& owner() const { return *owner_; }
-  const Cancellation& cancellation() const { return cancellation_; }
+  const Cancellation& cancellation() const { return shared_.cancellation; }
 
+  StepTurn& turn() const { return shared_.turn; }
+
+  // Also fails if the device is lost.
   absl::Status AcquireTurn();
-  void ReleaseTurn();
-  bool has_turn() const { return has_turn_; }
 
-  // Counts the times that the step got the turn. Others may have moved anything in between.
-  int64_t turns() const { return turns_; }
-
-  // Whether the step has had its share of time while others wait.
-  bool ShouldYield() const { return has_turn_ && machine_.turn().ShouldYield(); }
+  // For the next calls of Suspend(): what to let go of, and what to do first, which may be null.
+  void PrepareSuspension(Reach reach, const std::function<absl::Status()>* settle) {
+    reach_ = reach;
+    settle_ = settle;
+  }
 
   // The rest needs the turn.
 
@@ -50,10 +63,14 @@ class StepContext : public StepServices {
                             int64_t offset);
   absl::Status CopyToHost(const Datum& datum, void* destination);
 
-  absl::Status CheckCancelled() override { return cancellation_.Check(); }
+  absl::Status CheckCancelled() override { return cancellation().Check(); }
   absl::Status Suspend(absl::FunctionRef<absl::Status()> work) override;
   absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
-                                                  std::vector<Datum> arguments) override;
+                                                  std::vector<Datum> arguments,
+                                                  PassState& pass) override;
+  absl::Status Wait(absl::FunctionRef<absl::Status()> work) override;
+  PassState* pass() override { return pass_; }
+  const void* identity() const override { return shared_.identity; }
   absl::StatusOr<const Storage*> storage() override;
   void Log(std::string_view line) override { machine_.Log(line); }
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override;
@@ -62,20 +79,15 @@ class StepContext : public StepServices {
   absl::StatusOr<DeviceTensor> Add(const Datum& a, const Datum& b) override;
 
  private:
-  absl::Status WaitForTurn(const Cancellation& cancellation);
-
+  Shared& shared_;
   Machine& machine_;
-  Account& account_;
   const std::shared_ptr<MemoryOwner> owner_;
-  const Cancellation& cancellation_;
   StringPool& strings_;
   const FunctionCaller call_function_;
-  std::chrono::nanoseconds* const waited_;
+  PassState* const pass_;
   SharedTag stack_tag_;
-  std::shared_ptr<const Storage> storage_;  // A reload does not take it from under the step.
-
-  bool has_turn_ = false;
-  int64_t turns_ = 0;
+  Reach reach_ = Reach::kDeviceAndVariables;
+  const std::function<absl::Status()>* settle_ = nullptr;
 };
 
 }  // namespace berth

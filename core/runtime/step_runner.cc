@@ -1,9 +1,12 @@
 #include "core/runtime/step_runner.h"
 
+#include <functional>
 #include <iterator>
+#include <optional>
 #include <thread>
 #include <utility>
 
+#include "core/base/subnormals.h"
 #include "core/base/units.h"
 #include "core/check/check_step.h"
 #include "core/runtime/executor.h"
@@ -25,17 +28,29 @@ StepRunner::StepRunner(Workspace& workspace, const Cancellation& cancellation, S
                        Options options)
     : workspace_(workspace),
       options_(options),
-      context_(
-          *workspace.state(), cancellation, strings,
-          [this](const FunctionRef& function, std::vector<Datum> arguments) {
-            return CallFunction(function, std::move(arguments));
-          },
-          options.waited) {}
+      shared_(new StepContext::Shared{*workspace.state(),
+                                      workspace.options(),
+                                      cancellation,
+                                      &strings,
+                                      {*workspace.state(), options.waited}}),
+      context_(*shared_, strings, FunctionCaller()) {}
 
-absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Continuation& at,
-                                                   std::vector<Datum> values, State* rest) {
-  const Clock::time_point start = Clock::now();
-  const HeapStats before = workspace_.machine().heap().stats();
+StepRunner::StepRunner(StepRunner& caller, StringPool& strings, PassState& pass)
+    : workspace_(caller.workspace_),
+      options_(),
+      call_depth_(caller.call_depth_ + 1),
+      context_(caller.context_.shared(), strings, FunctionCaller(), &pass) {}
+
+StepContext::FunctionCaller StepRunner::FunctionCaller() {
+  return std::bind_front(&StepRunner::CallFunction, this);
+}
+
+absl::StatusOr<std::shared_ptr<const Executable>> StepRunner::RunSegments(
+    const Plan& plan, const Continuation& at, std::vector<Datum>& values, bool remembers) {
+  // What runs on the host, or is folded, must underflow as the device's kernels do.
+  std::optional<FlushSubnormals> flush;
+  if (workspace_.machine().is_cpu()) flush.emplace();
+  StepTurn& turn = context_.turn();
   std::shared_ptr<const Executable> finished;  // Owns the continuation.
   while (finished == nullptr || !finished->segment().finishes) {
     BERTH_RETURN_IF_ERROR(context_.CheckCancelled());
@@ -43,11 +58,16 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Conti
     std::string key = from.KeyFor(values);
     key += options_.check_feed_shapes ? 'c' : 'u';
     std::shared_ptr<const Executable> executable = workspace_.Find(plan, key, values);
-    if (executable == nullptr || context_.ShouldYield()) context_.ReleaseTurn();
+    // An op that was cut reads its variables again, and must find what it has measured.
+    const bool is_within_op = finished != nullptr && from.types.size() > from.tensors.size() &&
+                              !finished->segment().variables.empty();
+    const auto reach =
+        is_within_op ? StepTurn::Reach::kDevice : StepTurn::Reach::kDeviceAndVariables;
+    if (executable == nullptr || turn.ShouldYield(reach)) turn.Release(reach);
     if (executable == nullptr) {
       const Clock::time_point compile_start = Clock::now();
       BERTH_ASSIGN_OR_RETURN(executable, Compile(plan, from, values));
-      if (rest == nullptr) workspace_.Remember(plan, key, executable);
+      if (remembers) workspace_.Remember(plan, key, executable);
       result_.compile_time += Clock::now() - compile_start;
     }
     const absl::StatusOr<bool> admitted = Admit(*executable, plan, from, values);
@@ -57,7 +77,20 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Conti
                                                        options_.trace ? &result_.trace : nullptr));
     if (has_run) finished = std::move(executable);
   }
-  context_.ReleaseTurn();
+  return finished;
+}
+
+absl::StatusOr<std::vector<Datum>> StepRunner::Run(const Plan& plan, const Continuation& at,
+                                                   std::vector<Datum> values, State* rest) {
+  const Clock::time_point start = Clock::now();
+  const HeapStats before = workspace_.machine().heap().stats();
+  const auto outcome = RunSegments(plan, at, values, /*remembers=*/rest == nullptr);
+  if (call_depth_ > 0) {
+    context_.turn().Lend(StepTurn::Reach::kDeviceAndVariables);  // The next call often comes soon.
+  } else {
+    context_.turn().Release(StepTurn::Reach::kDeviceAndVariables);
+  }
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> finished, outcome);
   result_.run_time = Clock::now() - start - result_.compile_time;
   WarnOfSpilling(before, *finished);
 
@@ -90,10 +123,10 @@ absl::StatusOr<bool> StepRunner::Admit(const Executable& executable, const Plan&
   if (fit != Admission::Fit::kNot) return fit == Admission::Fit::kPiecemeal;
 
   // Only a step that has not begun holds nothing for which others could be waiting.
-  if (&at != &plan.start || options_.call_depth > 0) return admission.Refuse({});
+  if (&at != &plan.start || call_depth_ > 0) return admission.Refuse({});
   const Clock::time_point deadline = Clock::now() + kLongestWait;
   while (Clock::now() < deadline && admission.FitsAfterOtherSteps()) {
-    BERTH_RETURN_IF_ERROR(context_.Suspend([this] {
+    BERTH_RETURN_IF_ERROR(context_.Wait([this] {
       std::this_thread::sleep_for(kWaitBetweenTries);
       return context_.CheckCancelled();
     }));
@@ -109,7 +142,7 @@ absl::StatusOr<bool> StepRunner::Admit(const Executable& executable, const Plan&
 
 BatchSizes StepRunner::LargestBatch(const Plan& plan, absl::Span<const Datum> feeds) {
   return FindLargestBatch(feeds, [&](absl::Span<const Datum> fewer) {
-    context_.ReleaseTurn();
+    context_.turn().Release(StepTurn::Reach::kDeviceAndVariables);
     const auto executable = Compile(plan, plan.start, fewer);
     return executable.ok() && context_.AcquireTurn().ok() &&
            AdmissionOf(**executable, plan).fit() != Admission::Fit::kNot;
@@ -138,16 +171,16 @@ absl::StatusOr<std::shared_ptr<const Executable>> StepRunner::Compile(
 }
 
 absl::StatusOr<std::vector<Datum>> StepRunner::CallFunction(const FunctionRef& function,
-                                                            std::vector<Datum> arguments) {
-  if (options_.call_depth >= kMaxCallDepth) {
+                                                            std::vector<Datum> arguments,
+                                                            PassState& pass) {
+  if (call_depth_ >= kMaxCallDepth) {
     return ResourceExhausted("calling \"", function.name, "\" exceeds the limit of ", kMaxCallDepth,
                              " nested calls from datasets");
   }
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan,
                          workspace_.PlanCall(function, static_cast<int>(arguments.size())));
   StringPool strings;
-  StepRunner callee(workspace_, context_.cancellation(), strings,
-                    {.call_depth = options_.call_depth + 1, .waited = options_.waited});
+  StepRunner callee(*this, strings, pass);
   return callee.Run(*plan, plan->start, std::move(arguments));
 }
 

@@ -16,7 +16,6 @@ class StepRunner {
   struct Options {
     bool trace = false;
     bool check_feed_shapes = false;
-    int call_depth = 0;  // Host instructions call functions, which may do so too.
     std::chrono::nanoseconds* waited = nullptr;  // Gets the time spent waiting for the device.
   };
 
@@ -43,6 +42,15 @@ class StepRunner {
   StepResult Finish(const std::vector<Datum>& fetches) &&;
 
  private:
+  // For a function that a host instruction of `caller` calls.
+  StepRunner(StepRunner& caller, StringPool& strings, PassState& pass);
+
+  StepContext::FunctionCaller FunctionCaller();
+  absl::StatusOr<std::shared_ptr<const Executable>> RunSegments(const Plan& plan,
+                                                                const Continuation& at,
+                                                                std::vector<Datum>& values,
+                                                                bool remembers);
+
   // Checks and compiles the segment from `at` on.
   absl::StatusOr<std::shared_ptr<const Executable>> Compile(const Plan& plan,
                                                             const Continuation& at,
@@ -55,11 +63,13 @@ class StepRunner {
   BatchSizes LargestBatch(const Plan& plan, absl::Span<const Datum> feeds);
 
   absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
-                                                  std::vector<Datum> arguments);
+                                                  std::vector<Datum> arguments, PassState& pass);
   void WarnOfSpilling(const HeapStats& before, const Executable& last);
 
   Workspace& workspace_;
   const Options options_;
+  const int call_depth_ = 0;
+  const std::unique_ptr<StepContext::Shared> shared_;  // A function has its caller's.
   StepContext context_;
   StepResult result_;
 };

@@ -36,7 +36,9 @@ template <typename Work>
 auto WithTurn(Workspace& workspace, Work work) -> decltype(work(std::declval<StepContext&>())) {
   const Cancellation never;
   StringPool strings;
-  StepContext context(*workspace.state(), never, strings, nullptr);
+  StepContext::Shared shared{
+      *workspace.state(), workspace.options(), never, &strings, {*workspace.state(), nullptr}};
+  StepContext context(shared, strings, nullptr);
   BERTH_RETURN_IF_ERROR(context.AcquireTurn());
   return work(context);
 }
@@ -78,8 +80,14 @@ absl::Status WriteVariable(Workspace& workspace, const std::string& name, const 
   }
   return WithTurn(workspace, [&](StepContext& context) -> absl::Status {
     if (value.dtype() == DType::kString) {
-      variable->Set(nullptr, value);
+      variable->Set(context.identity(), nullptr, value);
       return absl::OkStatus();
+    }
+    // In place if nothing shares it, so that a model which fits can be loaded.
+    if (const std::shared_ptr<VariableStorage> storage = variable->storage();
+        storage != nullptr && storage->shape == value.shape() && storage->buffer.use_count() == 1) {
+      BERTH_RETURN_IF_ERROR(workspace.machine().heap().MakeResident(*storage->buffer));
+      return context.CopyToDevice(value, storage->buffer, 0);
     }
     BERTH_ASSIGN_OR_RETURN(
         std::shared_ptr<Buffer> buffer,
@@ -87,8 +95,7 @@ absl::Status WriteVariable(Workspace& workspace, const std::string& name, const 
             value.bytes(),
             MakeTag(workspace.owner(), KindOfVariable(variable->name()), variable->name())));
     BERTH_RETURN_IF_ERROR(context.CopyToDevice(value, buffer, 0));
-    variable->Set(
-        std::make_shared<VariableStorage>(VariableStorage{value.shape(), std::move(buffer)}));
+    variable->Assign(context.identity(), value.shape(), std::move(buffer));
     return absl::OkStatus();
   });
 }

@@ -35,6 +35,7 @@ class Wirer {
       }
     }
     FindNextUses();
+    FindWhereVariablesAreKept();
     return std::move(wiring_);
   }
 
@@ -139,6 +140,24 @@ class Wirer {
     wiring_.operations[forward_jumps_.back()].target = next_operation();
     forward_jumps_.pop_back();
     if (!releases_[at].empty()) Add(Code::kNothing, at).releases = std::move(releases_[at]);
+  }
+
+  // From each place that shares the variables up to their last use before the next such place. So
+  // an update is whole, and a read that has been forwarded finds what it would have copied.
+  void FindWhereVariablesAreKept() {
+    const auto is_variable = [&](const View& view) { return lifetimes_[view.buffer].is_variable; };
+    std::vector<bool> kept(program_.instructions.size());
+    bool is_used_later = false;
+    for (size_t at = kept.size(); at-- > 0;) {
+      const Instruction& instruction = program_.instructions[at];
+      is_used_later = !instruction.SharesVariables() &&
+                      (is_used_later || std::ranges::any_of(instruction.inputs, is_variable) ||
+                       std::ranges::any_of(instruction.outputs, is_variable));
+      kept[at] = is_used_later;
+    }
+    for (Wiring::Operation& operation : wiring_.operations) {
+      operation.keeps_variables = kept[operation.instruction];
+    }
   }
 
   // After its last use a base is next used by the next run of the program.

@@ -48,8 +48,9 @@ struct Wiring {
     };
 
     Code code = Code::kOther;
-    bool writes_shared = false;  // An output may have to be allocated, or copied, first.
-    bool checks = false;         // It may leave a fault on the device.
+    bool writes_shared = false;    // An output may have to be allocated, or copied, first.
+    bool checks = false;           // It may leave a fault on the device.
+    bool keeps_variables = false;  // No other step of the session may run just before or during it.
     int32_t instruction = 0;
     int32_t first_operand = 0;  // Inputs, then outputs.
     int32_t operand_count = 0;

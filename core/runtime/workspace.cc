@@ -14,6 +14,9 @@ constexpr int64_t kCachedInstructions = 200'000;
 constexpr int64_t kLeastWeight = 100;
 constexpr size_t kMostVariants = 64;
 
+// About what a node of a plan or an instruction takes, with all that belongs to it.
+constexpr int64_t kBytesPerWeight = 1024;
+
 }  // namespace
 
 Workspace::Workspace(std::shared_ptr<SessionState> state, SessionOptions options)
@@ -38,10 +41,10 @@ absl::StatusOr<std::shared_ptr<Plan>> Workspace::MakePlan(absl::StatusOr<StepGra
   BERTH_RETURN_IF_ERROR(step.status());
   auto plan = std::make_shared<Plan>();
   plan->id = next_plan_id_++;
-  const bool is_gpu = machine().device().description().type == "GPU";
   plan->options = {
       .disabled_passes = options_.disabled_passes | machine().options().disabled_passes,
-      .precision = is_gpu ? options_.precision : ProductPrecision(),
+      .precision = machine().is_cpu() ? ProductPrecision() : options_.precision,
+      .verifies_each_pass = machine().options().verifies_each_pass,
       .ignore_bad_indices = options_.ignore_bad_indices,
       .keeps_live_values = !stages.empty()};
   for (TensorId feed = 0; feed < step->feed_count; ++feed) plan->start.AddFeed(feed);
@@ -49,6 +52,16 @@ absl::StatusOr<std::shared_ptr<Plan>> Workspace::MakePlan(absl::StatusOr<StepGra
   BERTH_ASSIGN_OR_RETURN(plan->schedule,
                          Schedule::Of(*std::move(step), StandardOps(), std::move(stages)));
   return plan;
+}
+
+template <typename T>
+std::shared_ptr<const T> Workspace::Charged(std::shared_ptr<const T> cached, int64_t weight) {
+  const auto kept =
+      std::make_shared<std::pair<std::shared_ptr<const T>, HostCharge>>(cached, HostCharge("", ""));
+  if (kept->second.Add(weight * kBytesPerWeight).ok()) return {kept, cached.get()};
+  const std::lock_guard lock(cache_mutex_);
+  executables_.Clear();  // So that the next one fits.
+  return nullptr;
 }
 
 template <typename Maker>
@@ -59,8 +72,11 @@ absl::StatusOr<std::shared_ptr<const Plan>> Workspace::CachedPlan(const StepSign
     if (const auto* plan = plans_.Find(key)) return *plan;
   }
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const Plan> plan, make());
-  const std::lock_guard lock(cache_mutex_);
-  plans_.Put(key, plan, std::max<int64_t>(kLeastWeight, std::ssize(plan->schedule->graph.nodes)));
+  const int64_t nodes = std::ssize(plan->schedule->graph.nodes);
+  if (const std::shared_ptr<const Plan> charged = Charged(plan, nodes)) {
+    const std::lock_guard lock(cache_mutex_);
+    plans_.Put(key, charged, std::max(kLeastWeight, nodes));
+  }
   return plan;
 }
 
@@ -77,12 +93,19 @@ absl::StatusOr<std::shared_ptr<const Plan>> Workspace::PlanStep(const StepSignat
 absl::StatusOr<std::shared_ptr<const Plan>> Workspace::PlanCall(const FunctionRef& function,
                                                                 int argument_count) {
   // No step has this key, since it fetches nothing.
-  const StepSignature key{.feeds = {function.name, absl::StrCat(argument_count)}};
+  const bool has_attributes =
+      function.attributes != nullptr && !function.attributes->entries().empty();
+  const auto variant =
+      reinterpret_cast<uintptr_t>(has_attributes ? function.attributes.get() : nullptr);
+  const StepSignature key{.feeds = {function.name, absl::StrCat(argument_count, " ", variant)}};
   return CachedPlan(key, [&] {
     absl::StatusOr<std::shared_ptr<Plan>> plan = MakePlan(WithGraph([&](const Graph& graph) {
       return ExtractCall(graph, StandardOps(), function, argument_count);
     }));
-    if (plan.ok()) (*plan)->options.fetches_objects = true;
+    if (plan.ok()) {
+      (*plan)->options.fetches_objects = true;
+      (*plan)->function = function;
+    }
     return plan;
   });
 }
@@ -115,7 +138,8 @@ void Workspace::Remember(const Plan& plan, const std::string& key,
     return std::ssize(variant.program().instructions);
   };
   int64_t weight = weigh(*executable);
-  Variants variants = {std::move(executable)};
+  Variants variants = {Charged(std::move(executable), weight)};
+  if (variants[0] == nullptr) return;
   const std::lock_guard lock(cache_mutex_);
   if (const auto* older = executables_.Find({plan.id, key})) {
     for (const std::shared_ptr<const Executable>& variant : **older) {

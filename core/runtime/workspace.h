@@ -23,6 +23,7 @@ struct Plan {
   CompileOptions options;
   Continuation start;  // Has all the feeds.
   int64_t id = 0;
+  FunctionRef function = {};  // Of a call, whose key has the address of its attributes.
 };
 
 // What a session works with: its graph, its state, and bounded caches of what has been compiled.
@@ -32,6 +33,7 @@ class Workspace {
   Workspace(std::shared_ptr<SessionState> state, SessionOptions options);
 
   const std::shared_ptr<SessionState>& state() const { return state_; }
+  const SessionOptions& options() const { return options_; }
   Machine& machine() const { return state_->machine(); }
   const std::shared_ptr<MemoryOwner>& owner() const { return state_->owner(); }
   ResourceStore& resources() { return state_->resources(); }
@@ -67,6 +69,10 @@ class Workspace {
 
  private:
   using Variants = std::vector<std::shared_ptr<const Executable>>;  // Newest first.
+
+  // `cached`, which is charged for as long as it lives. Null if the budget has no room for it.
+  template <typename T>
+  std::shared_ptr<const T> Charged(std::shared_ptr<const T> cached, int64_t weight);
 
   absl::StatusOr<std::shared_ptr<Plan>> MakePlan(absl::StatusOr<StepGraph> step,
                                                  std::vector<Schedule::Stage> stages = {});

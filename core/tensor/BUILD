@@ -22,6 +22,7 @@ berth_library(
     ],
     implementation_deps = ["//core/base:host_blocks"],
     deps = [
+        "//core/base:host_budget",
         "//core/base:status",
         "@conda//:absl",
     ],

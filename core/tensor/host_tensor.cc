@@ -1,7 +1,5 @@
 #include "core/tensor/host_tensor.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -10,6 +8,8 @@
 
 #include "absl/strings/escaping.h"
 #include "core/base/host_blocks.h"
+#include "core/base/host_budget.h"
+#include "core/base/host_limits.h"
 #include "core/base/status.h"
 #include "core/tensor/dispatch.h"
 
@@ -39,9 +39,10 @@ int64_t StoredSize(DType dtype) {
   return dtype == DType::kString ? sizeof(std::string) : SizeOf(dtype);
 }
 
-int64_t PhysicalMemoryBytes() {
-  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return bytes;
+// Null for a tensor that is not worth a charge of its own.
+std::shared_ptr<HostBudget> BudgetFor(int64_t bytes) {
+  constexpr int64_t kLeastChargedBytes = 64 << 10;
+  return bytes < kLeastChargedBytes ? nullptr : HostBudget::Current();
 }
 
 }  // namespace
@@ -51,21 +52,62 @@ HostTensor::HostTensor(DType dtype, Shape shape) : dtype_(dtype), shape_(std::mo
     data_ = std::make_shared<std::string[]>(elements());
   } else {
     data_ = std::make_shared<uint64_t[]>((bytes() + 7) / 8);
+    if (std::shared_ptr<HostBudget> budget = BudgetFor(bytes())) {
+      budget->Adjust(HostGood::kBytes, bytes());
+      RepayOnRelease(std::move(budget), bytes());
+    }
   }
 }
 
 absl::StatusOr<HostTensor> HostTensor::Allocate(DType dtype, Shape shape) {
   BERTH_RETURN_IF_ERROR(ValidateShape(shape));
   const int64_t bytes = NumElements(shape) * StoredSize(dtype);
-  if (bytes <= PhysicalMemoryBytes() / 2) {
-    if (dtype == DType::kString) return HostTensor(dtype, std::move(shape));
-    if (const std::shared_ptr<void> block = AllocateHostBlock(bytes)) {
-      return Wrap(dtype, std::move(shape), block.get(), block);
+  const auto refuse = [&](std::string_view cause) {
+    return ResourceExhausted("OOM when allocating tensor with shape", ShapeString(shape),
+                             " and type ", dtype, " in host memory: it takes ", bytes,
+                             " bytes, and ", cause);
+  };
+  if (bytes > HostMemoryBytes() / 2) {
+    return refuse("the limit for one tensor is half of the host's memory");
+  }
+  std::shared_ptr<HostBudget> budget = BudgetFor(bytes);
+  if (budget != nullptr) {
+    if (const absl::Status taken = budget->Take(HostGood::kBytes, bytes); !taken.ok()) {
+      return refuse(absl::StrCat(taken.message(),
+                                 ". Graph constants, queues, tables, shuffle buffers and caches "
+                                 "count; `berth sessions` shows who has them."));
     }
   }
-  return ResourceExhausted("OOM when allocating tensor with shape", ShapeString(shape),
-                           " and type ", dtype, " in host memory: it takes ", bytes,
-                           " bytes, and the limit for one tensor is half of the host's memory");
+  const std::shared_ptr<void> block = dtype == DType::kString ? nullptr : AllocateHostBlock(bytes);
+  if (block == nullptr && budget != nullptr) budget->Adjust(HostGood::kBytes, -bytes);
+  if (dtype == DType::kString) return HostTensor(dtype, std::move(shape));
+  if (block == nullptr) return refuse("the system has no room");
+  HostTensor tensor = Wrap(dtype, std::move(shape), block.get(), block);
+  if (budget != nullptr) tensor.RepayOnRelease(std::move(budget), bytes);
+  return tensor;
+}
+
+void HostTensor::RepayOnRelease(std::shared_ptr<HostBudget> budget, int64_t bytes) {
+  is_charged_ = true;
+  data_ = {data_.get(), [elements = data_, budget = std::move(budget), bytes](void*) {
+             budget->Adjust(HostGood::kBytes, -bytes);
+           }};
+}
+
+int64_t HostTensor::UnchargedBytes() const {
+  constexpr int64_t kBookkeeping = sizeof(HostTensor) + 64;
+  if (dtype_ != DType::kString) return kBookkeeping + (is_charged_ ? 0 : bytes());
+  int64_t total = kBookkeeping;
+  for (const std::string& text : values<std::string>()) {
+    total += static_cast<int64_t>(sizeof(std::string) + text.size());
+  }
+  return total;
+}
+
+int64_t KeptBytes(absl::Span<const HostTensor> tensors) {
+  int64_t bytes = 0;
+  for (const HostTensor& tensor : tensors) bytes += KeptBytes(tensor);
+  return bytes;
 }
 
 HostTensor HostTensor::Wrap(DType dtype, Shape shape, void* data, std::shared_ptr<void> owner) {
@@ -127,7 +169,9 @@ HostTensor HostTensor::Reshaped(Shape shape) const {
 HostTensor HostTensor::Row(int64_t index) const {
   Shape row(shape_.begin() + 1, shape_.end());
   std::byte* first = data() + index * NumElements(row) * StoredSize(dtype_);
-  return Wrap(dtype_, std::move(row), first, data_);
+  HostTensor part = Wrap(dtype_, std::move(row), first, data_);
+  part.is_charged_ = is_charged_;
+  return part;
 }
 
 std::string HostTensor::Describe() const { return DescribeTensor(dtype_, shape_); }

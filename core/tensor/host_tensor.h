@@ -13,8 +13,12 @@
 
 namespace berth {
 
+class HostBudget;
+
 // A dense row-major tensor in host memory. Copies share their elements, so write only to a tensor
 // that you have just made. Elements of a string tensor are std::string.
+//
+// The numbers of a large one are charged to the current HostBudget for as long as they live.
 class HostTensor {
  public:
   // No tensor: its dtype is kInvalid.
@@ -83,14 +87,25 @@ class HostTensor {
   // Up to `limit` elements, separated by spaces, then "..." if there are more.
   std::string Summarize(int64_t limit) const;
 
+  // What it costs to keep it, beyond what it has been charged itself.
+  int64_t UnchargedBytes() const;
+
   // Same type, shape and bits.
   bool operator==(const HostTensor& other) const;
 
  private:
+  // The elements give `bytes` back to `budget` when they go.
+  void RepayOnRelease(std::shared_ptr<HostBudget> budget, int64_t bytes);
+
   DType dtype_ = DType::kInvalid;
+  bool is_charged_ = false;
   Shape shape_;
   std::shared_ptr<void> data_;
 };
+
+// What a HostCharge must add for keeping tensors.
+inline int64_t KeptBytes(const HostTensor& tensor) { return tensor.UnchargedBytes(); }
+int64_t KeptBytes(absl::Span<const HostTensor> tensors);
 
 // "float32[2,3]"
 std::string DescribeTensor(DType dtype, absl::Span<const int64_t> shape);

@@ -88,7 +88,8 @@ class ConfigReader {
   absl::Status ReadSetting(std::string_view key, const toml::node& value, UserConfig& user) {
     if (key == "tokens") return ReadTokens(value, user);
     if (key == "storage") return ReadStorage(value, user);
-    if (key == "memory_quota") return ReadQuota(value, user);
+    if (key == "memory_quota") return ReadQuota(key, value, user.memory_quota_bytes);
+    if (key == "host_memory_quota") return ReadQuota(key, value, user.host_memory_quota_bytes);
     if (key == "role") {
       BERTH_ASSIGN_OR_RETURN(user.role, ParseRole(value.value_or(std::string_view())));
       return absl::OkStatus();
@@ -100,7 +101,7 @@ class ConfigReader {
     }
     return InvalidArgument("\"", key,
                            "\" is not a setting of a user. They are tokens, role, memory_quota, "
-                           "weight and storage.");
+                           "host_memory_quota, weight and storage.");
   }
 
   absl::Status ReadTokens(const toml::node& value, UserConfig& user) {
@@ -136,15 +137,15 @@ class ConfigReader {
     return InvalidArgument("storage must be a list of absolute paths, such as [\"/data/ann\"]");
   }
 
-  static absl::Status ReadQuota(const toml::node& value, UserConfig& user) {
+  static absl::Status ReadQuota(std::string_view key, const toml::node& value, int64_t& bytes) {
     if (value.is_string()) {
-      BERTH_ASSIGN_OR_RETURN(user.memory_quota_bytes, ParseSize(value.as_string()->get()));
+      BERTH_ASSIGN_OR_RETURN(bytes, ParseSize(value.as_string()->get()));
     } else if (value.is_integer()) {
-      user.memory_quota_bytes = value.as_integer()->get();
+      bytes = value.as_integer()->get();
     }
-    if (user.memory_quota_bytes > 0) return absl::OkStatus();
+    if (bytes > 0) return absl::OkStatus();
     return InvalidArgument(
-        "memory_quota must be a size above 0, such as \"4GiB\". Leave it out for no quota.");
+        key, " must be a size above 0, such as \"4GiB\". Leave it out for the default.");
   }
 
   const std::string_view text_;

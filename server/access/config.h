@@ -24,7 +24,8 @@ struct UserConfig {
   std::string name;
   std::vector<std::string> token_hashes = {};  // In lower case.
   Role role = Role::kUser;
-  int64_t memory_quota_bytes = 0;  // 0 is none.
+  int64_t memory_quota_bytes = 0;       // 0 is none.
+  int64_t host_memory_quota_bytes = 0;  // 0 is the default share.
   double weight = 1;
   std::optional<std::vector<std::string>> storage = std::nullopt;
 

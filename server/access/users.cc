@@ -74,7 +74,8 @@ absl::StatusOr<std::vector<std::string>> Users::Apply(const Config& config,
       return InvalidArgument(config.path, user.storage ? absl::StrCat(":", user.storage_line) : "",
                              ": for \"", user.name, "\", ", storage.status().message());
     }
-    terms[user.name] = {user.memory_quota_bytes, user.weight, *storage};
+    terms[user.name] = {user.memory_quota_bytes, user.weight, *storage,
+                        user.host_memory_quota_bytes};
   }
 
   const std::lock_guard lock(mutex_);

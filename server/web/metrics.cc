@@ -113,6 +113,15 @@ void AddUsage(const v1::ListSessionsResponse& list, const Accounts& accounts, Ex
   for_each_user([&](const std::string& user, const Account& account) {
     out.Sample(user, sessions[account.name()]);
   });
+  out.Begin("host_memory_bytes", "gauge",
+            "What a user holds in the host's memory, eviction apart.");
+  for_each_user([&](const std::string& user, const Account& account) {
+    out.Sample(user, account.host_budget()->used(HostGood::kBytes));
+  });
+  out.Begin("open_files", "gauge", "Files that a user's graphs have open.");
+  for_each_user([&](const std::string& user, const Account& account) {
+    out.Sample(user, account.host_budget()->used(HostGood::kFiles));
+  });
   out.Begin("steps_total", "counter", "Steps that have ended.");
   for_each_user([&](const std::string& user, const Account& account) {
     const Account::Usage usage = account.usage();

@@ -36,6 +36,9 @@ Page Pages::Answer(const PageRequest& request, const ProcessFacts& facts) const 
   if (is_on_loopback_ && !backend_.users().need_tokens() && CouldBeAnotherSite(request.host)) {
     return Refusal(403, "this server has no users, so it answers only as localhost or 127.0.0.1");
   }
+  if (const absl::Status admitted = backend_.CheckUnixUser(request.address); !admitted.ok()) {
+    return Refusal(403, admitted.message());
+  }
   const absl::StatusOr<Caller> caller =
       backend_.users().Authenticate(TokenInAuthorization(request.authorization));
   if (!caller.ok()) return Refusal(401, "give a token, as the password or as a bearer token");

@@ -12,6 +12,7 @@ struct PageRequest {
   std::string_view path;
   std::string_view host;           // The Host header.
   std::string_view authorization;  // The Authorization header.
+  std::string_view address = {};   // The client's.
 };
 
 struct Page {

@@ -90,7 +90,8 @@ class HttplibServer : public WebServer {
     if (request.method == "GET" || request.method == "HEAD") {
       page = pages_.Answer({.path = request.path,
                             .host = request.get_header_value("Host"),
-                            .authorization = request.get_header_value("Authorization")},
+                            .authorization = request.get_header_value("Authorization"),
+                            .address = absl::StrCat(request.remote_addr, ":", request.remote_port)},
                            facts());
     }
     response.status = page.status;
@@ -115,8 +116,10 @@ class HttplibServer : public WebServer {
 absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Start(
     Backend& backend, const HostAndPort& address, const std::optional<Certificate>& certificate) {
   auto server = std::make_unique<HttplibServer>(Pages(backend, IsLoopback(address)), certificate);
-  if (server->Listen(address)) return server;
-  return FailedPrecondition("cannot serve pages on ", address.ToString());
+  if (!server->Listen(address))
+    return FailedPrecondition("cannot serve pages on ", address.ToString());
+  backend.NoteListeningPort(server->port());
+  return server;
 }
 
 }  // namespace berth

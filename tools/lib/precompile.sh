@@ -25,9 +25,9 @@ ensure_precompiled() {
 precompile() {
   local flags=(-std=c++20 -fPIC -DNDEBUG -isystem "$BERTH_ENV/include" "-${2#*-}")
   case $2 in
-    asan-*) flags+=(-g1 -fno-omit-frame-pointer "-fsanitize=address,undefined"
+    asan-*) flags+=(-D_GLIBCXX_ASSERTIONS -g1 -fno-omit-frame-pointer "-fsanitize=address,undefined"
       "-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute" -fno-sanitize-recover=all) ;;
-    tsan-*) flags+=(-g1 -fno-omit-frame-pointer -fsanitize=thread) ;;
+    tsan-*) flags+=(-D_GLIBCXX_ASSERTIONS -g1 -fno-omit-frame-pointer -fsanitize=thread) ;;
   esac
   "$BERTH_ENV/bin/x86_64-conda-linux-gnu-g++" "${flags[@]}" -xc++-header "$1/common_headers.h" \
     -o "$1/$2.partial" && mv "$1/$2.partial" "$1/common_headers.h.gch/$2"

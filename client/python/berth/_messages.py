@@ -97,3 +97,4 @@ class SessionInfo:
     state_name: str = numbered(9)
     detached: bool = numbered(10)
     memory_owner: str = numbered(11)
+    host_memory_bytes: int = numbered(12)

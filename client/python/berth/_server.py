@@ -8,7 +8,7 @@ from typing import Generator, List, Optional, Sequence, Tuple, Union
 from berth import _wire
 from berth._address import parse_addresses
 from berth._connection import PROMPTLY, Connection, FilePath
-from berth._errors import Error, UnavailableError
+from berth._errors import Error, UnauthenticatedError, UnavailableError
 from berth._memory import MemoryReport
 from berth._messages import ServerInfo, SessionInfo
 
@@ -85,7 +85,7 @@ def _merit(server: Server, state_name: str) -> Tuple[bool, int]:
 
 
 def best_first(servers: List[Server], state_name: str) -> List[Server]:
-    """The healthy ones, by whether they hold the named state and then by their room."""
+    """The healthy ones, by their room, or else only those that hold the named state."""
     if len(servers) == 1:
         return servers
     answers: queue.Queue[Tuple[int, Union[Tuple[bool, int], Error]]] = queue.Queue()
@@ -116,4 +116,14 @@ def best_first(servers: List[Server], state_name: str) -> List[Server]:
         classes = [type(e) for e in errors.values() if not isinstance(e, UnavailableError)]
         causes = "".join(f"\n  {servers[i].address}: {errors[i]}" for i in sorted(errors))
         raise [*classes, UnavailableError][0]("none of the servers can be used:" + causes)
+    holders = [servers[i] for i in sorted(merits) if merits[i][0]]
+    if holders:
+        return holders
+    refusers = {i for i in errors if isinstance(errors[i], UnauthenticatedError)}
+    silent = [s.address for i, s in enumerate(servers) if i not in {*merits, *refusers}]
+    if state_name and silent:
+        raise UnavailableError(
+            f'no server that answers has the state "{state_name}", and {", ".join(silent)} may '
+            "have it. To start it anew, list only those that answer."
+        )
     return [servers[i] for i in sorted(sorted(merits), key=merits.__getitem__, reverse=True)]

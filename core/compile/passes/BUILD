@@ -12,15 +12,22 @@ berth_library(
         exclude = [
             "*_test.cc",
             "passes.h",
+            "verify.h",
         ],
     ),
-    hdrs = ["passes.h"],
+    hdrs = [
+        "passes.h",
+        "verify.h",
+    ],
     deps = ["//core/program"],
 )
 
 berth_test(
-    name = "products_test",
-    srcs = ["products_test.cc"],
+    name = "passes_test",
+    srcs = [
+        "products_test.cc",
+        "verify_test.cc",
+    ],
     deps = [
         ":passes",
         "//core/program/reference",

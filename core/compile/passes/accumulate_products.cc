@@ -27,17 +27,18 @@ void AccumulateProducts(Program& program) {
     const Lifetimes::Uses& uses = lifetimes[addend->buffer];
     const View total = program.instructions[at].outputs[0];
     // Unlike a map, a product writes its output even after a fault, so that cannot be a variable.
-    if (!IsTemporary(program.buffers[total.buffer]) || uses.reads != 1 || uses.writes.size() != 1 ||
-        !program.IsWhole(*addend) || !total.layout.IsDense() ||
+    if (!IsTemporary(program.buffers[total.buffer]) || uses.first < 0 || uses.reads != 1 ||
+        uses.writes.size() != 1 || !program.IsWhole(*addend) || !total.layout.IsDense() ||
         program.buffers[total.buffer].on_host ||
         lifetimes.RegionOf(uses.first) != lifetimes.RegionOf(at)) {
       continue;
     }
     Instruction& product = program.instructions[uses.first];
     const auto changes = [&](const View& factor) {
-      return lifetimes.IsWritten(factor.buffer, uses.first, at);
+      return factor.buffer == total.buffer || lifetimes.MayChange(factor.buffer, uses.first, at);
     };
     if (product.Launches<MatMul>() == nullptr || product.Launches<MatMul>()->accumulate ||
+        !KeepsType(*addend, product.outputs[0]) || !program.IsWhole(product.outputs[0]) ||
         program.RunsOnHost(product) || std::ranges::any_of(product.inputs, changes)) {
       continue;
     }

@@ -33,25 +33,39 @@ bool CanForward(const Program& program, const Lifetimes& lifetimes, int at) {
          !lifetimes.RepeatsSince(-1, at);
 }
 
+// A box keeps the variable's storage, so that a step which writes meanwhile must copy it first.
+std::vector<Instruction> ShareInsteadOfCopying(Program& program, const Instruction& copy) {
+  const View slot = {program.AddBuffer({.kind = Kind::kSlot, .origin = copy.origin})};
+  BufferSpec& target = program.buffers[copy.outputs[0].buffer];
+  target.kind = Kind::kUnboxed;
+  target.snapshot_of = copy.inputs[0].buffer;
+  return {{Box{}, copy.inputs, {slot}, copy.origin}, {Unbox{}, {slot}, copy.outputs, copy.origin}};
+}
+
 }  // namespace
 
 void ForwardCopies(Program& program) {
   const Lifetimes lifetimes(program);
   std::vector<BufferId> sources(program.buffers.size(), -1);
-  std::vector<bool> removed(program.instructions.size());
+  Replacements replacements;
   for (int at = 0; at < std::ssize(program.instructions); ++at) {
     Instruction& instruction = program.instructions[at];
     for (View& input : instruction.inputs) {
       if (sources[input.buffer] >= 0) input.buffer = sources[input.buffer];
     }
     if (!instruction.IsCopy() || !CanForward(program, lifetimes, at)) continue;
-    BufferSpec& source = program.buffers[instruction.inputs[0].buffer];
     const BufferId target = instruction.outputs[0].buffer;
+    if (std::get<Launch>(instruction.op).is_snapshot &&
+        lifetimes.MayChange(instruction.inputs[0].buffer, at, lifetimes[target].end)) {
+      replacements[at] = ShareInsteadOfCopying(program, instruction);
+      continue;
+    }
+    BufferSpec& source = program.buffers[instruction.inputs[0].buffer];
     if (source.kind == Kind::kTemporary) source.kind = program.buffers[target].kind;
     sources[target] = instruction.inputs[0].buffer;
-    removed[at] = true;
+    replacements[at] = {};
   }
-  RemoveInstructions(program, removed);
+  ReplaceInstructions(program, std::move(replacements));
 }
 
 }  // namespace berth

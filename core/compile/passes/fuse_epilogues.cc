@@ -54,12 +54,13 @@ const Instruction* ProductBefore(const Program& program, const Lifetimes& lifeti
   const Instruction& product = program.instructions[uses.first];
   const MatMul* matmul = product.Launches<MatMul>();
   if (matmul == nullptr || matmul->accumulate || matmul->epilogue != kNone ||
-      program.RunsOnHost(product) || !program.IsWhole(product.outputs[0]) ||
+      !KeepsType(sums, product.outputs[0]) || program.RunsOnHost(product) ||
+      !program.IsWhole(product.outputs[0]) ||
       product.outputs[0].layout.shape.back() != sums.layout.shape.back()) {
     return nullptr;
   }
   const auto changes = [&](const View& factor) {
-    return lifetimes.IsWritten(factor.buffer, uses.first, at);
+    return lifetimes.MayChange(factor.buffer, uses.first, at);
   };
   return std::ranges::any_of(product.inputs, changes) ? nullptr : &product;
 }

@@ -91,7 +91,7 @@ class Fuser {
     for (int at = 0; at < std::ssize(program_.instructions); ++at) {
       Instruction& instruction = program_.instructions[at];
       const auto* host = std::get_if<HostInstruction>(&instruction.op);
-      if (instruction.IsControl()) last_control_ = at;
+      if (instruction.IsControl() || instruction.SharesVariables()) last_control_ = at;
       if (instruction.Launches<CheckRange>() != nullptr || (host != nullptr && !host->pure)) {
         last_effect_ = at;
       }
@@ -116,8 +116,9 @@ class Fuser {
   void Record(int at) {
     const Instruction& instruction = program_.instructions[at];
     for (const View& input : instruction.inputs) {
-      int& last = buffers_[input.buffer].last_access;
-      last = std::max(last, at);
+      for (const BufferId id : {input.buffer, program_.buffers[input.buffer].snapshot_of}) {
+        if (id >= 0) buffers_[id].last_access = std::max(buffers_[id].last_access, at);
+      }
     }
     for (const View& output : instruction.outputs) {
       Accesses& accesses = buffers_[output.buffer];

@@ -98,6 +98,9 @@ class Mover {
         accesses.begin = std::min(accesses.begin, place);
         accesses.last_access = std::max(accesses.last_access, place);
         if (views == &instruction.outputs) accesses.last_write = place;
+        if (const BufferId shared = program_.buffers[view.buffer].snapshot_of; shared >= 0) {
+          buffers_[shared].last_access = std::max(buffers_[shared].last_access, place);
+        }
       }
     }
   }

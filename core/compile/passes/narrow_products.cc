@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/compile/passes/passes.h"
+#include "core/compile/passes/rewriting.h"
 #include "core/program/lifetimes.h"
 
 namespace berth {
@@ -50,7 +51,8 @@ void NarrowProducts(Program& program) {
       const auto found = products.find(input.buffer);
       if (found == products.end() || input.layout.elements() == 0) continue;
       Product& product = found->second;
-      const Rectangle bounds = Bounds(input, product.instruction->outputs[0].layout.shape);
+      const View& whole = product.instruction->outputs[0];
+      const Rectangle bounds = Bounds(KeepsType(input, whole) ? input : whole, whole.layout.shape);
       for (int axis = 0; axis < 2; ++axis) {
         product.read[axis] = {std::min(product.read[axis].first, bounds[axis].first),
                               std::max(product.read[axis].last, bounds[axis].last)};

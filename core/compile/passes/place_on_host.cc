@@ -17,8 +17,8 @@ bool IsSmall(const BufferSpec& buffer) {
 
 void PlaceOnHost(Program& program) {
   for (BufferSpec& buffer : program.buffers) {
-    buffer.on_host =
-        (IsTemporary(buffer) || buffer.kind == BufferSpec::Kind::kUnboxed) && IsSmall(buffer);
+    buffer.on_host = (IsTemporary(buffer) || buffer.kind == BufferSpec::Kind::kUnboxed) &&
+                     buffer.snapshot_of < 0 && IsSmall(buffer);
   }
   const auto is_on_host = [&](const View& view) {
     const BufferSpec& buffer = program.buffers[view.buffer];

@@ -120,6 +120,12 @@ std::optional<Instruction> Restrict(const Program& program, const Instruction& m
   return part;
 }
 
+bool Coincide(const View& a, View b) {
+  if (SizeOf(a.layout.dtype) != SizeOf(b.layout.dtype)) return false;
+  b.layout.dtype = a.layout.dtype;
+  return a.offset == b.offset && a.layout == b.layout;
+}
+
 bool AreDisjoint(const View& a, const View& b) {
   if (a.buffer != b.buffer) return true;
   if (a.layout != b.layout) return false;

@@ -20,4 +20,7 @@ std::optional<Instruction> Restrict(const Program& program, const Instruction& m
 // True only if the views share no element. It tells apart buffers, and equal parts of one buffer.
 bool AreDisjoint(const View& a, const View& b);
 
+// Whether the two views put each element at the same place in their buffers.
+bool Coincide(const View& a, View b);
+
 }  // namespace berth

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/compile/passes/passes.h"
 #include "core/compile/passes/rewriting.h"
 #include "core/program/lifetimes.h"
@@ -13,6 +14,24 @@ bool HasEffect(const Program& program, const Instruction& instruction) {
          std::ranges::any_of(instruction.outputs, [&](const View& output) {
            return program.buffers[output.buffer].kind == BufferSpec::Kind::kVariable;
          });
+}
+
+// A loop whose end depends on a variable may be waiting for another step.
+bool Waits(const Program& program, const Lifetimes& lifetimes, int exit) {
+  const int loop = lifetimes.RegionOf(exit);
+  absl::flat_hash_set<BufferId> seen;
+  for (std::vector<int> pending = {exit}; !pending.empty();) {
+    const Instruction& instruction = program.instructions[pending.back()];
+    pending.pop_back();
+    for (const View& input : instruction.inputs) {
+      if (program.buffers[input.buffer].kind == BufferSpec::Kind::kVariable) return true;
+      if (!seen.insert(input.buffer).second) continue;
+      for (const int write : lifetimes[input.buffer].writes) {
+        if (write > loop && write < lifetimes.EndOf(loop)) pending.push_back(write);
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -40,7 +59,8 @@ void RemoveDeadCode(Program& program) {
   };
   std::ranges::for_each(program.results, need);
   for (int at = 0; at < count; ++at) {
-    if (HasEffect(program, program.instructions[at])) keep(at);
+    const bool waits = breaks[at] >= 0 && Waits(program, lifetimes, breaks[at]);
+    if (waits || HasEffect(program, program.instructions[at])) keep(at);
   }
   while (!pending.empty()) {
     const int at = pending.back();

@@ -18,6 +18,9 @@ void RenumberBuffers(Program& program) {
     std::ranges::for_each(instruction.outputs, renumber, &View::buffer);
   }
   std::ranges::for_each(program.results, renumber);
+  for (BufferSpec& buffer : program.buffers) {
+    if (buffer.snapshot_of >= 0) buffer.snapshot_of = ids[buffer.snapshot_of];
+  }
   program.buffers.shrink_to_fit();
   program.instructions.shrink_to_fit();
 }

@@ -2,20 +2,11 @@
 #include <numeric>
 
 #include "core/compile/passes/passes.h"
+#include "core/compile/passes/reindex.h"
 #include "core/compile/passes/rewriting.h"
 #include "core/program/lifetimes.h"
 
 namespace berth {
-namespace {
-
-// Whether the two views put each element at the same place in their buffers.
-bool Coincide(const View& a, View b) {
-  if (SizeOf(a.layout.dtype) != SizeOf(b.layout.dtype)) return false;
-  b.layout.dtype = a.layout.dtype;
-  return a.offset == b.offset && a.layout == b.layout;
-}
-
-}  // namespace
 
 void ReuseInputs(Program& program) {
   const Lifetimes lifetimes(program);
@@ -45,6 +36,7 @@ void ReuseInputs(Program& program) {
         return buffer.kind == BufferSpec::Kind::kTemporary && !buffer.on_host &&
                ends[input.buffer] == at && buffer.bytes() == result.bytes() &&
                SizeOf(buffer.dtype) == SizeOf(result.dtype) &&
+               (buffer.dtype == DType::kString) == (result.dtype == DType::kString) &&
                std::ranges::none_of(instruction.inputs, clashes) &&
                std::ranges::count(instruction.outputs, input.buffer, &View::buffer) == 0;
       };

@@ -28,6 +28,11 @@ void ReplaceInstructions(Program& program, Replacements replacements);
 // Whether the instruction is a Map that adds its two inputs and does nothing else.
 bool IsAddition(const Instruction& instruction);
 
+// Whether `read` takes the elements of `written` for what they are, and not as a Bitcast does.
+inline bool KeepsType(const View& read, const View& written) {
+  return read.layout.dtype == written.layout.dtype;
+}
+
 // Whether the program itself provides the buffer's memory.
 inline bool IsTemporary(const BufferSpec& buffer) {
   return buffer.kind == BufferSpec::Kind::kTemporary || buffer.kind == BufferSpec::Kind::kShared;

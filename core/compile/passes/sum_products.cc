@@ -29,7 +29,8 @@ std::vector<Positions> FindSums(const Program& program) {
       const Lifetimes::Uses& uses = lifetimes[addend.buffer];
       if (program.buffers[addend.buffer].kind != BufferSpec::Kind::kTemporary || uses.reads != 1 ||
           uses.writes.size() != 1 || !program.IsWhole(addend) ||
-          lifetimes.RegionOf(uses.writes[0]) != lifetimes.RegionOf(at)) {
+          lifetimes.RegionOf(uses.writes[0]) != lifetimes.RegionOf(at) ||
+          !KeepsType(addend, program.instructions[uses.writes[0]].outputs[0])) {
         continue;
       }
       Positions part = std::exchange(sums[uses.writes[0]], {});

@@ -22,7 +22,9 @@ berth_library(
         "//tools:__subpackages__",
     ],
     deps = [
+        "//core/base:host_limits",
         "//core/base:status",
+        "//core/base:subnormals",
         "//core/base:thread_pool",
         "//core/device",
         "//core/device:widened",

@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/base/host_limits.h"
 #include "core/base/status.h"
 #include "core/device/cpu/kernels.h"
 #include "core/device/widened.h"

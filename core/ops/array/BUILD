@@ -16,6 +16,8 @@ berth_library(
         "fill.cc",
         "gather.cc",
         "joining.cc",
+        "object_stacks.cc",
+        "object_stacks.h",
         "padding.cc",
         "partition.cc",
         "permutation.cc",
@@ -39,5 +41,6 @@ berth_library(
     deps = [
         "//core/ops:lowering",
         "//core/ops/flow:objects",
+        "//core/resources/datasets",
     ],
 )

@@ -8,6 +8,7 @@
 #include "core/builder/movement.h"
 #include "core/ops/array/arguments.h"
 #include "core/ops/array/families.h"
+#include "core/ops/array/object_stacks.h"
 #include "core/ops/array/rows.h"
 
 namespace berth {
@@ -50,7 +51,7 @@ absl::Status ReturnGathered(OpContext& op, const Value& params, std::optional<in
 
 absl::Status LowerGatherV2(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const int64_t axis, op.KnownInteger(2));
-  return ReturnGathered(op, op.input(0), axis);
+  return IsObjectInput(op, 0) ? PickObject(op, axis) : ReturnGathered(op, op.input(0), axis);
 }
 
 absl::Status ReturnGatheredNd(OpContext& op, const Value& params) {
@@ -83,7 +84,9 @@ absl::Status LowerUnravelIndex(OpContext& op) {
 }  // namespace
 
 void AddGatherOps(OpTable& ops) {
-  ops.Add("Gather", 2, [](OpContext& op) { return ReturnGathered(op, op.input(0), 0); });
+  ops.Add("Gather", 2, [](OpContext& op) {
+    return IsObjectInput(op, 0) ? PickObject(op, 0) : ReturnGathered(op, op.input(0), 0);
+  });
   ops.Add("GatherV2", 3, LowerGatherV2);
   ops.Add("ResourceGather", 2,
           [](OpContext& op) { return ReturnGathered(op, op.variable(0).Read(), std::nullopt); });

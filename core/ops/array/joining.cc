@@ -6,6 +6,7 @@
 #include "core/builder/movement.h"
 #include "core/ops/array/arguments.h"
 #include "core/ops/array/families.h"
+#include "core/ops/array/object_stacks.h"
 
 namespace berth {
 namespace {
@@ -62,6 +63,7 @@ absl::Status LowerConcatOffset(OpContext& op) {
 }
 
 absl::Status LowerPack(OpContext& op) {
+  if (IsObjectInput(op, 0)) return StackObjectInputs(op);
   const std::vector<Value> parts = op.inputs();
   BERTH_REQUIRE(!parts.empty(), "there is nothing to stack");
   BERTH_ASSIGN_OR_RETURN(const int64_t axis, NormalizeAxis(op.Int("axis", 0), parts[0].rank() + 1));
@@ -127,6 +129,7 @@ absl::Status LowerSplitV(OpContext& op) {
 absl::Status LowerTile(OpContext& op) {
   const Value x = op.input(0);
   BERTH_ASSIGN_OR_RETURN(const Dims multiples, op.KnownIntegers(1));
+  BERTH_REQUIRE(op.input(1).rank() == 1, "Expected multiples to be 1-D, but got a scalar");
   BERTH_REQUIRE(std::ssize(multiples) == x.rank(),
                 "Expected multiples argument to be a vector of length ", x.rank(),
                 " but got length ", multiples.size());

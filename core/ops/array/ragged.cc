@@ -116,6 +116,7 @@ absl::Status LowerRaggedGather(OpContext& op) {
   for (int i = 0; i < levels; ++i) {
     CheckSplits(op.input(i), i + 1 < levels ? RowCount(op.input(i + 1)) : values.dim(0));
   }
+  if (indices.rank() == 0) results.erase(results.begin());
   for (Value& splits : results) splits = Cast(splits, op.input(0).dtype());
   results.push_back(Take(values, rows));
   return op.Return(results);
@@ -140,6 +141,8 @@ absl::Status LowerRaggedTensorToSparse(OpContext& op) {
   for (int i = levels - 1; i >= 0; --i) {
     BERTH_ASSIGN_OR_RETURN(const Value splits, SplitsInput(op, i));
     CheckSplits(splits, items);
+    RequireAll(Equal(Pick(splits, 0, 0), 0) & Equal(Pick(splits, 0, RowCount(splits)), items),
+               "Ragged splits must start with 0, and end with the number of values");
     const Value row = Take(RowOfEach(splits, items), position);
     coordinates.push_back(position - Take(splits, row));
     sizes.push_back(LongestRow(splits));

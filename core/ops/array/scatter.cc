@@ -112,12 +112,28 @@ Lowering IntoTensor(Indexing indexing, Rule rule) {
   };
 }
 
+// The sum of strings is their concatenation.
+std::vector<Value> JoinedInRows(const Changes& changes, const Shape& shape) {
+  const auto join = [shape](absl::Span<const HostTensor> in) -> absl::StatusOr<HostTensors> {
+    BERTH_ASSIGN_OR_RETURN(const HostTensor joined, HostTensor::Allocate(DType::kString, shape));
+    const int64_t width = in[1].elements() / std::max<int64_t>(in[0].elements(), 1);
+    for (int64_t i = 0; i < in[1].elements(); ++i) {
+      const int64_t row = in[0].IntegerAt(i / width);
+      if (row < 0 || row >= joined.elements() / width) continue;
+      joined.values<std::string>()[row * width + i % width] += in[1].values<std::string>()[i];
+    }
+    return HostTensors{joined};
+  };
+  return changes.updates.builder().Compute("ScatterNd", {changes.rows.numbers, changes.updates},
+                                           {Type::Tensor(DType::kString, shape)}, join);
+}
+
 absl::Status LowerScatterNd(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Shape shape, op.KnownShape(2));
   BERTH_ASSIGN_OR_RETURN(const Changes changes, ByCoordinates(op, op.input(0), op.input(1), shape));
   const DType dtype = changes.updates.dtype();
-  return ReturnCombined(op, op.builder().Zeros(dtype, shape), changes,
-                        dtype == DType::kString ? kUpdate : kAdd);
+  if (dtype == DType::kString) return op.Return(JoinedInRows(changes, shape));
+  return ReturnCombined(op, op.builder().Zeros(dtype, shape), changes, kAdd);
 }
 
 // The Inplace ops take their positions modulo the number of rows.
@@ -146,7 +162,9 @@ void AddScatterOps(OpTable& ops) {
   ops.Add("ScatterNd", 3, LowerScatterNd);
   ops.Add("ScatterNdNonAliasingAdd", 3, IntoTensor(ByCoordinates, kAdd));
   for (const Rule& rule : {kUpdate, kAdd, kSub}) {
-    ops.Add(absl::StrCat("Inplace", rule.name), 3, IntoTensor(ByWrappedPosition, rule));
+    ops.Add(absl::StrCat("Inplace", rule.name), 3, IntoTensor(ByWrappedPosition, rule))
+        .Stateful()
+        .changes_input = true;
   }
 }
 

@@ -72,13 +72,15 @@ absl::Status ApplyDense(OpContext& op, const AccumulatorPtr& accumulator) {
 
 absl::Status ApplySparse(OpContext& op, const AccumulatorPtr& accumulator) {
   BERTH_RETURN_IF_ERROR(RequireKind(op, *accumulator));
-  const auto apply = [accumulator](HostCall& call) {
-    return accumulator->Apply(call.tensor(0).IntegerAt(0),
-                              {call.tensor(1).ToIntegers(), call.tensor(2)});
+  const auto apply = [accumulator, has_shape = op.Bool("has_known_shape", false)](HostCall& call) {
+    GradientRows gradient = {call.tensor(1).ToIntegers(), call.tensor(2)};
+    if (has_shape) gradient.dense_shape = call.tensor(3).ToIntegers();
+    return accumulator->Apply(call.tensor(0).IntegerAt(0), gradient);
   };
-  return ReturnCalled(
-      op, {ScalarInput(op, 1, DType::kInt64), TypedInput(op, 2, DType::kInt64, 1), op.input(3)}, {},
-      apply);
+  return ReturnCalled(op,
+                      {ScalarInput(op, 1, DType::kInt64), TypedInput(op, 2, DType::kInt64, 1),
+                       op.input(3), TypedInput(op, 4, DType::kInt64)},
+                      {}, apply);
 }
 
 absl::Status TakeDense(OpContext& op, const AccumulatorPtr& accumulator) {

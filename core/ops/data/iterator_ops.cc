@@ -222,18 +222,18 @@ void AddIteratorOps(OpTable& ops) {
   ops.Add("AnonymousIteratorV2", 0, AnonymousIterator).Outputs("handle deleter").Stateful();
   ops.Add("AnonymousIteratorV3", 0, AnonymousIterator).Stateful();
   ops.Add("DeleteIterator", 2, [](OpContext&) { return absl::OkStatus(); }).NoOutputs();
-  ops.Add("MakeIterator", 2, MakeIterator).NoOutputs().Stateful();
+  ops.Add("MakeIterator", 2, MakeIterator).NoOutputs().ReadsDataset();
   for (const char* name : {"IteratorGetNext", "IteratorGetNextSync"}) {
-    ops.Add(name, 1, IteratorGetNext).Outputs(kComponents).Stateful();
+    ops.Add(name, 1, IteratorGetNext).Outputs(kComponents).ReadsDataset();
   }
-  ops.Add("IteratorGetNextAsOptional", 1, IteratorGetNextAsOptional).Stateful();
+  ops.Add("IteratorGetNextAsOptional", 1, IteratorGetNextAsOptional).ReadsDataset();
   ops.Add("IteratorToStringHandle", 1, IteratorToStringHandle);
   ops.Add("IteratorFromStringHandle", 1, IteratorFromStringHandle);
   ops.Add("IteratorFromStringHandleV2", 1, IteratorFromStringHandle);
-  ops.Add("DatasetToSingleElement", 1, DatasetToSingleElement).Outputs(kComponents).Stateful();
-  ops.Add("ReduceDataset", kVariadic, ReduceDataset).Outputs(kComponents).Stateful();
+  ops.Add("DatasetToSingleElement", 1, DatasetToSingleElement).Outputs(kComponents).ReadsDataset();
+  ops.Add("ReduceDataset", kVariadic, ReduceDataset).Outputs(kComponents).ReadsDataset();
   AddOnceExperimental(ops, "DatasetCardinality", 1, DatasetCardinality);
-  ops.Add("InitializeTableFromDataset", 2, InitializeTableFromDataset).NoOutputs().Stateful();
+  ops.Add("InitializeTableFromDataset", 2, InitializeTableFromDataset).NoOutputs().ReadsDataset();
 }
 
 }  // namespace berth

@@ -76,15 +76,18 @@ Recipe Parsed(const DatasetPtr& records,
 absl::StatusOr<Recipe> CsvRecords(DatasetInputs& in, bool has_exclusions) {
   constexpr size_t kFirstDefault = 8;
   const HostTensors defaults = Tensors(in, kFirstDefault, in.size() - (has_exclusions ? 1 : 0));
-  CsvDialect dialect = {in.text(4), in.flag(5), in.text(6), in.integers(7)};
+  CsvDialect dialect = {in.text(4), in.flag(5), in.text(6), in.integers(7),
+                        /*blank_is_field=*/true};
   const Dims excluded = has_exclusions ? in.integers(in.size() - 1) : Dims{};
   for (int64_t column = 0; !excluded.empty() && dialect.selected.size() < defaults.size();
        ++column) {
     if (!std::ranges::binary_search(excluded, column)) dialect.selected.push_back(column);
   }
   BERTH_RETURN_IF_ERROR(dialect.Validate());
-  const RecordFormat format = {
-      .kind = Kind::kLines, .header = in.flag(3) ? 1 : 0, .quotes_span_lines = dialect.quotes};
+  const RecordFormat format = {.kind = Kind::kCsv,
+                               .header = in.flag(3) ? 1 : 0,
+                               .has_quotes = dialect.quotes,
+                               .delimiter = dialect.delimiter[0]};
   BERTH_ASSIGN_OR_RETURN(const DatasetPtr lines, Inner(Records(in, format, in.text(1))));
   return Parsed(lines, [defaults, dialect](const HostTensor& line) -> absl::StatusOr<Element> {
     BERTH_ASSIGN_OR_RETURN(const HostTensors fields, ParseCsv(line, defaults, dialect));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/host_budget.h"
 #include "core/resources/host/batching.h"
-#include "core/resources/host/host_budget.h"
 
 namespace berth {
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <mutex>
 
+#include "core/base/host_budget.h"
 #include "core/ops/data/dataset_op.h"
 #include "core/ops/data/families.h"
 #include "core/ops/data/sparse_batches.h"
 #include "core/ops/host/tensor_bytes.h"
-#include "core/resources/host/host_budget.h"
 
 namespace berth {
 namespace {

@@ -1,11 +1,12 @@
 // Datasets made of other datasets. A parallel stage gives the elements of the plain one, in order.
 
 #include <algorithm>
-#include <thread>
 
+#include "core/base/host_limits.h"
 #include "core/ops/data/dataset_op.h"
 #include "core/ops/data/families.h"
 #include "core/ops/data/sparse_batches.h"
+#include "core/resources/datasets/file_cache.h"
 #include "core/resources/datasets/grouping.h"
 #include "core/resources/datasets/mapping.h"
 #include "core/resources/datasets/regrouping.h"
@@ -87,12 +88,21 @@ absl::Status FlatMapDataset(OpContext& op) {
   });
 }
 
+// As TensorFlow would choose it on this machine.
+int64_t DefaultCycleLength(int64_t parallel_calls) {
+  const int64_t cores = SchedulableCores();
+  return parallel_calls == kAutotune ? (cores + 2) / 3 : std::min(parallel_calls, cores);
+}
+
 absl::Status InterleaveDataset(OpContext& op) {
-  return ReturnDataset(op, [f = ClosureAt(op, 1)](DatasetInputs& in) {
-    int64_t cycle = in.integer(f.end);
-    if (cycle == kAutotune) cycle = std::max(std::thread::hardware_concurrency(), 1U);
-    return Interleaved(in.dataset(0), in.closure(f), cycle, in.integer(f.end + 1));
-  });
+  return ReturnDataset(
+      op, [f = ClosureAt(op, 1),
+           is_parallel = op.op().starts_with("ParallelInterleaveDatasetV")](DatasetInputs& in) {
+        int64_t cycle = in.integer(f.end);
+        if (cycle == kAutotune)
+          cycle = DefaultCycleLength(is_parallel ? in.integer(in.size() - 1) : INT64_MAX);
+        return Interleaved(in.dataset(0), in.closure(f), cycle, in.integer(f.end + 1));
+      });
 }
 
 absl::Status GroupByWindowDataset(OpContext& op) {
@@ -208,7 +218,10 @@ void AddSequencingOps(OpTable& ops) {
     ops.Add(name, inputs, DatasetOp(std::move(make)));
   };
   for (const char* name : {"CacheDataset", "CacheDatasetV2"}) {
-    add(name, kVariadic, [](DatasetInputs& in) { return Cached(in.dataset(0)); });
+    add(name, kVariadic, [](DatasetInputs& in) {
+      const std::string prefix = in.text(1);
+      return prefix.empty() ? Cached(in.dataset(0)) : CachedInFile(in.dataset(0), prefix);
+    });
   }
   add("AssertCardinalityDataset", 2, [](DatasetInputs& in) -> absl::StatusOr<Recipe> {
     BERTH_REQUIRE(in.integer(1) >= kUnknownCardinality, in.integer(1), " is not a cardinality");

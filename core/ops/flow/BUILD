@@ -1,14 +1,16 @@
-load("//bazel:cc.bzl", "berth_library")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//core/ops:__subpackages__"])
 
 berth_library(
     name = "objects",
     srcs = [
+        "elements.cc",
         "objects.cc",
         "sequence.cc",
     ],
     hdrs = [
+        "elements.h",
         "objects.h",
         "sequence.h",
     ],
@@ -33,4 +35,10 @@ berth_library(
         "//core/ops:lowering",
         "//core/resources:variable",
     ],
+)
+
+berth_test(
+    name = "elements_test",
+    srcs = ["elements_test.cc"],
+    deps = [":objects"],
 )

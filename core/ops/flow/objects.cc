@@ -19,11 +19,12 @@ absl::StatusOr<Datum> ZerosLike(const Datum& datum, StepServices& step) {
   if (const auto list = ObjectIn<List>(datum)) {
     // Gaps cost nothing to make or to add.
     auto zeros = std::make_shared<List>(*list);
-    for (Datum& element : zeros->elements) {
+    for (const auto& [index, element] : list->elements.written()) {
       const Shape* shape = ShapeIn(element);
       if (shape != nullptr && !zeros->zeros_shape) zeros->zeros_shape = *shape;
       const bool becomes_gap = shape != nullptr && *shape == zeros->zeros_shape;
-      BERTH_ASSIGN_OR_RETURN(element, becomes_gap ? Datum() : ZerosLike(element, step));
+      BERTH_ASSIGN_OR_RETURN(Datum zero, becomes_gap ? Datum() : ZerosLike(element, step));
+      zeros->elements.Set(index, std::move(zero));
     }
     return zeros;
   }
@@ -36,38 +37,43 @@ absl::StatusOr<Datum> ZerosLike(const Datum& datum, StepServices& step) {
   return std::make_shared<Optional>(std::move(zeros));
 }
 
-absl::StatusOr<Datum> Add(Datum a, const Datum& b, StepServices& step);
+absl::StatusOr<Datum> Add(Datum a, Datum b, StepServices& step);
 
-absl::Status AddEach(std::vector<Datum>& sums, const std::vector<Datum>& addends,
-                     StepServices& step) {
-  if (sums.size() != addends.size()) {
-    return InvalidArgument("Trying to add lists of ", sums.size(), " and ", addends.size(),
-                           " elements");
-  }
-  for (size_t i = 0; i < sums.size(); ++i) {
-    if (IsGap(addends[i])) continue;
-    BERTH_ASSIGN_OR_RETURN(sums[i], Add(std::move(sums[i]), addends[i], step));
-  }
-  return absl::OkStatus();
+absl::Status RequireEqualLengths(size_t a, size_t b) {
+  return a == b ? absl::OkStatus()
+                : InvalidArgument("Trying to add lists of ", a, " and ", b, " elements");
 }
 
-absl::StatusOr<Datum> Add(Datum a, const Datum& b, StepServices& step) {
-  if (IsGap(a)) return b;
+// Takes time only for what is written in the emptier one.
+absl::StatusOr<Datum> AddLists(std::shared_ptr<List> a, std::shared_ptr<List> b,
+                               StepServices& step) {
+  BERTH_RETURN_IF_ERROR(RequireEqualLengths(a->elements.size(), b->elements.size()));
+  if (a->elements.written_count() < b->elements.written_count()) std::swap(a, b);
+  if (a.use_count() > 1) a = std::make_shared<List>(*a);
+  if (!a->zeros_shape) a->zeros_shape = b->zeros_shape;
+  for (const auto& [index, addend] : b->elements.written()) {
+    BERTH_ASSIGN_OR_RETURN(Datum sum, Add(a->elements.Take(index), addend, step));
+    a->elements.Set(index, std::move(sum));
+  }
+  return a;
+}
+
+absl::StatusOr<Datum> Add(Datum a, Datum b, StepServices& step) {
+  if (IsGap(a) || IsGap(b)) return IsGap(a) ? std::move(b) : std::move(a);
   if (ShapeIn(a) != nullptr) return step.Add(a, b);
-  if (std::shared_ptr<Sequence> sum = ObjectIn<List>(a);
-      sum != nullptr && ObjectIn<List>(b) != nullptr) {
-    a = {};
-    const Sequence& original = *sum;
-    sum = original.ForWriting(std::move(sum));
-    BERTH_RETURN_IF_ERROR(AddEach(sum->elements, ObjectIn<List>(b)->elements, step));
-    return sum;
+  if (auto left = ObjectIn<List>(a), right = ObjectIn<List>(b); left && right) {
+    a = b = {};
+    return AddLists(std::move(left), std::move(right), step);
   }
   const auto first = ObjectIn<Optional>(a);
   const auto second = ObjectIn<Optional>(b);
   if (first == nullptr || second == nullptr) return InvalidArgument("these values cannot be added");
   if (!first->values || !second->values) return first->values ? a : b;
   std::vector<Datum> sums = *first->values;
-  BERTH_RETURN_IF_ERROR(AddEach(sums, *second->values, step));
+  BERTH_RETURN_IF_ERROR(RequireEqualLengths(sums.size(), second->values->size()));
+  for (size_t i = 0; i < sums.size(); ++i) {
+    BERTH_ASSIGN_OR_RETURN(sums[i], Add(std::move(sums[i]), (*second->values)[i], step));
+  }
   return std::make_shared<Optional>(std::move(sums));
 }
 
@@ -76,7 +82,8 @@ absl::StatusOr<Datum> Add(Datum a, const Datum& b, StepServices& step) {
 Type List::type() const {
   Type type = ListType(dtype, element_shape, std::ssize(elements));
   if (zeros_shape) type.parts[0] = Type::Tensor(dtype, *zeros_shape);
-  for (const Datum& element : elements) type.parts[0] = Join(type.parts[0], Type::Of(element));
+  for (const auto& [index, element] : elements.written())
+    type.parts[0] = Join(type.parts[0], Type::Of(element));
   return type;
 }
 

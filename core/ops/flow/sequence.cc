@@ -1,8 +1,17 @@
 #include "core/ops/flow/sequence.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace berth {
+
+PartialShape Refine(PartialShape shape, const PartialShape& other) {
+  if (!shape.dims) return other;
+  if (!other.dims || other.dims->size() != shape.dims->size()) return shape;
+  std::ranges::transform(*shape.dims, *other.dims, shape.dims->begin(),
+                         [](int64_t size, int64_t fallback) { return size < 0 ? fallback : size; });
+  return shape;
+}
 
 Datum RowOf(const Datum& rows, int64_t index) {
   if (const auto* tensor = std::get_if<HostTensor>(&rows)) return tensor->Row(index);
@@ -13,7 +22,7 @@ Datum RowOf(const Datum& rows, int64_t index) {
 }
 
 absl::Status Sequence::Set(int64_t index, Datum value, StepServices& /*step*/) {
-  elements[index] = std::move(value);
+  elements.Set(index, std::move(value));
   return absl::OkStatus();
 }
 
@@ -27,7 +36,7 @@ absl::Status Sequence::Resize(int64_t length) {
     return ResourceExhausted("a list, array or stack would exceed the limit of ", kMaxLength,
                              " elements");
   }
-  elements.resize(length);
+  elements.Resize(length);
   return absl::OkStatus();
 }
 
@@ -56,13 +65,18 @@ absl::StatusOr<Datum> ZerosOnDevice(DType dtype, const Shape& shape, StepService
 }
 
 absl::StatusOr<Datum> ElementOrZeros(Sequence& sequence, int64_t index, const Type& expected,
-                                     StepServices& step) {
+                                     const PartialShape& hint, StepServices& step) {
   BERTH_RETURN_IF_ERROR(sequence.CheckIndex(index));
   BERTH_ASSIGN_OR_RETURN(Datum element, sequence.Get(index));
   if (!std::holds_alternative<std::monostate>(element)) return element;
-  const std::optional<Shape> shape = expected.kind == Type::Kind::kTensor && expected.shape.dims
-                                         ? expected.shape.dims
-                                         : sequence.GapShape(index);
+  const PartialShape asked = Refine(sequence.element_shape, hint);
+  if (asked != Refine(hint, sequence.element_shape)) {
+    return InvalidArgument("Incompatible shapes: the elements are ",
+                           sequence.element_shape.ToString(), ", but ", hint.ToString(),
+                           " is asked for");
+  }
+  std::optional<Shape> shape = asked.IsComplete() ? asked.dims : sequence.GapShape(index);
+  if (expected.kind == Type::Kind::kTensor && expected.shape.dims) shape = expected.shape.dims;
   if (!shape || sequence.dtype == DType::kVariant || sequence.dtype == DType::kResource) {
     return InvalidArgument("Could not read index ", index,
                            " because it has not yet been written to, and the shape ",

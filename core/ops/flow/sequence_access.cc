@@ -21,15 +21,6 @@ int NestingOf(const Type& type) {
   return deepest + 1;
 }
 
-// What both say of a shape. Where they disagree, the first holds.
-PartialShape Refine(PartialShape shape, const PartialShape& other) {
-  if (!shape.dims) return other;
-  if (!other.dims || other.dims->size() != shape.dims->size()) return shape;
-  std::ranges::transform(*shape.dims, *other.dims, shape.dims->begin(),
-                         [](int64_t size, int64_t fallback) { return size < 0 ? fallback : size; });
-  return shape;
-}
-
 absl::Status Put(Sequence& sequence, int64_t index, Datum value, bool grows, StepServices& step) {
   if ((grows || sequence.grows) && index >= std::ssize(sequence.elements)) {
     BERTH_RETURN_IF_ERROR(sequence.Resize(std::min(index, Sequence::kMaxLength) + 1));
@@ -63,8 +54,20 @@ absl::Status ConcatOnHost(HostCall& call, const PartialShape& declared) {
   HostTensors parts;
   std::vector<int64_t> lengths;
   Shape shape = declared.dims && !declared.dims->empty() ? *declared.dims : Shape{0};
-  for (int64_t i = 0; i < std::ssize(sequence->elements); ++i) {
-    BERTH_ASSIGN_OR_RETURN(const Datum element, ElementOrZeros(*sequence, i, {}, call.step));
+  const Dims gap_lengths = call.arguments.size() > 1 ? call.tensor(1).ToIntegers() : Dims();
+  PartialShape gap = declared;
+  for (const auto& [index, element] : sequence->elements.written()) {
+    if (const Shape* written = ShapeIn(element); written != nullptr && !gap.IsComplete())
+      gap = Refine(gap, {*written});
+  }
+  for (int64_t i = 0; i < sequence->ConcatenatedCount(); ++i) {
+    PartialShape hint;
+    if (i < std::ssize(gap_lengths) && gap.dims && !gap.dims->empty()) {
+      hint = gap;
+      hint.dims->front() = gap_lengths[i];
+      BERTH_RETURN_IF_ERROR(ValidateShape(*hint.dims));
+    }
+    BERTH_ASSIGN_OR_RETURN(const Datum element, ElementOrZeros(*sequence, i, {}, hint, call.step));
     BERTH_ASSIGN_OR_RETURN(const HostTensor& part, call.step.ToHost(element));
     if (i == 0) shape = part.shape();
     if (part.rank() == 0 ||
@@ -150,6 +153,10 @@ void SequenceAccess::Admit(Type element, bool keeps_constant) {
 
 Type SequenceAccess::ElementType(const PartialShape& hint) const {
   const Type& element = type_.parts[0];
+  // A gap has the hint's shape, whatever the other elements have.
+  const bool is_contradicted = element.kind == Kind::kTensor && element.shape.dims &&
+                               hint.IsComplete() && hint != element.shape;
+  if (is_contradicted) return Type::OpenTensor(element.dtype);
   if (element.kind != Kind::kNothing && !element.IsOpen()) return element;
   const bool holds_objects = type_.dtype == DType::kVariant || type_.dtype == DType::kResource;
   if (holds_objects || element.kind == Kind::kAnything) return {Kind::kAnything};
@@ -169,10 +176,10 @@ Value SequenceAccess::Read(const Value& index, const PartialShape& hint) const {
   RequireIndices(index);
   Type element = ElementType(hint);
   element.constant = {};  // Or a bad index would go unnoticed.
-  return Emit("read", {index}, {element}, [element](HostCall& call) -> absl::Status {
+  return Emit("read", {index}, {element}, [element, hint](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Sequence> sequence, SequenceIn(call));
     BERTH_ASSIGN_OR_RETURN(call.results[0], ElementOrZeros(*sequence, call.tensor(1).IntegerAt(0),
-                                                           element, call.step));
+                                                           element, hint, call.step));
     return absl::OkStatus();
   })[0];
 }
@@ -188,15 +195,38 @@ Value SequenceAccess::Gather(const Value& indices, const PartialShape& hint) con
               [element](HostCall& call) { return GatherRows(call, element); })[0];
 }
 
-absl::StatusOr<std::vector<Value>> SequenceAccess::Concat(const PartialShape& hint) const {
+absl::StatusOr<std::vector<Value>> SequenceAccess::Concat(const PartialShape& hint,
+                                                          const Value& gap_lengths) const {
   const Type element = ElementType(hint);
-  if (element.kind != Kind::kTensor || !element.shape.dims || element.shape.dims->empty()) {
-    return Emit("concatenate", {}, {Type::OpenTensor(type_.dtype), Type::OpenTensor(DType::kInt64)},
+  std::vector<Value> arguments;
+  bool has_other_gaps = false;
+  const bool is_uniform =
+      element.kind == Kind::kTensor && element.shape.dims && !element.shape.dims->empty();
+  if (gap_lengths.valid() && gap_lengths.elements() > 0 &&
+      RequireIndices(gap_lengths, /*is_vector=*/true)) {
+    arguments.push_back(gap_lengths);
+    if (is_uniform) {
+      BERTH_ASSIGN_OR_RETURN(const HostTensor known, builder().Known(gap_lengths));
+      has_other_gaps =
+          std::ranges::count(known.ToIntegers(), element.shape.dims->front()) < known.elements();
+    }
+  }
+  if (!is_uniform || has_other_gaps) {
+    return Emit("concatenate", arguments,
+                {Type::OpenTensor(type_.dtype), Type::OpenTensor(DType::kInt64)},
                 [declared = Refine(type_.shape, hint)](HostCall& call) {
                   return ConcatOnHost(call, declared);
                 });
   }
-  BERTH_ASSIGN_OR_RETURN(const HostTensor length, builder().Known(Length()));
+  const auto measure = [](HostCall& call) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Sequence> sequence, SequenceIn(call));
+    call.results[0] = HostTensor::Scalar(sequence->ConcatenatedCount());
+    return absl::OkStatus();
+  };
+  const Value taken = type_.length >= 0
+                          ? Length()
+                          : Emit("length", {}, {Type::Tensor(DType::kInt64, {})}, measure)[0];
+  BERTH_ASSIGN_OR_RETURN(const HostTensor length, builder().Known(taken));
   const int64_t count = length.IntegerAt(0);
   const Value rows = Gather(Iota(builder(), DType::kInt32, {count}), hint);
   Shape shape = *element.shape.dims;
@@ -261,7 +291,7 @@ void SequenceAccess::Push(const Value& element) {
   Change("push", {builder().Boxed(element)}, [](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(Sequence * sequence, SequenceToWrite(call));
     BERTH_RETURN_IF_ERROR(sequence->Resize(std::ssize(sequence->elements) + 1));
-    sequence->elements.back() = std::move(call.arguments[1]);
+    sequence->elements.Set(sequence->elements.size() - 1, std::move(call.arguments[1]));
     return absl::OkStatus();
   });
 }
@@ -269,15 +299,14 @@ void SequenceAccess::Push(const Value& element) {
 Value SequenceAccess::Pop(const PartialShape& hint) {
   const Type element = ElementType(hint);
   if (type_.length > 0) --type_.length;
-  const auto pop = [element](HostCall& call) -> absl::Status {
+  const auto pop = [element, hint](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(Sequence * sequence, SequenceToWrite(call));
-    if (sequence->elements.empty())
+    if (sequence->elements.size() == 0)
       return InvalidArgument("Trying to pop from an empty list or stack.");
     BERTH_ASSIGN_OR_RETURN(
         call.results[1],
-        ElementOrZeros(*sequence, std::ssize(sequence->elements) - 1, element, call.step));
-    sequence->elements.pop_back();
-    return absl::OkStatus();
+        ElementOrZeros(*sequence, std::ssize(sequence->elements) - 1, element, hint, call.step));
+    return sequence->Resize(sequence->elements.size() - 1);
   };
   return Change("pop", {}, pop, element);
 }

@@ -25,8 +25,10 @@ class SequenceAccess {
   Value Read(const Value& index, const PartialShape& hint = {}) const;
   Value Gather(const Value& indices, const PartialShape& hint = {}) const;
 
-  // All elements joined along their first axis, and the int64 length of each.
-  absl::StatusOr<std::vector<Value>> Concat(const PartialShape& hint = {}) const;
+  // All elements joined along their first axis, and the int64 length of each. `gap_lengths`, if
+  // valid, says how long each would be if it were a gap.
+  absl::StatusOr<std::vector<Value>> Concat(const PartialShape& hint,
+                                            const Value& gap_lengths = {}) const;
 
   // With `grows`, an index past the end lengthens the sequence.
   void Write(const Value& index, const Value& element, bool grows);

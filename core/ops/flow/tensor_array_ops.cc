@@ -45,7 +45,7 @@ class Array : public Sequence {
                              " twice because it was cleared after a "
                              "previous read (perhaps try setting clear_after_read = false?)");
     }
-    return std::exchange(elements[index], {});
+    return elements.Take(index);
   }
 
   absl::Status Set(int64_t index, Datum value, StepServices& step) override {
@@ -65,6 +65,12 @@ class Array : public Sequence {
                                                          : Sequence::GapShape(index);
   }
 
+  // The gradient of a split is that of its parts, and not of what has been written after them.
+  int64_t ConcatenatedCount() const override {
+    return concatenated_count_.value_or(elements.size());
+  }
+  std::optional<int64_t> split_count;
+
   // The same array for every call with one site. Its gaps have the shapes of this one's elements,
   // after `prefix`.
   absl::StatusOr<std::shared_ptr<Array>> Gradient(const std::string& site, const Shape& prefix) {
@@ -72,7 +78,8 @@ class Array : public Sequence {
     auto gradient = std::make_shared<Array>(ListType(dtype, Prefixed(prefix, element_shape), -1),
                                             site, ArrayRules{.sums = true});
     BERTH_RETURN_IF_ERROR(ValidateKnownSizes(gradient->element_shape));
-    gradient->elements.resize(elements.size());
+    gradient->elements.Resize(elements.size());
+    gradient->concatenated_count_ = split_count;
     for (const std::optional<Shape>& shape : shapes_) {
       const PartialShape prefixed = Prefixed(prefix, {shape});
       BERTH_RETURN_IF_ERROR(ValidateKnownSizes(prefixed));
@@ -84,6 +91,7 @@ class Array : public Sequence {
  private:
   const std::string site_;
   const ArrayRules rules_;
+  std::optional<int64_t> concatenated_count_;
   std::vector<std::optional<Shape>> shapes_;  // Of what has been written.
   std::map<std::string, std::shared_ptr<Array>> gradients_;
 };
@@ -118,6 +126,9 @@ Lowering OnArray(Lower lower) {
     BERTH_REQUIRE(site != sites.end() && site->second.kind == Type::Kind::kList,
                   "input 0 must be a TensorArray or a stack of this step, but is ",
                   handle.Describe());
+    const DType asked = op.TypeAttribute("dtype", site->second.dtype);
+    BERTH_REQUIRE(asked == site->second.dtype, "TensorArray dtype is ", site->second.dtype,
+                  " but Op requested dtype ", asked, ".");
     SequenceAccess array(handle, site->second);
     BERTH_RETURN_IF_ERROR(lower(op, array));
     Widen(op, site->first, array.type());
@@ -173,6 +184,12 @@ absl::Status LowerScatter(OpContext& op, SequenceAccess& array) {
 
 absl::Status LowerSplit(OpContext& op, SequenceAccess& array) {
   BERTH_RETURN_IF_ERROR(array.Split(op.input(1), op.input(2), /*grows=*/false));
+  op.builder().Call("note split", {array.handle()}, {},
+                    [count = op.input(2).elements()](HostCall& call) {
+                      if (const auto split = ObjectIn<Array>(call.arguments[0]))
+                        split->split_count = count;
+                      return absl::OkStatus();
+                    });
   return op.Return(Flow(op));
 }
 

@@ -33,13 +33,27 @@ SequenceAccess NewList(OpContext& op, DType dtype, const PartialShape& shape, co
   return {op.builder().Emit({"make list", make, /*pure=*/true}, {length}, {type})[0], type};
 }
 
+// An element of a dataset may be a list, of which the compiler knows only what the node says. Not
+// so one of strings, whose ids would be those of another step.
+Value AsList(OpContext& op, const Value& value) {
+  const DType dtype = op.TypeAttribute("element_dtype", DType::kInvalid);
+  if (!value.Is(Type::Kind::kOpaque) || (!IsNumeric(dtype) && dtype != DType::kBool)) return value;
+  Type type = ListType(dtype, {}, -1);
+  type.parts[0] = Type::OpenTensor(dtype);
+  return {&op.builder(), value.view().buffer, type};
+}
+
 // A lowering that is given the list of input 0.
 template <typename Lower>
 Lowering OnList(Lower lower) {
   return [lower](OpContext& op) -> absl::Status {
-    const Value handle = op.raw_input(0);
+    const Value handle = AsList(op, op.raw_input(0));
     BERTH_REQUIRE(handle.Is(Type::Kind::kList), "input 0 must be a TensorList, but is ",
                   handle.Describe());
+    const DType dtype = handle.object_type()->dtype;
+    BERTH_REQUIRE(op.TypeAttribute("element_dtype", dtype) == dtype,
+                  "Invalid data types; op elements ", op.TypeAttribute("element_dtype"),
+                  " but list elements ", dtype);
     SequenceAccess list(handle, *handle.object_type());
     return lower(op, list);
   };
@@ -96,7 +110,8 @@ absl::Status LowerListStack(OpContext& op, const SequenceAccess& list) {
 absl::Status LowerListConcat(OpContext& op, const SequenceAccess& list) {
   const PartialShape hint =
       op.input_count() > 1 ? ShapeInput(op, 1) : op.ShapeAttribute("element_shape");
-  BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs, list.Concat(hint));
+  BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs,
+                         list.Concat(hint, op.input_count() > 2 ? op.input(2) : Value()));
   return op.Return(std::move(outputs));
 }
 
@@ -146,7 +161,8 @@ absl::Status LowerConcatLists(OpContext& op, const SequenceAccess& first) {
     BERTH_ASSIGN_OR_RETURN(Sequence * list, SequenceToWrite(call));
     const int64_t start = std::ssize(list->elements);
     BERTH_RETURN_IF_ERROR(list->Resize(start + std::ssize(tail->elements)));
-    std::ranges::copy(tail->elements, list->elements.begin() + start);
+    for (const auto& [index, element] : tail->elements.written())
+      list->elements.Set(start + index, element);
     return absl::OkStatus();
   };
   return op.Return(

@@ -90,7 +90,7 @@ void AddVariableOps(OpTable& ops) {
 
   ops.Add("IsVariableInitialized", 1, LowerIsInitialized);
   ops.Add("VarIsInitializedOp", 1, LowerIsInitialized);
-  ops.Add("ReadVariableOp", 1, [](OpContext& op) { return op.Return(op.variable(0).Read()); });
+  ops.Add("ReadVariableOp", 1, [](OpContext& op) { return op.Return(op.variable(0).Snapshot()); });
   ops.Add("VariableShape", 1, [](OpContext& op) {
     const DType dtype = op.TypeAttribute("out_type", DType::kInt32);
     return op.Return(op.builder().Integers(dtype, op.variable(0).Read().shape()));

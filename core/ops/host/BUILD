@@ -26,7 +26,7 @@ berth_library(
         "//core/resources/host",
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:example",
-        "@conda//:zlib",
+        "@conda//:png",
     ],
 )
 
@@ -35,6 +35,8 @@ berth_library(
     srcs = glob(["*_ops.cc"]) + [
         "bitmap_files.cc",
         "bitmap_files.h",
+        "dense_table.cc",
+        "dense_table.h",
         "families.h",
         "image_files.cc",
         "image_files.h",

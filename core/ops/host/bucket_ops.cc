@@ -22,8 +22,8 @@ absl::Status ReturnBuckets(OpContext& op, std::function<uint64_t(std::string_vie
 }
 
 absl::Status StringToHashBucket(OpContext& op) {
-  constexpr uint64_t kSeed = 0xdecafcaffe;
-  return ReturnBuckets(op, [](std::string_view text) { return MurmurHash(text, kSeed); });
+  return ReturnBuckets(op,
+                       [](std::string_view text) { return MurmurHash(text, kTensorFlowHashSeed); });
 }
 
 absl::Status StringToHashBucketStrong(OpContext& op) {

@@ -41,7 +41,7 @@ absl::StatusOr<std::string> TakeField(std::string_view& rest, const CsvDialect& 
 absl::StatusOr<std::vector<std::string>> SplitCsv(std::string_view rest,
                                                   const CsvDialect& dialect) {
   std::vector<std::string> fields;
-  if (rest.empty()) return fields;
+  if (rest.empty() && !dialect.blank_is_field) return fields;
   for (int64_t column = 0;; ++column) {
     BERTH_ASSIGN_OR_RETURN(std::string field, TakeField(rest, dialect));
     if (dialect.selected.empty() || dialect.selected[fields.size()] == column) {

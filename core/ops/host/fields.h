@@ -20,8 +20,9 @@ bool StoreField(std::string_view text, const HostTensor& tensor, int64_t positio
 struct CsvDialect {
   std::string delimiter = ",";
   bool quotes = true;
-  std::string missing = {};  // A field with this text counts as empty.
-  Dims selected = {};        // Ascending columns. All, if there are none.
+  std::string missing = {};     // A field with this text counts as empty.
+  Dims selected = {};           // Ascending columns. All, if there are none.
+  bool blank_is_field = false;  // Otherwise an empty record has no field.
 
   absl::Status Validate() const;
 };

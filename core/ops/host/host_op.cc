@@ -33,7 +33,7 @@ absl::Status ReturnCalled(OpContext& op, absl::Span<const Value> arguments,
                           absl::Span<const Type> results, HostFunction function) {
   BERTH_RETURN_IF_ERROR(op.builder().status());
   return op.Return(
-      op.builder().Call(std::string(op.op()), arguments, results, std::move(function)));
+      op.builder().Call(std::string(op.op()), arguments, results, Suspended(std::move(function))));
 }
 
 absl::Status ReturnReading(OpContext& op, DType dtype, std::function<int64_t()> read) {

@@ -20,8 +20,9 @@ Value TypedInput(OpContext& op, int i, DType dtype);
 Value TypedInput(OpContext& op, int i, DType dtype, int rank);
 inline Value ScalarInput(OpContext& op, int i, DType dtype) { return TypedInput(op, i, dtype, 0); }
 
-// Makes the node one host instruction: Builder::Compute and Builder::Call. Nothing is emitted after
-// a recorded error, so `function` can rely on what TypedInput has checked.
+// Makes the node one host instruction: Builder::Compute and Builder::Call. Long work in them leaves
+// the device to others. Nothing is emitted after a recorded error, so `function` can rely on what
+// TypedInput has checked.
 absl::Status ReturnComputed(OpContext& op, absl::Span<const Value> arguments,
                             absl::Span<const Type> results, Builder::PureFunction function);
 absl::Status ReturnCalled(OpContext& op, absl::Span<const Value> arguments,

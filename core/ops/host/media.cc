@@ -1,10 +1,11 @@
 #include "core/ops/host/media.h"
 
-#include <zlib.h>
+#include <png.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <csetjmp>
 
 #include "core/ops/host/host_op.h"
 
@@ -15,40 +16,36 @@ void AppendLittleEndian(std::string& out, uint64_t value, int bytes) {
   for (int i = 0; i < bytes; ++i) out += static_cast<char>(value >> (8 * i));
 }
 
-void AppendBigEndian(std::string& out, uint64_t value, int bytes) {
-  for (int i = bytes - 1; i >= 0; --i) out += static_cast<char>(value >> (8 * i));
-}
-
-void AppendChunk(std::string& png, std::string_view type, std::string_view data) {
-  AppendBigEndian(png, data.size(), 4);
-  const size_t start = png.size();
-  absl::StrAppend(&png, type, data);
-  const auto* checked = reinterpret_cast<const Bytef*>(png.data() + start);
-  AppendBigEndian(png, crc32_z(0, checked, png.size() - start), 4);
-}
-
-// Each row is a filter byte, here "none", and then its samples.
-std::string Scanlines(const HostTensor& pixels) {
-  const int64_t row = pixels.shape()[1] * pixels.shape()[2];
-  const bool deep = pixels.dtype() == DType::kUint16;
-  std::string lines;
-  for (int64_t y = 0; y < pixels.shape()[0]; ++y) {
-    lines += '\0';
-    if (deep) {
-      for (const uint16_t sample : pixels.Row(y).values<uint16_t>()) {
-        AppendBigEndian(lines, sample, 2);
-      }
-    } else {
-      lines.append(reinterpret_cast<const char*>(pixels.data()) + y * row, row);
-    }
+// libpng reports an error by a long jump, so this owns no objects.
+bool WritePng(png_structp png, png_infop info, const HostTensor& pixels, int compression,
+              std::string* file) {
+  constexpr std::array kColorTypes = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                      PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+  if (info == nullptr) return false;
+  if (setjmp(png_jmpbuf(png)) != 0) return false;
+  const auto append = [](png_structp writer, png_bytep bytes, size_t count) {
+    static_cast<std::string*>(png_get_io_ptr(writer))
+        ->append(reinterpret_cast<char*>(bytes), count);
+  };
+  png_set_write_fn(png, file, append, [](png_structp) {});
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  png_set_compression_level(png, compression);
+  const int64_t rows = pixels.shape()[0];
+  png_set_IHDR(png, info, pixels.shape()[1], rows, 8 * SizeOf(pixels.dtype()),
+               kColorTypes[pixels.shape()[2] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+               PNG_FILTER_TYPE_DEFAULT);
+  png_write_info(png, info);
+  png_set_swap(png);
+  for (int64_t row = 0; row < rows; ++row) {
+    png_write_row(png, reinterpret_cast<png_bytep>(pixels.data()) + row * (pixels.bytes() / rows));
   }
-  return lines;
+  png_write_end(png, nullptr);
+  return true;
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> EncodePng(const HostTensor& pixels, int compression) {
-  constexpr std::array<char, 4> kColorTypes = {0, 4, 2, 6};
   BERTH_REQUIRE((pixels.dtype() == DType::kUint8 || pixels.dtype() == DType::kUint16) &&
                     pixels.rank() == 3 && pixels.elements() > 0 && pixels.shape()[2] <= 4,
                 "an image must be uint8 or uint16, not empty, and have 1 to 4 channels, but is ",
@@ -57,26 +54,12 @@ absl::StatusOr<std::string> EncodePng(const HostTensor& pixels, int compression)
                 compression);
   BERTH_RETURN_IF_ERROR(StringMeter().Add(pixels.bytes() * 2));
 
-  std::string header;
-  AppendBigEndian(header, pixels.shape()[1], 4);
-  AppendBigEndian(header, pixels.shape()[0], 4);
-  header += static_cast<char>(8 * SizeOf(pixels.dtype()));
-  header += kColorTypes[pixels.shape()[2] - 1];
-  header.append(3, '\0');  // Deflate, the usual filters, no interlacing.
-
-  const std::string lines = Scanlines(pixels);
-  uLongf size = compressBound(lines.size());
-  std::string packed(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
-                reinterpret_cast<const Bytef*>(lines.data()), lines.size(), compression) != Z_OK) {
-    return ResourceExhausted("there is no memory to compress an image");
-  }
-  packed.resize(size);
-
-  std::string png = "\x89PNG\r\n\x1a\n";
-  AppendChunk(png, "IHDR", header);
-  AppendChunk(png, "IDAT", packed);
-  AppendChunk(png, "IEND", "");
+  png_structp writer = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
+  png_infop info = png_create_info_struct(writer);
+  std::string png;
+  const bool is_written = WritePng(writer, info, pixels, compression, &png);
+  png_destroy_write_struct(&writer, &info);
+  if (!is_written) return ResourceExhausted("there is no memory to compress an image");
   return png;
 }
 

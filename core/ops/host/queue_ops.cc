@@ -22,7 +22,7 @@ absl::Status DeclareQueue(OpContext& op, Kind kind) {
   QueueSpec spec = {.kind = kind,
                     .types = op.Types("component_types"),
                     .shapes = op.Shapes("shapes"),
-                    .capacity = op.Int("capacity", -1),
+                    .capacity = std::max<int64_t>(op.Int("capacity", -1), -1),
                     .min_after_dequeue = op.Int("min_after_dequeue", 0),
                     .seed = op.Int("seed", 0),
                     .seed2 = op.Int("seed2", 0)};
@@ -31,6 +31,13 @@ absl::Status DeclareQueue(OpContext& op, Kind kind) {
     if (!spec.shapes.empty()) spec.shapes.insert(spec.shapes.begin(), PartialShape{Shape{}});
   }
   BERTH_ASSIGN_OR_RETURN(auto queue, SharedQueue(op, spec));
+  const auto* shared = dynamic_cast<const Queue*>(queue.get());
+  if (shared != nullptr && spec.seed == 0 && spec.seed2 == 0) {  // That asks for no seed.
+    spec.seed = shared->spec().seed;
+    spec.seed2 = shared->spec().seed2;
+  }
+  BERTH_REQUIRE(shared != nullptr && shared->spec() == spec, "Shared queue '", queue->name(),
+                "' was made with another kind, capacity, types, shapes or seeds");
   return op.Return(op.builder().Handle(std::move(queue)));
 }
 
@@ -113,7 +120,9 @@ Lowering OnStagingArea(QueueLowering lower) {
     const int64_t capacity = op.Int("capacity", 0);
     BERTH_ASSIGN_OR_RETURN(
         const auto resource,
-        SharedQueue(op, {.types = op.Types("dtypes"), .capacity = capacity > 0 ? capacity : -1}));
+        SharedQueue(op, {.types = op.Types("dtypes"),
+                         .capacity = capacity > 0 ? capacity : -1,
+                         .memory_limit = std::max<int64_t>(op.Int("memory_limit", 0), 0)}));
     const QueuePtr queue = std::dynamic_pointer_cast<Queue>(resource);
     BERTH_REQUIRE(queue != nullptr, "'", resource->name(), "' is not a staging area");
     return lower(op, queue);

@@ -10,6 +10,8 @@ namespace berth {
 // FarmHash's Fingerprint64 (Pike, 2014).
 uint64_t FarmFingerprint(std::string_view bytes);
 
+inline constexpr uint64_t kTensorFlowHashSeed = 0xdecafcaffe;
+
 // MurmurHash64A (Appleby, 2008).
 uint64_t MurmurHash(std::string_view bytes, uint64_t seed);
 

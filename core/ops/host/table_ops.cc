@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <bit>
 #include <memory>
 
 #include "absl/strings/str_split.h"
+#include "core/ops/host/dense_table.h"
 #include "core/ops/host/families.h"
 #include "core/ops/host/fields.h"
 #include "core/resources/host/batching.h"
@@ -12,49 +14,6 @@ namespace berth {
 namespace {
 
 using TablePtr = std::shared_ptr<LookupTable>;
-
-// TensorFlow's dense table marks its free buckets with keys that the graph names, and exports and
-// saves those buckets too.
-class DenseTable : public LookupTable {
- public:
-  DenseTable(std::string name, TableSpec spec, HostTensors markers)
-      : LookupTable(std::move(name), std::move(spec)), markers_(std::move(markers)) {}
-
-  absl::Status RefuseMarkers(const HostTensor& keys) const {
-    BERTH_REQUIRE(std::ssize(EntriesAmong(keys)) == keys.elements(),
-                  "Using the empty_key or the deleted_key as a key of table '", name(),
-                  "' is not allowed");
-    return absl::OkStatus();
-  }
-
-  absl::Status ImportBuckets(const HostTensor& keys, const HostTensor& values) {
-    const int64_t width = NumElements(spec().value_shape);
-    BERTH_REQUIRE(values.rank() > 0 && values.shape()[0] == keys.elements() &&
-                      (keys.elements() == 0 || values.elements() / keys.elements() == width),
-                  "values ", values.Describe(), " do not match keys ", keys.Describe());
-    const std::vector<int64_t> entries = EntriesAmong(keys);
-    const HostTensor kept_keys(keys.dtype(), {std::ssize(entries)});
-    const HostTensor kept_values(values.dtype(), ValuesShape(kept_keys.shape()));
-    for (int64_t i = 0; i < std::ssize(entries); ++i) {
-      CopyElements(keys, entries[i], kept_keys, i, 1);
-      CopyElements(values, entries[i] * width, kept_values, i * width, width);
-    }
-    return Import(kept_keys, kept_values);
-  }
-
- private:
-  // The positions of the keys that are not markers.
-  std::vector<int64_t> EntriesAmong(const HostTensor& keys) const {
-    const HostTensor flat = keys.Reshaped({keys.elements()});
-    std::vector<int64_t> entries;
-    for (int64_t i = 0; i < flat.elements(); ++i) {
-      if (std::ranges::count(markers_, flat.Row(i)) == 0) entries.push_back(i);
-    }
-    return entries;
-  }
-
-  const HostTensors markers_;
-};
 
 absl::Status RefuseMarkers(const TablePtr& table, const HostTensor& keys) {
   const auto* dense = dynamic_cast<const DenseTable*>(table.get());
@@ -81,9 +40,16 @@ absl::Status DeclareTable(OpContext& op, bool is_mutable) {
   }
   BERTH_REQUIRE(markers.size() < 2 || markers[0] != markers[1],
                 "Empty and deleted keys cannot be equal");
+  const DenseTable::Buckets buckets = {markers, op.Int("initial_num_buckets", 131072),
+                                       op.Float("max_load_factor", 0.8F)};
+  BERTH_REQUIRE(
+      buckets.least_count >= 4 && std::has_single_bit(static_cast<uint64_t>(buckets.least_count)),
+      "Number of buckets must be at least 4 and a power of 2, got: ", buckets.least_count);
+  BERTH_REQUIRE(buckets.max_load > 0 && buckets.max_load < 1,
+                "max_load_factor must be between 0 and 1, got: ", buckets.max_load);
   BERTH_ASSIGN_OR_RETURN(auto table, op.SharedResource([&]() -> TablePtr {
     if (markers.empty()) return std::make_shared<LookupTable>(op.ResourceName(), spec);
-    return std::make_shared<DenseTable>(op.ResourceName(), spec, markers);
+    return std::make_shared<DenseTable>(op.ResourceName(), spec, buckets);
   }));
   return op.Return(op.builder().Handle(std::move(table)));
 }
@@ -136,7 +102,12 @@ absl::Status Export(OpContext& op, const TablePtr& table) {
   return ReturnCalled(
       op, {},
       {Type::OpenTensor(table->spec().key_type), Type::OpenTensor(table->spec().value_type)},
-      [table](HostCall& call) {
+      [table](HostCall& call) -> absl::Status {
+        if (const auto* dense = dynamic_cast<const DenseTable*>(table.get())) {
+          BERTH_ASSIGN_OR_RETURN(HostTensors buckets, dense->ExportBuckets());
+          SetResults(call, std::move(buckets));
+          return absl::OkStatus();
+        }
         std::tie(call.results[0], call.results[1]) = table->Export();
         return absl::OkStatus();
       });

@@ -102,7 +102,7 @@ double IncompleteBeta(double a, double b, double x) {
   const double fraction = ContinuedFraction(1, [&](int i) {
     const int m = i / 2;
     const double numerator = i % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m);
-    return Fraction{numerator * x / ((a + i - 1) * (a + i)), 1};
+    return Fraction{numerator * x / ((a + (i - 1)) * (a + i)), 1};
   });
   const double log_beta = scalar::Lgamma(a) + scalar::Lgamma(b) - scalar::Lgamma(a + b);
   const double tail = std::exp(a * std::log(x) + b * std::log1p(-x) - log_beta) * fraction / a;

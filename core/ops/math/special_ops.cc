@@ -50,7 +50,10 @@ absl::Status MapOnHost(OpContext& op, double (*function)(Arguments)) {
   for (const Value& x : inputs) {
     BERTH_RETURN_IF_ERROR(RequireFloat(x, "an input"));
     const std::optional<Shape> joint = BroadcastShapes(shape, x.shape());
-    BERTH_REQUIRE(joint, "Incompatible shapes: ", ShapeString(shape), " vs. ",
+    // Betainc takes scalars, and does not broadcast otherwise.
+    const bool is_spread =
+        op.op() == "Betainc" && !shape.empty() && x.rank() > 0 && x.shape() != shape;
+    BERTH_REQUIRE(joint && !is_spread, "Incompatible shapes: ", ShapeString(shape), " vs. ",
                   ShapeString(x.shape()));
     shape = *joint;
   }

@@ -50,6 +50,20 @@ constexpr std::pair<const char*, Value (*)(const Value&)> kUnaryFormulas[] = {
     {"Square", Square},
 };
 
+int MantissaBits(DType dtype) {
+  if (IsHalf(dtype)) return dtype == DType::kFloat16 ? 10 : 7;
+  return dtype == DType::kFloat32 ? 23 : 52;
+}
+
+// Clears the digits of a float for which a narrower type has no room.
+Value WithoutLostDigits(const Value& x, DType narrower) {
+  if (!IsFloat(x.dtype()) || !IsFloat(narrower) || SizeOf(narrower) >= SizeOf(x.dtype())) return x;
+  const DType bits = SizeOf(x.dtype()) == 4 ? DType::kInt32 : DType::kInt64;
+  const int64_t mask = -(int64_t{1} << (MantissaBits(x.dtype()) - MantissaBits(narrower)));
+  return Select(IsNan(x), x,
+                Bitcast(Bitcast(x, bits) & x.builder().Integer(bits, mask), x.dtype()));
+}
+
 absl::Status CheckNumerics(OpContext& op) {
   const Value x = op.input(0);
   BERTH_RETURN_IF_ERROR(RequireFloat(x, "the input"));
@@ -87,7 +101,7 @@ void AddUnaryOps(OpTable& ops) {
       return Unimplemented("Cast ", x.dtype(), " to ", dtype,
                            " is not supported; use tf.as_string or tf.string_to_number");
     }
-    return op.Return(Cast(x, dtype));
+    return op.Return(Cast(op.Bool("Truncate", false) ? WithoutLostDigits(x, dtype) : x, dtype));
   });
   ops.Add("CheckNumerics", 1, CheckNumerics).Stateful();
   ops.Add("CheckNumericsV2", 1, CheckNumerics).Stateful();

@@ -78,7 +78,8 @@ absl::Status BatchNormGradient(OpContext& op) {
   const Value precision =
       Rsqrt(batch.Vector(4, "reserve_space_2") + op.Float("epsilon", kDefaultEpsilon));
   const Value d_offset = batch.Total(dy);
-  const Value d_scale = batch.Total(dy * centered()) * precision;
+  // The variance of an empty batch is NaN.
+  const Value d_scale = batch.count() == 0 ? d_offset : batch.Total(dy * centered()) * precision;
   Value dx = dy;
   if (op.Bool("is_training", true)) {
     dx = dy - batch.Spread(d_offset / batch.count()) -

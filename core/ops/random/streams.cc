@@ -1,5 +1,7 @@
 #include "core/ops/random/streams.h"
 
+#include <array>
+
 #include "core/builder/elementwise.h"
 #include "core/builder/movement.h"
 #include "core/ops/nn/operands.h"
@@ -14,8 +16,19 @@ constexpr uint64_t kSeedScramblingKey = 0x02461e293ec8f720;
 
 struct NodeCounter : Resource {
   explicit NodeCounter(OpContext& op)
-      : Resource(std::string(op.name())), counter(op.Int("seed", 0), op.Int("seed2", 0)) {}
+      : NodeCounter(std::string(op.name()), op.Int("seed", 0), op.Int("seed2", 0)) {}
+  NodeCounter(std::string name, int64_t seed, int64_t seed2)
+      : Resource(std::move(name)), seeds{seed, seed2}, counter(seed, seed2) {}
 
+  // In a dataset's function, a node starts its stream anew with the iterator.
+  StreamCounter& CounterFor(PassState* pass) {
+    if (pass == nullptr) return counter;
+    std::shared_ptr<Object>& own = (*pass)[this];
+    if (own == nullptr) own = std::make_shared<NodeCounter>(name(), seeds[0], seeds[1]);
+    return static_cast<NodeCounter&>(*own).counter;
+  }
+
+  const std::array<int64_t, 2> seeds;
   StreamCounter counter;
 };
 
@@ -48,11 +61,11 @@ void RequirePhilox(const Value& algorithm) {
 Value NodeStream(OpContext& op, uint64_t blocks) {
   const auto state = NodeState<NodeCounter>(op, [&] { return std::make_shared<NodeCounter>(op); });
   if (!state.ok()) return op.builder().Fail(state.status());
-  return op.builder().Call("reserve random numbers", {}, {StreamType()},
-                           [node = *state, blocks](HostCall& call) {
-                             call.results[0] = ToTensor(node->counter.Reserve(blocks));
-                             return absl::OkStatus();
-                           })[0];
+  return op.builder().Call(
+      "reserve random numbers", {}, {StreamType()}, [node = *state, blocks](HostCall& call) {
+        call.results[0] = ToTensor(node->CounterFor(call.step.pass()).Reserve(blocks));
+        return absl::OkStatus();
+      })[0];
 }
 
 Value SeededStream(OpContext& op, int i) {

@@ -87,10 +87,13 @@ Values AdagradDualAveraging(const Update& u) {
 
 Values Adadelta(const Update& u) {
   const Value squares = MovingAverage(u.variables[1], Square(u.gradient), u["rho"]);
-  const Value step =
-      Sqrt(u.variables[2] + u["epsilon"]) * Rsqrt(squares + u["epsilon"]) * u.gradient;
-  return {u.variables[0] - step * u["lr"], squares,
-          MovingAverage(u.variables[2], Square(step), u["rho"])};
+  const auto step_for = [&](const Value& squared_steps) {
+    return Sqrt(squared_steps + u["epsilon"]) * Rsqrt(squares + u["epsilon"]) * u.gradient;
+  };
+  const Value step = step_for(u.variables[2]);
+  const Value squared_steps = MovingAverage(u.variables[2], Square(step), u["rho"]);
+  const Value taken = u.op.Has(kOldAdadeltaAttribute) ? step_for(squared_steps) : step;
+  return {u.variables[0] - taken * u["lr"], squares, squared_steps};
 }
 
 Value RmsVelocity(const Update& u, const Value& variance) {

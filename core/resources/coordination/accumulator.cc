@@ -19,6 +19,25 @@ Accumulator::Accumulator(std::string name, AccumulatorSpec spec)
       spec_(std::move(spec)),
       charge_(absl::StrCat("accumulator '", this->name(), "'"), "Take its gradient more often.") {}
 
+// REQUIRES: the declared shape has a rank.
+absl::Status Accumulator::CheckSparse(const GradientRows& gradient) const {
+  const Shape declared = spec_.shape.dims.value_or(Shape());
+  if (const std::optional<Shape>& dense = gradient.dense_shape) {
+    const Shape first(dense->begin(),
+                      dense->begin() + std::min(std::ssize(*dense), std::ssize(declared)));
+    if (!spec_.shape.Admits(first)) {
+      return InvalidArgument("Shape mismatch: accumulator '", name(), "' expected the dense shape ",
+                             spec_.shape.ToString(), ", got ", ShapeString(*dense));
+    }
+  }
+  for (const int64_t index : gradient.indices) {
+    if (declared.empty() || declared[0] < 0 || index < declared[0]) continue;
+    return InvalidArgument("Shape mismatch: index of slice is ", index, ", but accumulator '",
+                           name(), "' has ", declared[0], " rows");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Accumulator::Check(const GradientRows& gradient) const {
   const HostTensor& values = gradient.values;
   if (values.dtype() != spec_.dtype || values.rank() == 0 ||
@@ -28,7 +47,10 @@ absl::Status Accumulator::Check(const GradientRows& gradient) const {
   }
   const Shape row = RowShape(values);
   PartialShape declared = spec_.shape;
-  if (spec_.is_sparse && declared.dims && !declared.dims->empty()) {
+  if (spec_.is_sparse && declared.dims) {
+    BERTH_RETURN_IF_ERROR(CheckSparse(gradient));
+    // It may declare only the first axes.
+    declared.dims->resize(std::max(declared.dims->size(), row.size() + 1), -1);
     declared.dims->erase(declared.dims->begin());
   }
   if (count_ > 0) declared = {row_shape_};

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/base/host_budget.h"
 #include "core/program/host_call.h"
-#include "core/resources/host/host_budget.h"
 #include "core/resources/resource.h"
 
 namespace berth {
@@ -24,6 +25,7 @@ struct AccumulatorSpec {
 struct GradientRows {
   Dims indices;
   HostTensor values;
+  std::optional<Shape> dense_shape = std::nullopt;
 };
 
 // Collects the gradients of replicas, and drops those of an earlier global step. A dense gradient
@@ -51,6 +53,7 @@ class Accumulator : public Resource {
   };
 
   absl::Status Check(const GradientRows& gradient) const;
+  absl::Status CheckSparse(const GradientRows& gradient) const;
 
   const AccumulatorSpec spec_;
 

@@ -7,7 +7,7 @@ namespace berth {
 void StepMutex::Lock::Release() {
   std::call_once(released_, [this] {
     const std::lock_guard lock(held_->mutex_);
-    held_->holder_ = {};
+    held_->holder_ = nullptr;
     held_->freed_.notify_all();
   });
 }
@@ -15,12 +15,11 @@ void StepMutex::Lock::Release() {
 absl::StatusOr<std::shared_ptr<StepMutex::Lock>> StepMutex::Acquire(
     const std::shared_ptr<StepMutex>& self, StepServices& step) {
   std::unique_lock lock(self->mutex_);
-  if (self->holder_ == std::this_thread::get_id()) {
+  if (self->holder_ == step.identity()) {
     return FailedPrecondition("the step holds mutex '", self->name(), "' and asks for it again");
   }
-  BERTH_RETURN_IF_ERROR(
-      Await(step, lock, self->freed_, [&] { return self->holder_ == std::thread::id(); }));
-  self->holder_ = std::this_thread::get_id();
+  BERTH_RETURN_IF_ERROR(Await(step, lock, self->freed_, [&] { return self->holder_ == nullptr; }));
+  self->holder_ = step.identity();
   return std::make_shared<Lock>(self);
 }
 

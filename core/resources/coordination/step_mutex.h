@@ -3,7 +3,6 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
-#include <thread>
 
 #include "core/program/host_call.h"
 #include "core/resources/resource.h"
@@ -37,7 +36,7 @@ class StepMutex : public Resource {
  private:
   std::mutex mutex_;
   std::condition_variable freed_;
-  std::thread::id holder_;
+  const void* holder_ = nullptr;  // A step's identity.
 };
 
 }  // namespace berth

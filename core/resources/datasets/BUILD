@@ -7,6 +7,7 @@ berth_library(
     srcs = [
         "dataset.cc",
         "element.cc",
+        "file_cache.cc",
         "generating.cc",
         "grouping.cc",
         "iterator.cc",
@@ -20,6 +21,7 @@ berth_library(
     hdrs = [
         "dataset.h",
         "element.h",
+        "file_cache.h",
         "generating.h",
         "grouping.h",
         "iterator.h",
@@ -34,6 +36,7 @@ berth_library(
         "//core/resources:initializable",
         "//core/resources/host",
         "//core/resources/records",
+        "//core/tensor:tensor_proto",
     ],
 )
 

@@ -15,7 +15,7 @@ absl::Status TooDeep() {
 
 absl::StatusOr<Element> Pull::Call(const Closure& closure, Element arguments) const {
   arguments.insert(arguments.end(), closure.captured.begin(), closure.captured.end());
-  return step_.CallFunction(closure.function, std::move(arguments));
+  return step_.CallFunction(closure.function, std::move(arguments), pass_);
 }
 
 absl::StatusOr<int64_t> Pull::CallForScalar(const Closure& closure, Element arguments,
@@ -31,9 +31,8 @@ absl::StatusOr<int64_t> Pull::CallForScalar(const Closure& closure, Element argu
 absl::Status Pull::Pace() {
   constexpr std::chrono::milliseconds kTurn(20);
   if (std::chrono::steady_clock::now() - last_pause_ < kTurn) return absl::OkStatus();
-  absl::Status status = step_.Suspend([&] { return step_.CheckCancelled(); });
   last_pause_ = std::chrono::steady_clock::now();
-  return status;
+  return step_.CheckCancelled();
 }
 
 Pulled Cursor::Next(Pull& pull) {

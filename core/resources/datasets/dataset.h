@@ -23,10 +23,13 @@ struct Closure {
   Element captured = {};
 };
 
-// One step's request for elements, which passes down the stages of a pipeline.
+// One step's request for elements, which passes down the stages of a pipeline. The stages work
+// on the host, so the step should be suspended.
 class Pull {
  public:
-  explicit Pull(StepServices& step) : step_(step) {}
+  // `pass` is that of an iterator. Without one, the pass ends with this pull.
+  explicit Pull(StepServices& step, PassState* pass = nullptr)
+      : step_(step), pass_(pass != nullptr ? *pass : own_pass_) {}
 
   StepServices& step() const { return step_; }
 
@@ -39,10 +42,12 @@ class Pull {
  private:
   friend class Cursor;
 
-  // Now and then, looks for a cancellation and lets other steps have the device.
+  // Now and then, looks for a cancellation.
   absl::Status Pace();
 
   StepServices& step_;
+  PassState own_pass_;
+  PassState& pass_;
   std::chrono::steady_clock::time_point last_pause_ = std::chrono::steady_clock::now();
 };
 

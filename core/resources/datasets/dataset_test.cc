@@ -43,13 +43,12 @@ TEST(DatasetTest, FunctionThatReturnsItsOwnPipelineFails) {
   EXPECT_TRUE(absl::IsResourceExhausted(endless->Open().Next(pull).status()));
 }
 
-TEST(DatasetTest, EndlessSearchYieldsAndCanBeCancelled) {
+TEST(DatasetTest, EndlessSearchCanBeCancelled) {
   FakeStep step;
   step.cancelled = true;
   Pull pull(step);
   Cursor cursor = Made(Skipped(Counting(INT64_MAX), INT64_MAX))->Open();
   EXPECT_TRUE(absl::IsCancelled(cursor.Next(pull).status()));
-  EXPECT_TRUE(step.suspended);
 }
 
 TEST(DatasetTest, IteratorThatReadsItselfFails) {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <utility>
 
+#include "core/base/host_budget.h"
 #include "core/base/status.h"
 #include "core/resources/host/batching.h"
-#include "core/resources/host/host_budget.h"
 
 namespace berth {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "core/base/host_budget.h"
 #include "core/resources/datasets/sources.h"
 #include "core/resources/host/batching.h"
-#include "core/resources/host/host_budget.h"
 #include "core/resources/records/record_file.h"
 
 namespace berth {
@@ -78,17 +78,18 @@ class WindowCursor {
   Pulled operator()(Pull& pull) {
     const int64_t span = (spec_.size - 1) * spec_.stride + 1;
     for (; to_drop_ > 0 && !buffer_.empty(); --to_drop_) {
-      charge_.Remove(KeptBytes(buffer_.front()));
+      charge_.Remove(BytesOf(buffer_.front()));
       buffer_.pop_front();
     }
     while (std::ssize(buffer_) < span) {
-      BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, input_.Next(pull));
-      if (!next) break;
+      Pulled next = input_.Next(pull);
+      if (IsInterruption(next.status())) return next;
+      if (next.ok() && !next->has_value()) break;
       if (to_drop_ > 0) {
         --to_drop_;
       } else {
-        BERTH_RETURN_IF_ERROR(charge_.Add(KeptBytes(*next)));
-        buffer_.push_back(*std::move(next));
+        BERTH_RETURN_IF_ERROR(charge_.Add(BytesOf(next)));
+        buffer_.push_back(std::move(next));
       }
     }
     if (std::ssize(buffer_) < (spec_.drop_remainder ? span : 1)) return std::nullopt;
@@ -97,15 +98,23 @@ class WindowCursor {
   }
 
  private:
+  static int64_t BytesOf(const Pulled& kept) {
+    return kept.ok() ? KeptBytes(**kept) : int64_t{sizeof(Pulled)};
+  }
+
+  // An error counts only in a window that has its element.
   absl::StatusOr<Element> Window() const {
-    Element window(buffer_.front().size());
+    for (size_t i = 0; i < buffer_.size(); i += spec_.stride)
+      BERTH_RETURN_IF_ERROR(buffer_[i].status());
+    Element window((*buffer_.front())->size());
     for (size_t component = 0; component < window.size(); ++component) {
       std::vector<Element> elements;
       for (size_t i = 0; i < buffer_.size(); i += spec_.stride) {
-        if (buffer_[i].size() != window.size()) {
+        const Element& element = **buffer_[i];
+        if (element.size() != window.size()) {
           return InvalidArgument("the elements of a window differ in their number of components");
         }
-        elements.push_back({buffer_[i][component]});
+        elements.push_back({element[component]});
       }
       BERTH_ASSIGN_OR_RETURN(window[component], DatasetOf(std::move(elements)));
     }
@@ -114,7 +123,7 @@ class WindowCursor {
 
   Cursor input_;
   WindowSpec spec_;
-  std::deque<Element> buffer_;
+  std::deque<Pulled> buffer_;
   int64_t to_drop_ = 0;
   HostCharge charge_{"a dataset's window", "Use a smaller size."};
 };

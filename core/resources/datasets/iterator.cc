@@ -21,6 +21,7 @@ Iterator::Iterator(std::string name, std::optional<FunctionRef> factory)
 absl::Status Iterator::Initialize(StepServices& step, const Dataset& dataset) {
   return turn_.Run(step, handle_, [&] {
     cursor_ = dataset.Open();
+    pass_.clear();
     MarkInitialized();
     return absl::OkStatus();
   });
@@ -29,7 +30,7 @@ absl::Status Iterator::Initialize(StepServices& step, const Dataset& dataset) {
 Pulled Iterator::Next(StepServices& step) {
   std::optional<Element> next;
   BERTH_RETURN_IF_ERROR(turn_.Run(step, handle_, [&]() -> absl::Status {
-    Pull pull(step);
+    Pull pull(step, &pass_);
     if (!cursor_ && !factory_) {
       return FailedPrecondition("GetNext() failed because the iterator has not been initialized. ",
                                 "Run the initializer of '", name(),

@@ -32,6 +32,7 @@ class Iterator : public Initializable {
 
   OneAtATime turn_;
   std::optional<Cursor> cursor_;
+  PassState pass_;
 };
 
 }  // namespace berth

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/resources/host/host_budget.h"
+#include "core/base/host_budget.h"
 
 namespace berth {
 namespace {

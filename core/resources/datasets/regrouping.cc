@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/host_budget.h"
 #include "core/resources/datasets/mapping.h"
-#include "core/resources/host/host_budget.h"
 
 namespace berth {
 namespace {

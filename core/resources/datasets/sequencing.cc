@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "core/resources/host/host_budget.h"
+#include "core/base/host_budget.h"
 #include "core/resources/records/record_file.h"
 
 namespace berth {

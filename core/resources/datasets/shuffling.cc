@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "core/base/host_budget.h"
 #include "core/resources/datasets/sequencing.h"
-#include "core/resources/host/host_budget.h"
 #include "core/resources/host/random_words.h"
 
 namespace berth {

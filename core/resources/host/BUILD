@@ -10,13 +10,11 @@ berth_library(
     name = "host",
     srcs = [
         "batching.cc",
-        "host_budget.cc",
         "random_words.cc",
         "waiting.cc",
     ],
     hdrs = [
         "batching.h",
-        "host_budget.h",
         "random_words.h",
         "waiting.h",
     ],

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "core/base/host_budget.h"
 #include "core/base/status.h"
-#include "core/resources/host/host_budget.h"
 
 namespace berth {
 namespace {

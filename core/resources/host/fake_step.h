@@ -20,8 +20,11 @@ class FakeStep : public StepServices {
     suspended.notify_all();
     return work();
   }
-  absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef&,
-                                                  std::vector<Datum> arguments) override {
+  absl::Status Wait(absl::FunctionRef<absl::Status()> work) override { return Suspend(work); }
+  PassState* pass() override { return nullptr; }
+  const void* identity() const override { return this; }
+  absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef&, std::vector<Datum> arguments,
+                                                  PassState&) override {
     return function(std::move(arguments));
   }
   absl::StatusOr<const Storage*> storage() override { return files; }

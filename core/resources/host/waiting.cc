@@ -17,7 +17,7 @@ absl::Status Await(StepServices& step, std::unique_lock<std::mutex>& lock,
   };
   while (!ready()) {
     lock.unlock();
-    absl::Status status = step.Suspend([&] {
+    absl::Status status = step.Wait([&] {
       while (!ready_soon()) BERTH_RETURN_IF_ERROR(step.CheckCancelled());
       return absl::OkStatus();
     });

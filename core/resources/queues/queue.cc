@@ -58,16 +58,27 @@ class Queue::Place {
   Line::iterator entry_;
 };
 
-Queue::Queue(std::string name, QueueSpec spec, HostBudget& budget)
+Queue::Queue(std::string name, QueueSpec spec)
     : Resource(std::move(name)),
       spec_(std::move(spec)),
-      charge_(Title(), "Give it a smaller capacity.", budget),
+      charge_(Title(), "Give it a smaller capacity."),
       random_(spec_.seed, spec_.seed2) {}
 
 std::string Queue::Title() const {
   constexpr std::array kNames = {"FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue",
                                  "PriorityQueue"};
   return absl::StrCat(kNames[static_cast<int>(spec_.kind)], " '", name(), "'");
+}
+
+int64_t Queue::LimitedBytes(const Tuple& tuple) const {
+  int64_t bytes = 0;
+  if (spec_.memory_limit == 0) return bytes;
+  for (const HostTensor& tensor : tuple) {
+    bytes += tensor.bytes();
+    if (tensor.dtype() != DType::kString) continue;
+    for (const std::string& text : tensor.values<std::string>()) bytes += std::ssize(text);
+  }
+  return bytes;
 }
 
 absl::Status Queue::CheckTuple(const Tuple& tuple) const {
@@ -119,12 +130,20 @@ absl::Status Queue::Put(StepServices& step, int64_t count,
   for (int64_t i = 0; i < count; ++i) {
     Tuple tuple = tuple_at(i);
     BERTH_RETURN_IF_ERROR(CheckTuple(tuple));
+    const int64_t bytes = LimitedBytes(tuple);
+    if (bytes > spec_.memory_limit) {
+      return ResourceExhausted("Attempted to insert tensors with combined size of '", bytes,
+                               "' bytes into Staging Area with a memory limit of '",
+                               spec_.memory_limit, "'.");
+    }
     BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&] {
-      const bool has_room = spec_.capacity < 0 || Unclaimed() < spec_.capacity;
+      const bool has_room = (spec_.capacity < 0 || Unclaimed() < spec_.capacity) &&
+                            bytes_ + bytes <= spec_.memory_limit;
       return enqueues_cancelled_ || (place.first() && has_room);
     }));
     if (enqueues_cancelled_) return absl::CancelledError("Enqueue operation was cancelled");
     BERTH_RETURN_IF_ERROR(charge_.Add(KeptBytes(tuple)));
+    bytes_ += bytes;
     Push(std::move(tuple));
     changed_.notify_all();
   }
@@ -161,7 +180,10 @@ absl::StatusOr<Queue::Tuple> Queue::Take(StepServices& step, int64_t count, int6
   std::ranges::generate(taken, [&] { return Pop(); });
   absl::StatusOr<Tuple> result = as_batch ? Batch(taken) : taken[0];
   if (result.ok()) {
-    for (const Tuple& tuple : taken) charge_.Remove(KeptBytes(tuple));
+    for (const Tuple& tuple : taken) {
+      charge_.Remove(KeptBytes(tuple));
+      bytes_ -= LimitedBytes(tuple);
+    }
   } else {
     tuples_.insert(tuples_.begin(), taken.begin(), taken.end());
   }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/host_budget.h"
 #include "core/program/host_call.h"
-#include "core/resources/host/host_budget.h"
 #include "core/resources/host/random_words.h"
 #include "core/resources/resource.h"
 
@@ -25,8 +25,11 @@ struct QueueSpec {
   int64_t min_after_dequeue = 0;
   int64_t seed = 0;
   int64_t seed2 = 0;
+  int64_t memory_limit = 0;  // On the bytes of its tensors together. 0 is none.
 
   absl::Status Validate() const;
+
+  bool operator==(const QueueSpec&) const = default;
 };
 
 // A queue of tuples of tensors. Steps that have to wait are suspended and served in the order in
@@ -37,7 +40,7 @@ class Queue : public Resource {
   using Tuple = std::vector<HostTensor>;
 
   // REQUIRES: the spec is valid.
-  Queue(std::string name, QueueSpec spec, HostBudget& budget = HostBudget::OfServer());
+  Queue(std::string name, QueueSpec spec);
 
   const QueueSpec& spec() const { return spec_; }
 
@@ -62,6 +65,7 @@ class Queue : public Resource {
   class Place;
 
   std::string Title() const;
+  int64_t LimitedBytes(const Tuple& tuple) const;
   absl::Status CheckTuple(const Tuple& tuple) const;
   absl::Status Put(StepServices& step, int64_t count, absl::FunctionRef<Tuple(int64_t)> tuple_at);
   absl::StatusOr<Tuple> Take(StepServices& step, int64_t count, int64_t least, bool as_batch);
@@ -77,6 +81,7 @@ class Queue : public Resource {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Tuple> tuples_;
+  int64_t bytes_ = 0;  // Counted only under a memory limit.
   Line enqueuers_;
   Line dequeuers_;
   HostCharge charge_;

@@ -69,18 +69,19 @@ TEST(QueueTest, CloseCanCancelWaitingEnqueue) {
 
 TEST(QueueTest, HostMemoryIsLimitedAndGivenBack) {
   const Queue::Tuple tuple = {HostTensor::Scalar<int64_t>(0)};
-  HostBudget budget(2 * KeptBytes(tuple));
+  const auto budget = std::make_shared<HostBudget>("the test", nullptr);
+  budget->set_limit(HostGood::kBytes, 2 * KeptBytes(tuple));
+  const HostBudget::Scope on_budget(budget);
   FakeStep step;
-  Queue first("first", IntegerQueue(-1), budget);
-  Queue third("third", IntegerQueue(-1), budget);
+  Queue first("first", IntegerQueue(-1));
+  Queue third("third", IntegerQueue(-1));
   ASSERT_TRUE(first.Enqueue(step, tuple).ok());
-  const absl::Status refusal = first.Enqueue(step, tuple);
-  EXPECT_TRUE(absl::IsResourceExhausted(refusal));
-  EXPECT_TRUE(refusal.message().starts_with("FIFOQueue 'first'"));
   {
-    Queue second("second", IntegerQueue(-1), budget);
+    Queue second("second", IntegerQueue(-1));
     ASSERT_TRUE(second.Enqueue(step, tuple).ok());
-    EXPECT_TRUE(absl::IsResourceExhausted(third.Enqueue(step, tuple)));
+    const absl::Status refusal = third.Enqueue(step, tuple);
+    EXPECT_TRUE(absl::IsResourceExhausted(refusal));
+    EXPECT_TRUE(refusal.message().starts_with("FIFOQueue 'third'"));
   }
   EXPECT_TRUE(third.Enqueue(step, tuple).ok());
   ASSERT_TRUE(first.Dequeue(step).ok());

@@ -85,6 +85,8 @@ absl::Status ByteStream::AppendBlock() {
   const size_t size = buffer_.size();
   const int64_t wanted =
       inflater_ != nullptr ? kBlockBytes : std::min(kBlockBytes, file_.size() + 1);
+  const int64_t growth = static_cast<int64_t>(size) + wanted - charge_.amount();
+  if (growth > 0) BERTH_RETURN_IF_ERROR(charge_.Add(growth));
   buffer_.resize(size + wanted);
   const absl::StatusOr<int64_t> read = inflater_ != nullptr
                                            ? inflater_->Read(file_, wanted, &buffer_[size])

@@ -48,6 +48,7 @@ class ByteStream {
   InputFile file_;
   std::unique_ptr<Inflater> inflater_;
   std::string buffer_;
+  HostCharge charge_{"the buffer of a file", "Keep fewer files open, or use shorter records."};
   size_t start_ = 0;
   int64_t dropped_ = 0;
   bool ended_ = false;

@@ -4,21 +4,13 @@
 
 #include "absl/time/clock.h"
 #include "core/base/status.h"
-#include "core/checkpoint/coding.h"
 #include "core/checkpoint/storage.h"
+#include "core/resources/records/record_file.h"
 
 namespace berth {
 namespace {
 
 constexpr std::string_view kWhat = "a summary writer";
-
-// As one record of a TFRecord file.
-std::string Framed(std::string_view record) {
-  const std::string length = Fixed32(static_cast<uint32_t>(record.size())) +
-                             Fixed32(static_cast<uint32_t>(record.size() >> 32));
-  return absl::StrCat(length, Fixed32(Checksum().Add(length).Masked()), record,
-                      Fixed32(Checksum().Add(record).Masked()));
-}
 
 // TensorBoard looks for "tfevents", and reads the files of a directory in the order of their names.
 std::string NewFileName(std::string_view suffix) {
@@ -47,7 +39,7 @@ absl::Status EventWriter::Open(StepServices& step, std::string_view directory,
     tensorflow::Event first = NewEvent(0);
     first.set_file_version("brain.Event:2");
     BERTH_RETURN_IF_ERROR(step.Suspend(
-        [&] { return storage->AppendToFile(path, Framed(first.SerializeAsString())); }));
+        [&] { return storage->AppendToFile(path, AsTfRecord(first.SerializeAsString())); }));
     path_ = path;
     return absl::OkStatus();
   });
@@ -56,7 +48,7 @@ absl::Status EventWriter::Open(StepServices& step, std::string_view directory,
 absl::Status EventWriter::Write(StepServices& step, std::string_view serialized_event) {
   BERTH_ASSIGN_OR_RETURN(const Storage* storage, step.storage());
   return WhileOpen(step, [&] {
-    return step.Suspend([&] { return storage->AppendToFile(path_, Framed(serialized_event)); });
+    return step.Suspend([&] { return storage->AppendToFile(path_, AsTfRecord(serialized_event)); });
   });
 }
 

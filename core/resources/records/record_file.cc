@@ -30,6 +30,13 @@ bool IsIntact(std::string_view bytes, size_t size) {
 
 }  // namespace
 
+std::string AsTfRecord(std::string_view record) {
+  const std::string length = Fixed32(static_cast<uint32_t>(record.size())) +
+                             Fixed32(static_cast<uint32_t>(record.size() >> 32));
+  return absl::StrCat(length, Fixed32(Checksum().Add(length).Masked()), record,
+                      Fixed32(Checksum().Add(record).Masked()));
+}
+
 absl::Status RecordFormat::Validate() const {
   for (const int64_t size : {header, record_bytes, footer_bytes, hop_bytes}) {
     if (size < 0 || size > kMaxRecordBytes) {
@@ -59,10 +66,16 @@ absl::StatusOr<std::optional<Record>> RecordFile::Next(StepServices& step) {
     case RecordFormat::Kind::kWholeFile:
       return NextWholeFile(step);
     case RecordFormat::Kind::kLines:
+    case RecordFormat::Kind::kCsv:
       break;
   }
+  const bool is_csv = format_.kind == RecordFormat::Kind::kCsv;
   while (true) {
-    BERTH_ASSIGN_OR_RETURN(std::optional<Record> line, NextLine(step));
+    BERTH_ASSIGN_OR_RETURN(std::optional<Record> line,
+                           is_csv ? NextCsvRecord(step) : NextLine(step));
+    if (!line && is_csv && count_ < format_.header) {
+      return InvalidArgument("Can't read header of file ", bytes_.path(), ": it is empty");
+    }
     if (!line || line->place > format_.header) return line;
   }
 }
@@ -99,19 +112,38 @@ absl::StatusOr<std::optional<Record>> RecordFile::NextTfRecord(StepServices& ste
 absl::StatusOr<std::optional<Record>> RecordFile::NextLine(StepServices& step) {
   std::string_view ahead;
   size_t end = 0;
-  for (bool quoted = false;; ++end) {
+  for (;; ++end) {
     if (end == ahead.size()) {
       if (end > kMaxRecordBytes) return TooLong();
       BERTH_ASSIGN_OR_RETURN(ahead, bytes_.Peek(step, end + 1));
     }
-    if (end == ahead.size() || (ahead[end] == '\n' && !quoted)) break;
-    if (ahead[end] == '"' && format_.quotes_span_lines) quoted = !quoted;
+    if (end == ahead.size() || ahead[end] == '\n') break;
   }
   if (ahead.empty()) return std::nullopt;
   Record line = {std::string(ahead.substr(0, end)), ++count_};
   std::erase(line.value, '\r');
   bytes_.Consume(std::min(end + 1, ahead.size()));
   return line;
+}
+
+absl::StatusOr<std::optional<Record>> RecordFile::NextCsvRecord(StepServices& step) {
+  std::string_view ahead;
+  size_t end = 0;
+  // A quote opens at the start of a field, or where it doubles one that has just closed.
+  for (bool quoted = false, may_open = true;; ++end) {
+    if (end + 2 > ahead.size()) {
+      if (end > kMaxRecordBytes) return TooLong();
+      BERTH_ASSIGN_OR_RETURN(ahead, bytes_.Peek(step, end + 2));
+    }
+    if (end == ahead.size() || (!quoted && (ahead[end] == '\n' || ahead[end] == '\r'))) break;
+    const bool toggles = format_.has_quotes && ahead[end] == '"' && (quoted || may_open);
+    quoted ^= toggles;
+    may_open = toggles || ahead[end] == format_.delimiter;
+  }
+  if (ahead.empty()) return std::nullopt;
+  Record record = {std::string(ahead.substr(0, end)), ++count_};
+  bytes_.Consume(std::min(end + (ahead.substr(end).starts_with("\r\n") ? 2 : 1), ahead.size()));
+  return record;
 }
 
 absl::StatusOr<std::optional<Record>> RecordFile::NextFixedLength(StepServices& step) {

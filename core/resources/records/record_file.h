@@ -12,12 +12,15 @@ namespace berth {
 inline constexpr int64_t kMaxRecordBytes = int64_t{1} << 30;
 
 struct RecordFormat {
-  enum class Kind : uint8_t { kTfRecord, kLines, kFixedLength, kWholeFile };
+  enum class Kind : uint8_t { kTfRecord, kLines, kCsv, kFixedLength, kWholeFile };
 
   Kind kind = Kind::kTfRecord;
   Compression compression = Compression::kNone;
-  int64_t header = 0;              // Lines or bytes to skip.
-  bool quotes_span_lines = false;  // As in CSV.
+  int64_t header = 0;  // Lines or bytes to skip.
+
+  // Of CSV, whose records end with CR, LF or both, outside quoted fields.
+  bool has_quotes = false;
+  char delimiter = ',';
 
   // Of fixed-length records. The hop is from the start of one to that of the next; 0 for its
   // length.
@@ -50,6 +53,7 @@ class RecordFile {
 
   absl::StatusOr<std::optional<Record>> NextTfRecord(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextLine(StepServices& step);
+  absl::StatusOr<std::optional<Record>> NextCsvRecord(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextFixedLength(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextWholeFile(StepServices& step);
   absl::Status Damage(std::string_view kind) const;
@@ -59,6 +63,9 @@ class RecordFile {
   RecordFormat format_;
   int64_t count_ = 0;
 };
+
+// `record` as a TFRecord file has it.
+std::string AsTfRecord(std::string_view record);
 
 // Whether an error came from the step rather than from the data, so that the work can be repeated.
 inline bool IsInterruption(const absl::Status& status) {

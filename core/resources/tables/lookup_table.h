@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/resources/host/host_budget.h"
+#include "core/base/host_budget.h"
 #include "core/resources/initializable.h"
 
 namespace berth {

@@ -17,6 +17,7 @@ void SessionTest::Start(EngineOptions engine, const SessionOptions& session,
                         std::unique_ptr<Device> device) {
   session_ = nullptr;
   pending_.Clear();
+  engine.verifies_each_pass = true;
   engine_ = *Engine::Create(device ? std::move(device) : *CreateCpuDevice(2), std::move(engine));
   session_ = *engine_->CreateSession(session);
 }

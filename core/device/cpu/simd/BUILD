@@ -10,10 +10,6 @@ cc_library(
         ["*.h"],
         exclude = ["*-inl.h"],
     ),
-    copts = [
-        # A product and a sum are fused only where the code says so.
-        "-ffp-contract=off",
-    ],
     textual_hdrs = glob(["*-inl.h"]) + SOURCES,
     deps = [
         "//core/program/reference",

@@ -83,7 +83,9 @@ template <ScalarOp kInner, ScalarOp kOuter, bool kInnerIsSecond = false>
 void Pair(const Step& step, const uintptr_t* bases, int64_t count) {
   ApplyStep<float, float, float, float>(
       step, bases, count, [](auto x, auto y, auto z) BERTH_INLINE_LAMBDA {
-        const auto inner = Apply<kInner>(x, y);
+        auto inner = Apply<kInner>(x, y);
+        // Each op rounds its result. A precompiled header makes GCC ignore -ffp-contract=off here.
+        asm("" : "+v"(inner.raw));
         return kInnerIsSecond ? Apply<kOuter>(z, inner) : Apply<kOuter>(inner, z);
       });
 }

@@ -27,6 +27,7 @@ berth_library(
     ],
     deps = [
         ":disk_cache",
+        "//core/base:host_limits",
         "//core/device/cuda/driver",
         "//core/device/cuda/kernels:text",
         "@conda//:nvrtc",

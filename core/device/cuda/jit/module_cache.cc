@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/base/host_limits.h"
 #include "core/device/cuda/driver/device_code.h"
 #include "core/device/cuda/jit/source.h"
 #include "core/device/cuda/kernels/parameters.h"
@@ -10,7 +11,7 @@
 namespace berth::cuda {
 namespace {
 
-size_t MaxWorkers() { return std::clamp(std::thread::hardware_concurrency(), 1U, 16U); }
+size_t MaxWorkers() { return std::min(AvailableCores(), 16); }
 
 }  // namespace
 
