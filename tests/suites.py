@@ -99,6 +99,9 @@ SUITES = [
     *from_each(
         CLIENTS[1:], Suite("mistakes", "tests/acceptance/mistakes.py --target {target}", serve=CPU)
     ),
+    *from_each(
+        CLIENTS[1:], Suite("corners", "tests/acceptance/corners.py --target {target}", serve=CPU)
+    ),
     Suite(
         "error_docs",
         "tests/server/error_docs.py --target {target}",
@@ -112,6 +115,7 @@ SUITES = [
         needs=["//client:client_test"],
     ),
     *from_each(CLIENTS, Suite("restoring", "tests/checkpoints/restoring.py")),
+    Suite("released", "tests/checkpoints/released.py", NEWEST),
     Suite("memory/views", "tests/memory/views.py", NEWEST),
     Suite("memory/pressure/cpu", "tests/memory/pressure.py cpu", NEWEST),
     Suite(
@@ -121,7 +125,7 @@ SUITES = [
         needs=[SIMULATOR_TARGET],
         env=SIMULATOR_ENV,
     ),
-    Suite("faults", "tests/acceptance/faults.py --berth {berth}", NEWEST),
+    Suite("faults", "tests/acceptance/faults.py --berth {berth}", NEWEST, alone=True),
     *from_each(
         CLIENTS[:2],
         Suite(
@@ -133,5 +137,5 @@ SUITES = [
     ),
     bazel_test("asan", "--config=asan -- //core/... -//core/device/cuda/...", sanitized=True),
     Suite("fuzz", "-m tests.fuzz.run", NEWEST, seconds=3600, reads_sources=True, sanitized=True),
-    bazel_test("tsan", f"--config=tsan {CONCURRENT_TESTS}", on_request=True),
+    bazel_test("tsan", f"--config=tsan {CONCURRENT_TESTS}", sanitized=True),
 ]

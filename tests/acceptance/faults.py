@@ -27,7 +27,15 @@ import sys
 import tempfile
 import time
 
-from scenarios import checkpoints, malformed, memory, sharing  # noqa: F401 (they fill SCENARIOS)
+from scenarios import (  # noqa: F401 (they fill SCENARIOS)
+    checkpoints,
+    losses,
+    malformed,
+    memory,
+    neighbours,
+    sharing,
+    wrong_results,
+)
 from scenarios.harness import (
     CAP_MIB,
     HERE,

@@ -83,7 +83,7 @@ def main() -> int:
     if args.patterns:
         chosen = [s for s in SUITES if any(matches(s, pattern) for pattern in args.patterns)]
     else:
-        usual = [s for s in SUITES if not s.on_request and (args.sanitizers or not s.sanitized)]
+        usual = [s for s in SUITES if args.sanitizers or not s.sanitized]
         chosen = SUITES if args.list else usual
     if args.list:
         print("\n".join(suite.name for suite in chosen))
@@ -92,6 +92,7 @@ def main() -> int:
     if not build(chosen):
         print("The build failed\n0 passed, 1 failed")
         return 1
+    os.environ["BERTH_VERIFY_PASSES"] = "1"
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: interrupted.set())
     outcomes = run_all(chosen, max(args.jobs, 1), may_skip=not args.patterns and not args.again)

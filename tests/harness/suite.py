@@ -35,5 +35,3 @@ class Suite:
     after: str = ""
     # Needs the build with ASan, so it runs only by name or with --sanitizers.
     sanitized: bool = False
-    # Runs only by name.
-    on_request: bool = False

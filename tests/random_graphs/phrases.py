@@ -26,6 +26,10 @@ FORMULAS = [
     "tf.cumsum({a}, 1, reverse=True) / N",
     "{a} + tf.cast({i}, {a}.dtype) / N",
     "tf.stop_gradient({a}) + {b}",
+    "number_of(tf.bitcast(whole_product({a}, {b}), tf.uint8)[1, :, -2], {a}) + {c}",
+    "number_of(bits(whole_product({a}, {b})) - bits(whole_product({b}, {c})), {a})",
+    "number_of(bits(whole_product({a}, {b})) + bits(whole_product({b}, {c})), {a})",
+    "tf.stop_gradient(tf.bitcast(tf.transpose(bits(tf.tanh({a}))), {a}.dtype)) + {a}",
     "tf.zeros_like({a})",
     "tf.ones_like({a}) * 0.3",
 ]
@@ -91,4 +95,9 @@ WRITES = [
 ]
 
 # TensorFlow's read of a reference variable shares its memory, so each is used at once.
-READS = ["{v}.read_value() * 0.9", "{v}.read_value() + {a}", "tf.transpose({v}.read_value() - 0.1)"]
+READS = [
+    "{v}.read_value() * 0.9",
+    "{v}.read_value() + {a}",
+    "tf.transpose({v}.read_value() - 0.1)",
+    "across_a_wait({v}.read_value()) * {a}",
+]

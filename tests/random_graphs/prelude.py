@@ -1,5 +1,7 @@
 """What the source of a random program may name."""
 
+from tensorflow.python.ops import gen_data_flow_ops as data_flow_ops
+
 from tests.ops.sessions import VERSION, tf
 
 N = 4  # The size of every matrix, a multiple of 4. Each experiment sets it.
@@ -19,6 +21,26 @@ def after(token, access):
         result = access()
     with tf.control_dependencies([result]):
         return result, token + 1
+
+
+def whole_product(a, b):
+    """Its bits do not depend on the order of summation."""
+    return tf.matmul(*[tf.cast(x > 0.123, x.dtype) + 1 for x in (a, b)])
+
+
+def bits(x):
+    return tf.bitcast(tf.stop_gradient(x), tf.int32 if x.dtype == tf.float32 else tf.int64)
+
+
+def number_of(integers, like):
+    return tf.stop_gradient(tf.cast(integers % 251, like.dtype) / 251)
+
+
+def across_a_wait(x):
+    with tf.control_dependencies([x]):
+        staged = data_flow_ops.stage([tf.constant(1, x.dtype)], shared_name=x.dtype.name)
+    with tf.control_dependencies([staged]):
+        return x * tf.reshape(data_flow_ops.unstage([x.dtype], shared_name=x.dtype.name)[0], [])
 
 
 def gradient(y, x):

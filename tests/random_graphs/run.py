@@ -1,11 +1,13 @@
 #!/usr/bin/env python
-"""Runs seeded random graphs in TensorFlow and on a server, with its passes on and off.
+"""Runs seeded random graphs in TensorFlow and on a server, with all passes, none, and each alone.
 
 A graph on which they disagree is shrunk, and printed as Python source for the names in prelude.py.
 """
 
 import argparse
+import functools
 import random
+import re
 import sys
 from pathlib import Path
 
@@ -21,7 +23,22 @@ from tests.random_graphs.writer import source_of
 
 STEPS = 3
 TOLERANCES = {np.float32: 2e-3, np.float64: 1e-8}
-SERVER_OPTIONS = {"with passes": {}, "without passes": {"berth.optimize": 0}}
+
+
+@functools.lru_cache()
+def server_options(target):
+    """All passes, none, and each alone. The server lists them when it is given a wrong name."""
+    with tf.Graph().as_default():
+        try:
+            open_session(target, {"berth.pass=?": 0}).run(tf.constant(0))
+        except tf.errors.InvalidArgumentError as error:
+            passes = re.findall(r"\w+", error.message.split("disabled: ")[1].splitlines()[0])
+    options = {"with passes": {}, "without passes": {"berth.optimize": 0}}
+    for name in passes:
+        options["with only " + name] = {
+            "berth.pass=" + other: 0 for other in passes if other != name
+        }
+    return options
 
 
 class Unusable(Exception):
@@ -80,7 +97,7 @@ class Experiment(object):
                 expected = self.observe(open_session(None), graph)
             except Exception as error:
                 raise Unusable("%s: %s" % (type(error).__name__, str(error)[:200])) from error
-            for name, options in SERVER_OPTIONS.items():
+            for name, options in server_options(self.target).items():
                 try:
                     actual = self.observe(open_session(self.target, options), graph)
                 except tf.errors.OpError as error:

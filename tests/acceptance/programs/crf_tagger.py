@@ -25,8 +25,6 @@ def run(env):
     likelihood, transitions = tf.contrib.crf.crf_log_likelihood(scores, tags, lengths)
     loss = -tf.reduce_mean(likelihood)
     optimizer = tf.train.AdadeltaOptimizer(1.0, epsilon=1e-3)
-    if VERSION == "1.1":  # Its Adadelta kernel disagrees with later ones.
-        optimizer = tf.train.AdagradOptimizer(0.1)
     step = minimize(optimizer, loss)
 
     feed = {characters: env.integers(12, 3, 5, 4), tags: env.integers(4, 3, 5), lengths: [5, 2, 4]}

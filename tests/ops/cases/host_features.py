@@ -83,17 +83,26 @@ def dense_tables(t):
     t.run(table("Insert", np.int64([9]), t.normal(1, 2)))
     t.run(table("Import", *buckets))
     expected = t.run([found, table("Size")])[0]
-    t.on_target(table("Import", *own))
+    t.run(table("Import", *own))
+    t.run([found, table("Size")])
     assert (t.on_target(found) == expected).all()
 
 
 @case
 def dense_table_of_words(t):
-    table = tf.lookup.experimental.DenseHashTable(tf.string, tf.int64, -1, "", "$")
+    table = tf.lookup.experimental.DenseHashTable(
+        tf.string, tf.int64, -1, "", "$", initial_num_buckets=8
+    )
     words = t.input([b"a", b"b", b"c"], object)
     t.run(table.insert(words, t.input([1, 2, 3], np.int64)))
     t.run(table.remove(words[:1]))
     t.run([table.lookup(words), table.size()])
+    t.run(
+        table.insert(t.input([b"%d" % i for i in range(50)], object), t.input(range(50), np.int64))
+    )
+    buckets = t.on_target(list(table.export()))
+    t.run(t.op("LookupTableImportV2", table.resource_handle, *buckets))
+    t.run([table.lookup(t.input([b"%d" % i for i in range(60)], object)), table.size()])
 
 
 @case

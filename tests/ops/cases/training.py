@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.ops.harness import FLOATS, OLD_CLIENTS, VERSION, case, tf
+from tests.ops.harness import FLOATS, OLD_CLIENTS, case, tf
 
 ADAM = [0.8, 0.9, 0.1, 0.9, 0.95, 0.01, "grad"]
 NESTEROV = [{}, {"use_nesterov": True}]
@@ -97,7 +97,7 @@ def update_mistakes(t):
 def optimizers_of_old_clients(t):
     steps = []
     names = ["Adagrad", "Adam", "Ftrl", "ProximalAdagrad", "RMSProp"]
-    for name in names + ([] if VERSION == "1.1" else ["Adadelta"]):  # See docs/compatibility.md.
+    for name in [*names, "Adadelta"]:
         table, weights = tf.Variable(t.normal(6, 3)), tf.Variable(t.normal(3))
         loss = tf.reduce_sum(tf.square(tf.gather(table, t.input(np.int32([1, 4, 1]))) - weights))
         steps.append(getattr(tf.train, name + "Optimizer")(0.1).minimize(loss))
