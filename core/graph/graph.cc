@@ -144,7 +144,7 @@ absl::Status AddBytesToKeep(const std::vector<Node>& nodes, int64_t& bytes) {
   for (const Node& node : nodes) {
     bytes += static_cast<int64_t>(2 * sizeof(Node) + node.name.size() + node.op.size());
     for (const std::string& input : node.inputs)
-      bytes += static_cast<int64_t>(sizeof(input) + input.size());
+      bytes += static_cast<int64_t>(sizeof(std::string) + input.size());
     for (const auto& [name, attribute] : node.attributes->entries()) {
       BERTH_ASSIGN_OR_RETURN(const int64_t part, BytesToKeep(attribute));
       bytes += part;

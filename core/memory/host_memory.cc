@@ -6,13 +6,12 @@
 #include <cstring>
 #include <optional>
 
-#include "absl/base/config.h"
 #include "core/base/host_budget.h"
 #include "core/base/host_limits.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -68,7 +67,7 @@ absl::Status HostMemory::Unmap(std::byte* address, int64_t bytes) {
   return absl::OkStatus();
 }
 
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#ifdef __SANITIZE_ADDRESS__
 void HostMemory::MarkFree(std::byte* address, int64_t bytes, bool is_free) {
   (is_free ? __asan_poison_memory_region : __asan_unpoison_memory_region)(address, bytes);
 }

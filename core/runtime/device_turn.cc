@@ -78,7 +78,7 @@ void DeviceTurn::PassOn() {
   Remove(next);
 }
 
-void DeviceTurn::Remove(std::deque<Waiter*>::const_iterator waiter) {
+void DeviceTurn::Remove(const std::deque<Waiter*>::const_iterator& waiter) {
   const bool was_first = waiter == waiters_.begin();
   waiters_.erase(waiter);
   contended_ = !waiters_.empty();

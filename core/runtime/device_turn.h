@@ -76,7 +76,7 @@ class DeviceTurn {
 
   // The rest need the lock.
   void PassOn();
-  void Remove(std::deque<Waiter*>::const_iterator waiter);
+  void Remove(const std::deque<Waiter*>::const_iterator& waiter);
   void Charge(Clock::time_point now) const;
   std::deque<Waiter*>::const_iterator NextWaiter() const;
 

@@ -29,6 +29,8 @@ class Executor {
         device_(context.machine().device()),
         frame_(executable, wiring_, context, spills),
         trace_(trace) {}
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
 
   absl::StatusOr<bool> Run(std::vector<Datum>& values) {
     if (!frame_.BindVariables()) return false;

@@ -56,9 +56,9 @@ absl::StatusOr<std::shared_ptr<Plan>> Workspace::MakePlan(absl::StatusOr<StepGra
 
 template <typename T>
 std::shared_ptr<const T> Workspace::Charged(std::shared_ptr<const T> cached, int64_t weight) {
-  const auto kept =
-      std::make_shared<std::pair<std::shared_ptr<const T>, HostCharge>>(cached, HostCharge("", ""));
-  if (kept->second.Add(weight * kBytesPerWeight).ok()) return {kept, cached.get()};
+  const auto kept = std::make_shared<std::pair<std::shared_ptr<const T>, HostCharge>>(
+      std::move(cached), HostCharge("", ""));
+  if (kept->second.Add(weight * kBytesPerWeight).ok()) return {kept, kept->first.get()};
   const std::lock_guard lock(cache_mutex_);
   executables_.Clear();  // So that the next one fits.
   return nullptr;
