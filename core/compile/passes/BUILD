@@ -25,7 +25,7 @@ berth_library(
 berth_test(
     name = "passes_test",
     srcs = [
-        "products_test.cc",
+        "passes_test.cc",
         "verify_test.cc",
     ],
     deps = [

@@ -1,9 +1,9 @@
-// Each pass over products must leave a program's result as it was.
-
-#include <bit>
-#include <cstring>
+// Each pass must leave a program's result as it was.
 
 #include "core/compile/passes/passes.h"
+
+#include <bit>
+
 #include "core/program/lifetimes.h"
 #include "core/program/reference/reference.h"
 #include "gtest/gtest.h"
@@ -18,7 +18,7 @@ constexpr DType kFloat = DType::kFloat32;
 using Sizes = std::array<int64_t, 3>;
 
 struct Outcome {
-  std::vector<float> values;
+  std::vector<char> bytes;
   std::vector<Sizes> products;
 };
 
@@ -49,12 +49,12 @@ Outcome Interpret(const Program& program, const View& result) {
       at = lifetimes.EndOf(instruction.Is<If>() ? at : lifetimes.RegionOf(at));
     }
   }
-  outcome.values.resize(result.layout.elements());
-  std::memcpy(outcome.values.data(), address(result), outcome.values.size() * sizeof(float));
+  outcome.bytes.assign(address(result),
+                       address(result) + result.layout.elements() * SizeOf(result.layout.dtype));
   return outcome;
 }
 
-class ProductsTest : public testing::Test {
+class PassesTest : public testing::Test {
  protected:
   View New(const Shape& shape, DType dtype = kFloat) {
     return program_.Whole(program_.AddBuffer({.dtype = dtype, .shape = shape}));
@@ -98,7 +98,7 @@ class ProductsTest : public testing::Test {
   }
 
   // Adds a thin product to the returned total in each iteration.
-  View AccumulateInLoop(int iterations, bool reads_total) {
+  View AccumulateInLoop(int64_t iterations, bool reads_total) {
     const View counter = Integer(0);
     const View total = Matrix({256, 256}, counter);
     program_.instructions.push_back({Loop{}});
@@ -139,7 +139,7 @@ class ProductsTest : public testing::Test {
     const Outcome before = Interpret(program_, result);
     pass(program_);
     const Outcome after = Interpret(program_, result);
-    EXPECT_EQ(after.values, before.values);
+    EXPECT_EQ(after.bytes, before.bytes);
     program_ = {};
     return after.products;
   }
@@ -147,19 +147,38 @@ class ProductsTest : public testing::Test {
   Program program_;
 };
 
-TEST_F(ProductsTest, OnlyWhatIsReadIsComputed) {
+TEST_F(PassesTest, OnlyWhatIsReadIsComputed) {
   const View product = Product(5);
   const View forward{product.buffer, 2 * 32 + 10, {kFloat, {3, 4}, {32, 1}}};
   const View backward{product.buffer, 8 * 32 + 20, {kFloat, {3, 4}, {-32, -2}}};
   EXPECT_EQ(After(NarrowProducts, Add(forward, backward)), (std::vector<Sizes>{{5, 7, 11}}));
 }
 
-TEST_F(ProductsTest, AViewThatWrapsAroundRowsNeedsAllColumns) {
+TEST_F(PassesTest, AViewThatWrapsAroundRowsNeedsAllColumns) {
   const View run{Product(5).buffer, 30, {kFloat, {4}, {1}}};
   EXPECT_EQ(After(NarrowProducts, Add(run, run)), (std::vector<Sizes>{{5, 2, 32}}));
 }
 
-TEST_F(ProductsTest, ThinAddendsBecomeOneProductAndOthersAccumulate) {
+TEST_F(PassesTest, AProductThatIsReadAsAnotherTypeIsComputedWhole) {
+  const View words{Product(5).buffer, 32, {DType::kInt64, {4}, {1}}};
+  EXPECT_EQ(After(NarrowProducts, Apply(kAnd, words, words, New({4}, DType::kInt64))),
+            (std::vector<Sizes>{{5, 24, 32}}));
+}
+
+TEST_F(PassesTest, AProductAccumulatesOnlyInItsOwnType) {
+  for (const DType dtype : {kFloat, DType::kInt32}) {
+    View total = Matrix({24, 32}, Integer(1));
+    View product = Product(5);
+    total.layout.dtype = product.layout.dtype = dtype;
+    Apply(kAdd, total, product, total);
+    Program rewritten = program_;
+    AccumulateProducts(rewritten);
+    EXPECT_EQ(rewritten.instructions.back().Launches<MatMul>() != nullptr, dtype == kFloat);
+    After(AccumulateProducts, total);
+  }
+}
+
+TEST_F(PassesTest, ThinAddendsBecomeOneProductAndOthersAccumulate) {
   const View first = Product(1);
   const View second = Product(2);
   const View thick = Product(40);
@@ -169,40 +188,75 @@ TEST_F(ProductsTest, ThinAddendsBecomeOneProductAndOthersAccumulate) {
             (std::vector<Sizes>{{3, 24, 32}, {40, 24, 32}, {3, 24, 32}}));
 }
 
-TEST_F(ProductsTest, AnAddendThatIsReadElsewhereStays) {
+TEST_F(PassesTest, AnAddendThatIsReadElsewhereStays) {
   const View shared = Product(1);
   const View sum = Add(shared, Product(2));
   EXPECT_EQ(After(SumProducts, Add(Add(sum, Product(3)), shared)),
             (std::vector<Sizes>{{1, 24, 32}, {5, 24, 32}}));
 }
 
-TEST_F(ProductsTest, OnlyABiasOfColumnsAndAFloorOfZeroAreAnEpilogue) {
+TEST_F(PassesTest, OnlyABiasOfColumnsAndAFloorOfZeroAreAnEpilogue) {
   EXPECT_EQ(SavedByEpilogues(Rectify(Product(5), true, 0, New({24, 32}))), 1);
   EXPECT_EQ(SavedByEpilogues(Rectify(Product(5), false, 0, New({24, 32}))), 0);
   EXPECT_EQ(SavedByEpilogues(Rectify(Product(5), true, 50, New({24, 32}))), 0);
+  EXPECT_EQ(SavedByEpilogues(Add(Product(5), Matrix({24, 32}, Integer(1)))), 0);
 }
 
-TEST_F(ProductsTest, AProductTakesNoEpilogueThatOverwritesItsFactor) {
+TEST_F(PassesTest, AProductTakesNoEpilogueThatOverwritesItsFactor) {
   const View state = Matrix({24, 32}, Integer(1));
   const View product = Emit(MatMul{}, {state, Matrix({32, 32}, Integer(2))}, New({24, 32}));
   EXPECT_EQ(SavedByEpilogues(Rectify(product, true, 0, state)), 0);
 }
 
-TEST_F(ProductsTest, AProductThatIsReadElsewhereTakesNoEpilogue) {
+TEST_F(PassesTest, AProductThatIsReadElsewhereTakesNoEpilogue) {
   const View product = Product(5);
   EXPECT_EQ(SavedByEpilogues(Add(Rectify(product, true, 0, New({24, 32})), product)), 0);
 }
 
-TEST_F(ProductsTest, ALoopsProductsAreDoneSeveralAtATime) {
+TEST_F(PassesTest, ALoopsProductsAreDoneSeveralAtATime) {
   EXPECT_EQ(After(DeferProducts, AccumulateInLoop(0, false)), std::vector<Sizes>{});
   EXPECT_EQ(After(DeferProducts, AccumulateInLoop(4, false)),
             (std::vector<Sizes>{{128, 256, 256}}));
-  EXPECT_EQ(After(DeferProducts, AccumulateInLoop(6, false)),
-            (std::vector<Sizes>{{128, 256, 256}, {64, 256, 256}}));
+  for (int64_t left = 1; left < 4; ++left) {
+    EXPECT_EQ(After(DeferProducts, AccumulateInLoop(4 + left, false)),
+              (std::vector<Sizes>{{128, 256, 256}, {32 * left, 256, 256}}));
+  }
 }
 
-TEST_F(ProductsTest, ATotalThatTheLoopReadsIsKeptUpToDate) {
+TEST_F(PassesTest, ATotalThatTheLoopReadsIsKeptUpToDate) {
   EXPECT_EQ(After(DeferProducts, AccumulateInLoop(2, true)), std::vector<Sizes>(2, {32, 256, 256}));
+}
+
+TEST_F(PassesTest, ALaunchThatFreesMemoryStaysBehindTheReadersOfItsOutput) {
+  const View cell = Matrix({1, 1}, Integer(1));
+  const View corner{Matrix({128, 128}, Integer(3)).buffer, 0, cell.layout};
+  const View before = Add(cell, cell);
+  Apply(kAdd, corner, corner, cell);
+  After(LowerPeak, Add(before, cell));
+}
+
+TEST_F(PassesTest, ATransposeDoesNotWorkInPlace) {
+  const View transposed{Matrix({9, 9}, Integer(1)).buffer, 0, {kFloat, {9, 9}, {1, 9}}};
+  After(ReuseInputs, Add(transposed, transposed));
+}
+
+TEST_F(PassesTest, WhatDependsOnALaterWriteFromTheDeviceLeavesTheHost) {
+  const View counter = Integer(0);
+  const View step = Integer(1);
+  const View next = Apply(kAdd, counter, step, New({}, DType::kInt64));
+  Apply(kAdd, next, {New({100}, DType::kInt64).buffer, 0, counter.layout}, counter);
+  PlaceOnHost(program_);
+  EXPECT_TRUE(program_.buffers[step.buffer].on_host);
+  EXPECT_FALSE(program_.buffers[next.buffer].on_host);
+}
+
+TEST_F(PassesTest, AConditionFromTheDeviceIsBroughtToTheHost) {
+  const View flag = Apply(kLess, Integer(0), Integer(1), New({}, DType::kBool));
+  program_.instructions.push_back({If{}, {flag}});
+  InsertTransfers(program_);
+  const auto branch = program_.instructions.rbegin();
+  EXPECT_TRUE(program_.buffers[branch->inputs[0].buffer].on_host);
+  EXPECT_TRUE(branch[1].Is<Transfer>() && branch[1].outputs == branch->inputs);
 }
 
 }  // namespace
