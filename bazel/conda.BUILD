@@ -152,7 +152,9 @@ cc_library(
     ],
 )
 
-# These three are header-only.
+# These four are header-only.
+cc_library(name = "eigen")
+
 cc_library(name = "cli11")
 
 cc_library(name = "toml")
@@ -175,7 +177,10 @@ cc_library(name = "cuda_headers")
         "cublaslt": "cublasLt",
         "cudart": "cudart",
         "cudnn": "cudnn",
-        "leveldb": "leveldb",
+        "giflib": "gif",
+"leveldb": "leveldb",
+"libzip": "zip",
+"utf8proc": "utf8proc",
         "nvrtc": "nvrtc",
         "onednn": "dnnl",
         "png": "png16",

@@ -4,5 +4,6 @@ cc_binary(
     deps = [
         "//client",
         "//client/files:graph_file",
+        "//core/base:status",
     ],
 )

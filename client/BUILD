@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_library", "berth_test")
+load("//bazel:cc.bzl", "berth_library")
 
 berth_library(
     name = "servers",
@@ -11,12 +11,17 @@ berth_library(
         "credentials.h",
         "servers.h",
     ],
-    visibility = ["//client:__subpackages__"],
+    visibility = [
+        "//client:__subpackages__",
+        "//tests/client:__pkg__",
+    ],
     deps = [
         "//client/files:file",
+        "//core/base:status",
+        "//core/rpc:address",
+        "//core/rpc:grpc_settings",
         "//proto/berth/v1:service",
-        "//server:address",
-        "//server:keep_alive",
+        "@conda//:grpc",
         "@conda//:openssl",
     ],
 )
@@ -33,21 +38,11 @@ berth_library(
     visibility = ["//visibility:public"],
     deps = [
         ":servers",
+        "//core/base:mutex",
         "//core/base:status",
+        "//core/rpc:tensor_chunks",
         "//core/tensor:named_tensor",
         "//core/tensor:tensor_proto",
         "//proto/berth/v1:api",
-        "//server:tensor_chunks",
-    ],
-)
-
-berth_test(
-    name = "client_test",
-    srcs = ["client_test.cc"],
-    deps = [
-        ":client",
-        "//client/files:graph_file",
-        "//core/device/cpu",
-        "//server",
     ],
 )

@@ -5,8 +5,8 @@
 #include "client/connection.h"
 #include "client/run_calls.h"
 #include "core/base/status.h"
+#include "core/rpc/tensor_chunks.h"
 #include "core/tensor/tensor_proto.h"
-#include "server/tensor_chunks.h"
 
 namespace berth {
 namespace {

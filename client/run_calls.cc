@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/tensor_chunks.h"
+#include "core/rpc/tensor_chunks.h"
 
 namespace berth {
 namespace {
@@ -92,7 +92,7 @@ absl::Status RunCalls::Run(const v1::RunRequest& request, const std::vector<Name
     const std::optional<absl::Status> outcome = call->Receive(listener);
     if (!outcome) continue;
     if (outcome->ok()) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       idle_.push_back(std::move(call));
     }
     return *outcome;
@@ -100,12 +100,12 @@ absl::Status RunCalls::Run(const v1::RunRequest& request, const std::vector<Name
 }
 
 void RunCalls::Clear() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   idle_.clear();
 }
 
 std::unique_ptr<RunCalls::Call> RunCalls::Take() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(idle_, [](const std::unique_ptr<Call>& call) { return call->IsStale(); });
   if (idle_.empty()) return std::make_unique<Call>(*connection_);
   std::unique_ptr<Call> call = std::move(idle_.back());

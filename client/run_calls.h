@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "client/connection.h"
+#include "core/base/mutex.h"
 #include "core/tensor/named_tensor.h"
 
 namespace berth {
@@ -32,8 +32,8 @@ class RunCalls {
   std::unique_ptr<Call> Take();
 
   const std::shared_ptr<Connection> connection_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Call>> idle_;  // The most recent last.
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Call>> idle_ ABSL_GUARDED_BY(mutex_);  // The most recent last.
 };
 
 }  // namespace berth

@@ -14,9 +14,9 @@
 #include "client/files/file.h"
 #include "client/files/text.h"
 #include "core/base/status.h"
+#include "core/rpc/address.h"
+#include "core/rpc/grpc_settings.h"
 #include "grpcpp/create_channel.h"
-#include "server/address.h"
-#include "server/keep_alive.h"
 
 namespace berth {
 namespace {

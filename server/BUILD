@@ -1,69 +1,11 @@
 load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-cc_library(
-    name = "version",
-    hdrs = ["version.h"],
-    visibility = [
-        "//client:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-)
-
-cc_library(
-    name = "address",
-    srcs = ["address.cc"],
-    hdrs = ["address.h"],
-    visibility = [
-        "//client:__subpackages__",
-        "//server:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = ["//core/base:status"],
-)
-
-cc_library(
-    name = "local_peer",
-    srcs = ["local_peer.cc"],
-    hdrs = ["local_peer.h"],
-    visibility = ["//client:__subpackages__"],
-    deps = ["//core/base:status"],
-)
-
-cc_library(
-    name = "log",
-    srcs = ["log.cc"],
-    hdrs = ["log.h"],
-    visibility = [
-        "//client:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = ["//core/base:utf8"],
-)
-
-cc_library(
-    name = "tensor_chunks",
-    srcs = ["tensor_chunks.cc"],
-    hdrs = ["tensor_chunks.h"],
-    visibility = [
-        "//client:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = [
-        "//core/base:status",
-        "//core/tensor:named_tensor",
-        "//core/tensor:tensor_proto",
-        "//proto/berth/v1:api",
-    ],
-)
+package(default_visibility = ["//bazel:from_server"])
 
 cc_library(
     name = "open_device",
     srcs = ["open_device.cc"],
     hdrs = ["open_device.h"],
-    visibility = [
-        "//client:__subpackages__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         "//core/base:status",
         "//core/device:plugin",
@@ -81,50 +23,17 @@ berth_library(
         "backend.h",
         "gate.h",
     ],
-    visibility = [
-        "//client:__subpackages__",
-        "//server:__subpackages__",
-        "//tests:__subpackages__",
-    ],
     deps = [
-        ":local_peer",
-        ":log",
+        "//core/base:log",
+        "//core/base:mutex",
         "//core/base:status",
+        "//core/frontends/tensorflow/session",
         "//core/memory:heap",
-        "//core/memory:report",
+        "//core/reports:report",
+        "//core/rpc:local_peer",
         "//core/runtime",
         "//proto/berth/v1:api",
         "//server/access:users",
-    ],
-)
-
-cc_library(
-    name = "grpc_settings",
-    hdrs = ["grpc_settings.h"],
-    visibility = ["//client:__subpackages__"],
-    deps = ["@conda//:grpc"],
-)
-
-cc_library(
-    name = "keep_alive",
-    hdrs = ["keep_alive.h"],
-    visibility = ["//client:__pkg__"],
-)
-
-cc_library(
-    name = "relay_headers",
-    hdrs = ["relay_headers.h"],
-    visibility = ["//client:__subpackages__"],
-)
-
-cc_library(
-    name = "tf_options",
-    srcs = ["tf_options.cc"],
-    hdrs = ["tf_options.h"],
-    visibility = ["//client:__subpackages__"],
-    deps = [
-        "//core/runtime",
-        "//proto/tensorflow:master",
     ],
 )
 
@@ -153,21 +62,29 @@ berth_library(
     ],
     deps = [
         ":backend",
-        ":relay_headers",
-        ":tensor_chunks",
-        ":tf_options",
-        ":version",
         "//core/base:cancellation",
         "//core/base:diagnosis",
+        "//core/base:mutex",
         "//core/base:status",
         "//core/base:units",
         "//core/base:utf8",
+        "//core/base:version",
+        "//core/frontends/tensorflow/session",
         "//core/memory:heap",
-        "//core/memory:report",
+        "//core/reports:report",
+        "//core/rpc:grpc_settings",
+        "//core/rpc:tensor_chunks",
+        "//core/rpc:tf_options",
+        "//core/runtime",
         "//core/tensor:tensor_proto",
+        "//proto/berth/v1:api",
         "//proto/berth/v1:memory",
         "//proto/berth/v1:service",
+        "//proto/tensorflow:graph",
+        "//proto/tensorflow:master",
         "//proto/tensorflow:master_service",
+        "//server/access:tokens",
+        "//server/access:users",
         "@conda//:grpc",
     ],
 )
@@ -176,17 +93,19 @@ cc_library(
     name = "server",
     srcs = ["server.cc"],
     hdrs = ["server.h"],
-    visibility = [
-        "//client:__subpackages__",
-        "//tests:__subpackages__",
-    ],
     deps = [
-        ":address",
-        ":grpc_settings",
-        ":keep_alive",
+        ":backend",
         ":services",
+        "//core/base:log",
+        "//core/base:status",
+        "//core/frontends/tensorflow/ops:standard_ops",
+        "//core/rpc:address",
+        "//core/rpc:grpc_settings",
+        "//core/runtime",
         "//proto/grpc:health",
+        "//server/access:certificate",
         "//server/access:tls_credentials",
+        "@conda//:grpc",
         "@conda//:grpc_reflection",
     ],
 )
@@ -197,15 +116,18 @@ berth_test(
         "backend_test.cc",
         "error_text_test.cc",
         "plumbing_test.cc",
-        "tensor_chunks_test.cc",
     ],
     deps = [
-        ":address",
         ":backend",
-        ":log",
         ":services",
-        ":tensor_chunks",
+        "//core/base:diagnosis",
+        "//core/base:log",
+        "//core/base:utf8",
         "//core/device/cpu",
+        "//core/frontends/tensorflow/ops:standard_ops",
+        "//core/rpc:address",
+        "//proto/berth/v1:api",
+        "//server/access:tokens",
         "//server/web:pages",
     ],
 )

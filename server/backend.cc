@@ -6,7 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/memory/heap.h"
-#include "core/memory/report.h"
+#include "core/reports/report.h"
 #include "proto/berth/v1/api.pb.h"
 
 namespace berth {
@@ -39,14 +39,14 @@ absl::Status Backend::Configure(const Config& config, const StorageRules& rules)
 }
 
 void Backend::NoteListeningPort(int port) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ports_.push_back(port);
 }
 
 std::optional<LocalPeer> Backend::PeerAt(std::string_view address) const {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::vector<int> ports = ports_;
-  lock.unlock();
+  lock.Unlock();
   return LocalPeer::At(address, ports);
 }
 
@@ -72,8 +72,8 @@ absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptio
   BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
   BERTH_ASSIGN_OR_RETURN(const Gate::Pass pass, gate_.Enter(caller->account->name()));
   options.account = caller->account;
-  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Session> session,
-                         engine_->CreateSession(std::move(options)));
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<GraphSession> session,
+                         GraphSession::Open(*engine_, ops_, std::move(options)));
   const absl::StatusOr<int64_t> version = session->Extend(graph, std::nullopt);
   absl::Status status = version.status();
   status.Update(caller->Check());  // The user may have been removed meanwhile.
@@ -85,10 +85,13 @@ absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptio
   return Opened{std::move(session), *version};
 }
 
-absl::StatusOr<std::shared_ptr<Session>> Backend::Find(const Grant& caller,
-                                                       std::string_view handle) const {
+absl::StatusOr<std::shared_ptr<GraphSession>> Backend::Find(const Grant& caller,
+                                                            std::string_view handle) const {
   BERTH_RETURN_IF_ERROR(caller.Check());
-  return engine_->FindSession(handle, caller.account.get());
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> found,
+                         engine_->FindSession(handle, caller.account.get()));
+  if (auto session = std::dynamic_pointer_cast<GraphSession>(found)) return session;
+  return Engine::UnknownSession();
 }
 
 absl::StatusOr<Visit> Backend::Enter(Caller caller, std::string_view handle) {
@@ -103,7 +106,7 @@ absl::StatusOr<Visit> Backend::Enter(Caller caller, std::string_view handle) {
 
 absl::Status Backend::Close(const Grant& caller, std::string_view handle, std::string_view peer) {
   {
-    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, Find(caller, handle));
+    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<GraphSession> session, Find(caller, handle));
     const SessionSummary summary = session->Summarize();
     log_(absl::StrCat(summary.name, " is closed by ", Who(caller, peer), " after ", summary.steps,
                       " steps"));

@@ -3,18 +3,19 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/log.h"
+#include "core/base/mutex.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
+#include "core/rpc/local_peer.h"
 #include "core/runtime/engine.h"
 #include "server/access/users.h"
 #include "server/gate.h"
-#include "server/local_peer.h"
-#include "server/log.h"
 
 namespace berth {
 namespace v1 {
@@ -25,7 +26,7 @@ class ListSessionsResponse;
 struct Visit {
   Caller caller;
   Gate::Pass pass;
-  std::shared_ptr<Session> session;
+  std::shared_ptr<GraphSession> session;
   std::unique_ptr<HostBudget::Scope> on_budget;  // For what the call receives and sends.
 };
 
@@ -35,8 +36,11 @@ class Backend {
  public:
   static constexpr size_t kMaxReasonBytes = 1024;
 
-  Backend(std::unique_ptr<Engine> engine, Log log)
-      : engine_(std::move(engine)), log_(std::move(log)), users_(engine_->default_account()) {}
+  Backend(std::unique_ptr<Engine> engine, const OpTable& ops, Log log)
+      : engine_(std::move(engine)),
+        ops_(ops),
+        log_(std::move(log)),
+        users_(engine_->default_account()) {}
 
   // Replaces the users, or changes nothing. The sessions of those who have gone are closed.
   absl::Status Configure(const Config& config, const StorageRules& rules);
@@ -54,7 +58,7 @@ class Backend {
                                                                  bool is_relayed) const;
 
   struct Opened {
-    std::shared_ptr<Session> session;
+    std::shared_ptr<GraphSession> session;
     int64_t graph_version = 0;
   };
 
@@ -63,7 +67,8 @@ class Backend {
                               const tensorflow::GraphDef& graph, std::string_view peer);
 
   // These three work on the caller's own sessions only, whatever their role.
-  absl::StatusOr<std::shared_ptr<Session>> Find(const Grant& caller, std::string_view handle) const;
+  absl::StatusOr<std::shared_ptr<GraphSession>> Find(const Grant& caller,
+                                                     std::string_view handle) const;
   absl::StatusOr<Visit> Enter(Caller caller, std::string_view handle);
   absl::Status Close(const Grant& caller, std::string_view handle, std::string_view peer);
 
@@ -89,13 +94,14 @@ class Backend {
   std::optional<LocalPeer> PeerAt(std::string_view address) const;
 
   const std::unique_ptr<Engine> engine_;
+  const OpTable& ops_;
   const Log log_;
   Users users_;
   Gate gate_;
   bool admits_any_unix_user_ = false;
 
-  mutable std::mutex mutex_;
-  std::vector<int> ports_;
+  mutable Mutex mutex_;
+  std::vector<int> ports_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

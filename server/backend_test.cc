@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/device/cpu/cpu_device.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
 #include "gmock/gmock.h"
 #include "google/protobuf/text_format.h"
 #include "proto/berth/v1/api.pb.h"
@@ -79,7 +80,7 @@ class BusyBackend : public testing::Test {
                                                   .host_memory_limit_bytes = 16 << 20,
                                                   .evict_idle_after = std::chrono::milliseconds(1)})
           .value(),
-      [](std::string_view) {}};
+      StandardOps(), [](std::string_view) {}};
   MasterState master_;
   tensorflow::GraphDef graph_;
   const HostTensor ones_ = HostTensor::Of<float>({65536}, std::vector<float>(65536, 1));

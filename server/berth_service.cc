@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/base/units.h"
+#include "core/base/version.h"
 #include "core/memory/heap.h"
 #include "core/tensor/tensor_proto.h"
 #include "proto/berth/v1/service.grpc.pb.h"
@@ -15,7 +16,6 @@
 #include "server/call.h"
 #include "server/error_text.h"
 #include "server/framing.h"
-#include "server/version.h"
 
 namespace berth {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/base/utf8.h"
-#include "core/memory/report.h"
+#include "core/reports/report.h"
 #include "core/runtime/account.h"
 #include "core/tensor/tensor_proto.h"
 
@@ -34,7 +34,7 @@ absl::StatusOr<HostTensor> FeedToCheck(const tensorflow::TensorProto& proto) {
   return HostTensor::Wrap(dtype, std::move(shape), nullptr, nullptr);
 }
 
-absl::Status Forecast(Session& session, const v1::CheckRequest& request,
+absl::Status Forecast(GraphSession& session, const v1::CheckRequest& request,
                       const Cancellation& cancellation, v1::CheckResponse& response) {
   StepRequest step = {.signature = SignatureOf(request), .feeds = {}, .cancellation = cancellation};
   for (const v1::TensorChunk& feed : request.feeds()) {
@@ -121,8 +121,8 @@ v1::Failure ToFailure(const absl::Status& error) {
   return failure;
 }
 
-v1::CheckResponse CheckStep(const Engine& engine, Session& session, const v1::CheckRequest& request,
-                            const Cancellation& cancellation) {
+v1::CheckResponse CheckStep(const Engine& engine, GraphSession& session,
+                            const v1::CheckRequest& request, const Cancellation& cancellation) {
   v1::CheckResponse response;
   *response.mutable_memory() = ReportOn(engine.heap(), session.account().memory().get());
   if (const absl::Status status = Forecast(session, request, cancellation, response);
@@ -142,7 +142,7 @@ bool SendWithPreview(const std::string& name, const HostTensor& tensor,
   });
 }
 
-absl::Status RunSteps(const Engine& engine, Session& session, const RunCall& call) {
+absl::Status RunSteps(const Engine& engine, GraphSession& session, const RunCall& call) {
   const v1::RunRequest& request = call.request;
   if (request.step_count() < 0 || request.report_every() < 0 || request.timeout_ms() < 0) {
     return InvalidArgument("step_count, report_every and timeout_ms cannot be negative");

@@ -6,17 +6,18 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
+#include "core/rpc/tensor_chunks.h"
 #include "core/runtime/engine.h"
 #include "proto/berth/v1/api.pb.h"
-#include "server/tensor_chunks.h"
 
 namespace berth {
 
 // `error` with the diagnoses or the memory report that it carries.
 v1::Failure ToFailure(const absl::Status& error);
 
-v1::CheckResponse CheckStep(const Engine& engine, Session& session, const v1::CheckRequest& request,
-                            const Cancellation& cancellation);
+v1::CheckResponse CheckStep(const Engine& engine, GraphSession& session,
+                            const v1::CheckRequest& request, const Cancellation& cancellation);
 
 // SendInChunks, with a preview in the first chunk.
 bool SendWithPreview(const std::string& name, const HostTensor& tensor,
@@ -36,6 +37,6 @@ struct RunCall {
 };
 
 // Sends every event but a failure, which it returns.
-absl::Status RunSteps(const Engine& engine, Session& session, const RunCall& call);
+absl::Status RunSteps(const Engine& engine, GraphSession& session, const RunCall& call);
 
 }  // namespace berth

@@ -3,9 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/rpc/grpc_settings.h"
 #include "grpcpp/server_context.h"
 #include "server/access/tokens.h"
-#include "server/relay_headers.h"
 
 namespace berth {
 namespace {

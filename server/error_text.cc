@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/diagnosis.h"
 #include "core/base/utf8.h"
-#include "core/memory/report.h"
+#include "core/reports/report.h"
 #include "proto/berth/v1/memory.pb.h"
 
 namespace berth {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/rpc/tensor_chunks.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/sync_stream.h"
 #include "proto/berth/v1/api.pb.h"
-#include "server/tensor_chunks.h"
 
 namespace berth {
 

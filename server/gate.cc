@@ -5,13 +5,13 @@
 namespace berth {
 
 void Gate::Leave::operator()(Gate* gate) const {
-  const std::lock_guard lock(gate->mutex_);
+  const MutexLock lock(gate->mutex_);
   --*calls_of_user;
   if (--gate->calls_ == 0) gate->emptied_.notify_all();
 }
 
 absl::StatusOr<Gate::Pass> Gate::Enter(const std::string& user) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(CheckOpen());
   if (calls_ == kMaxCalls) {
     return ResourceExhausted("the server has ", kMaxCalls,
@@ -34,11 +34,13 @@ bool Gate::Idle(absl::FunctionRef<bool()> wait) {
 }
 
 void Gate::Drain(std::chrono::milliseconds grace) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   draining_ = true;
-  emptied_.wait_for(lock, std::min(grace, kLongestWait), [this] { return calls_ == 0; });
+  emptied_.wait_for(lock, std::min(grace, kLongestWait),
+                    [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return calls_ == 0; });
   cancelling_ = true;
-  emptied_.wait_for(lock, kTimeToStop, [this] { return calls_ == 0; });
+  emptied_.wait_for(lock, kTimeToStop,
+                    [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return calls_ == 0; });
 }
 
 absl::Status Gate::CheckOpen() const {

@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/base/mutex.h"
 
 namespace berth {
 
@@ -55,10 +55,10 @@ class Gate {
   absl::Status CheckPatient() const { return cancelling_ ? CheckOpen() : absl::OkStatus(); }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable emptied_;
-  int calls_ = 0;
-  std::map<std::string, int> calls_by_user_;
+  int calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<std::string, int> calls_by_user_ ABSL_GUARDED_BY(mutex_);
   std::atomic<int> idle_calls_ = 0;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> cancelling_ = false;

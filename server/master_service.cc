@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/rpc/grpc_settings.h"
+#include "core/rpc/tf_options.h"
 #include "core/tensor/tensor_proto.h"
 #include "proto/tensorflow/master_service.grpc.pb.h"
 #include "server/call.h"
 #include "server/error_text.h"
-#include "server/relay_headers.h"
-#include "server/tf_options.h"
 #include "server/tf_translation.h"
 
 namespace berth {

@@ -1,10 +1,10 @@
 // The small parts of the server. tests/server has the whole, with real clients.
 #include <vector>
 
+#include "core/base/log.h"
+#include "core/rpc/address.h"
 #include "gtest/gtest.h"
-#include "server/address.h"
 #include "server/gate.h"
-#include "server/log.h"
 #include "server/request_ids.h"
 
 namespace berth {

@@ -8,7 +8,7 @@ namespace berth {
 absl::Status RequestIds::Claim(std::string_view session, int64_t id) {
   if (id == 0) return absl::OkStatus();
   const uint64_t key = absl::HashOf(session) ^ static_cast<uint64_t>(id);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!seen_.insert(key).second) {
     return MakeError(absl::StatusCode::kAborted, "The same request was received twice (request_id ",
                      id, "), probably because the connection broke. It was not applied again.");

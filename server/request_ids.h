@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <deque>
-#include <mutex>
 #include <string_view>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
+#include "core/base/mutex.h"
 
 namespace berth {
 
@@ -19,9 +19,9 @@ class RequestIds {
   absl::Status Claim(std::string_view session, int64_t id);
 
  private:
-  std::mutex mutex_;
-  absl::flat_hash_set<uint64_t> seen_;
-  std::deque<uint64_t> oldest_first_;
+  Mutex mutex_;
+  absl::flat_hash_set<uint64_t> seen_ ABSL_GUARDED_BY(mutex_);
+  std::deque<uint64_t> oldest_first_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
+#include "core/rpc/grpc_settings.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/generic/callback_generic_service.h"
 #include "grpcpp/grpcpp.h"
@@ -15,8 +17,6 @@
 #include "server/access/tls_credentials.h"
 #include "server/backend.h"
 #include "server/berth_service.h"
-#include "server/grpc_settings.h"
-#include "server/keep_alive.h"
 #include "server/master_service.h"
 
 namespace berth {
@@ -50,7 +50,7 @@ void Server::ReadCallsOnServingThreads() {
 }
 
 Server::Server(std::unique_ptr<Engine> engine, Log log)
-    : backend_(std::make_unique<Backend>(std::move(engine), std::move(log))),
+    : backend_(std::make_unique<Backend>(std::move(engine), StandardOps(), std::move(log))),
       master_state_(std::make_unique<MasterState>()) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/log.h"
+#include "core/rpc/address.h"
 #include "core/runtime/engine.h"
 #include "server/access/certificate.h"
-#include "server/address.h"
-#include "server/log.h"
 
 namespace grpc {
 class Channel;

@@ -9,7 +9,7 @@
 namespace berth {
 
 void TfSession::NoteContainers(const tensorflow::GraphDef& graph) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const tensorflow::NodeDef& node : graph.node()) {
     const auto container = node.attr().find("container");
     if (container != node.attr().end()) containers_.insert(container->second.s());
@@ -17,14 +17,14 @@ void TfSession::NoteContainers(const tensorflow::GraphDef& graph) {
 }
 
 bool TfSession::IsResetBy(std::string_view peer, const std::vector<std::string>& containers) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return peer == peer_ && std::ranges::any_of(containers, [&](const std::string& container) {
            return containers_.contains(container);
          });
 }
 
 absl::StatusOr<int64_t> TfSession::AddCallable(Callable callable) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (callables_.size() == kMaxCallables) {
     return ResourceExhausted("the session has ", kMaxCallables, " callables, which is its limit");
   }
@@ -33,25 +33,25 @@ absl::StatusOr<int64_t> TfSession::AddCallable(Callable callable) {
 }
 
 absl::StatusOr<std::shared_ptr<const Callable>> TfSession::FindCallable(int64_t handle) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = callables_.find(handle);
   if (found == callables_.end()) return InvalidArgument("No such callable handle: ", handle);
   return found->second;
 }
 
 void TfSession::ReleaseCallable(int64_t handle) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   callables_.erase(handle);
 }
 
 std::shared_ptr<TfSession> TfSessions::Add(const std::shared_ptr<Session>& session,
                                            std::string peer, int64_t timeout_ms, Caller bearer) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return Put(session, std::make_shared<TfSession>(std::move(peer), timeout_ms, std::move(bearer)));
 }
 
 std::shared_ptr<TfSession> TfSessions::Of(const std::shared_ptr<Session>& session) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = entries_.find(session->handle()); found != entries_.end()) {
     return found->second.state;
   }

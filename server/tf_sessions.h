@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +9,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
+#include "core/base/mutex.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
 #include "core/runtime/session.h"
 #include "server/access/users.h"
 
@@ -54,10 +55,10 @@ class TfSession {
   const int64_t timeout_ms_;
   const Caller bearer_;
 
-  mutable std::mutex mutex_;
-  absl::flat_hash_set<std::string> containers_;
-  absl::flat_hash_map<int64_t, std::shared_ptr<const Callable>> callables_;
-  int64_t next_callable_ = 0;
+  mutable Mutex mutex_;
+  absl::flat_hash_set<std::string> containers_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<int64_t, std::shared_ptr<const Callable>> callables_ ABSL_GUARDED_BY(mutex_);
+  int64_t next_callable_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // The TfSession of each session, forgotten some time after the session has gone. Thread-safe.
@@ -79,8 +80,8 @@ class TfSessions {
   std::shared_ptr<TfSession> Put(const std::shared_ptr<Session>& session,
                                  std::shared_ptr<TfSession> state);
 
-  std::mutex mutex_;
-  absl::flat_hash_map<std::string, Entry> entries_;
+  Mutex mutex_;
+  absl::flat_hash_map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
 #include "core/runtime/engine.h"
 #include "proto/tensorflow/master.pb.h"
 #include "server/tf_sessions.h"

@@ -18,7 +18,7 @@ OPS = "tests/ops/run.py --target {target}"
 SIMULATED_OPS = "long_sum in_top_k logic to_dense cumulative/Cumsum unsorted_segment/Max"
 CONCURRENT_TESTS = (
     "//server:server_test //core/base:base_test //core/memory:memory_test"
-    " //core/resources/... //core/runtime:runtime_test"
+    " //core/frontends/tensorflow/resources/... //core/frontends/tensorflow/session:session_test"
 )
 RANDOM_GRAPHS = "tests/random_graphs/run.py --target {target}"
 
@@ -111,8 +111,8 @@ SUITES = [
     ),
     Suite(
         "three_gibibytes",
-        "bazel-bin/client/client_test --gtest_also_run_disabled_tests --gtest_filter=*DISABLED*",
-        needs=["//client:client_test"],
+        "bazel-bin/tests/client/client_test --gtest_also_run_disabled_tests --gtest_filter=*DISABLED*",
+        needs=["//tests/client:client_test"],
     ),
     *from_each(CLIENTS, Suite("restoring", "tests/checkpoints/restoring.py")),
     Suite("released", "tests/checkpoints/released.py", NEWEST),

@@ -5,7 +5,7 @@
 #include "client/files/file.h"
 #include "client/files/text.h"
 #include "core/base/status.h"
-#include "core/checkpoint/storage.h"
+#include "core/io/storage.h"
 
 namespace berth {
 namespace {

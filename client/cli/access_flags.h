@@ -7,9 +7,9 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/flags.h"
+#include "core/rpc/address.h"
 #include "server/access/certificate.h"
 #include "server/access/users.h"
-#include "server/address.h"
 
 namespace berth {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/output.h"
 #include "core/base/utf8.h"
-#include "server/address.h"
+#include "core/rpc/address.h"
 
 namespace berth {
 

@@ -8,7 +8,7 @@
 #include "client/cli/flags.h"
 #include "client/cli/output.h"
 #include "core/base/units.h"
-#include "server/version.h"
+#include "core/base/version.h"
 
 namespace berth {
 namespace {

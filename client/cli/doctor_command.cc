@@ -8,8 +8,8 @@
 #include "client/doctor/findings.h"
 #include "core/base/status.h"
 #include "core/base/utf8.h"
+#include "core/base/version.h"
 #include "server/open_device.h"
-#include "server/version.h"
 
 namespace berth {
 namespace {

@@ -8,7 +8,7 @@
 #include "client/files/text.h"
 #include "client/memory_view/report_output.h"
 #include "core/base/status.h"
-#include "core/memory/log/explain.h"
+#include "core/reports/log/explain.h"
 
 namespace berth {
 namespace {

@@ -5,7 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
-#include "core/ops/standard_ops.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
 
 namespace berth {
 namespace {

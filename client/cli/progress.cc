@@ -15,13 +15,13 @@ Progress::Progress(std::string activity) : activity_(std::move(activity)) {
 }
 
 void Progress::Set(std::string activity) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   activity_ = std::move(activity);
 }
 
 void Progress::Show(const std::stop_token& stop) {
   std::condition_variable_any stopped;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   for (int seconds = 1;; ++seconds) {
     stopped.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
     if (stop.stop_requested()) break;

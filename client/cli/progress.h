@@ -1,8 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 #include <thread>
+
+#include "core/base/mutex.h"
 
 namespace berth {
 
@@ -17,8 +18,8 @@ class Progress {
  private:
   void Show(const std::stop_token& stop);
 
-  std::mutex mutex_;
-  std::string activity_;
+  Mutex mutex_;
+  std::string activity_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -14,7 +14,7 @@
 #include "client/cli/output.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
-#include "core/checkpoint/storage.h"
+#include "core/io/storage.h"
 #include "core/memory/heap.h"
 #include "server/backend.h"
 #include "server/server.h"

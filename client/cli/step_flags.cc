@@ -7,7 +7,7 @@
 #include "client/files/feeds.h"
 #include "client/files/file.h"
 #include "core/base/status.h"
-#include "core/checkpoint/storage.h"
+#include "core/io/storage.h"
 #include "server/server.h"
 
 namespace berth {

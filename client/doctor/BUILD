@@ -15,9 +15,13 @@ berth_library(
     copts = ["-O0"],  # It runs once.
     visibility = ["//client/cli:__pkg__"],
     deps = [
+        "//core/base:status",
         "//core/base:units",
+        "//core/device",
         "//core/device:plugin",
         "//core/device/cuda/jit:disk_cache",
+        "//core/frontends/tensorflow/ops:standard_ops",
+        "//core/frontends/tensorflow/session",
         "//core/memory:heap",
         "//core/memory:host_memory",
         "//core/runtime",

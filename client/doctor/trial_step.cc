@@ -4,6 +4,8 @@
 #include "client/doctor/findings.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
 #include "core/memory/heap.h"
 #include "core/runtime/engine.h"
 #include "google/protobuf/text_format.h"
@@ -55,7 +57,8 @@ absl::Status RunAndCompare(Engine& engine) {
   const HostTensor x(DType::kFloat32, {1, 8, 8, 8});
   std::ranges::fill(x.values<float>(), 0.5F);
 
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, engine.CreateSession({}));
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<GraphSession> session,
+                         GraphSession::Open(engine, StandardOps(), {}));
   BERTH_RETURN_IF_ERROR(session->Extend(graph, std::nullopt).status());
   const StepRequest step = {.signature = {.feeds = {"x"}, .fetches = {"root"}}, .feeds = {x}};
   StepResult result;

@@ -17,7 +17,10 @@ berth_library(
         "file.h",
         "text.h",
     ],
-    deps = ["//core/base:status"],
+    deps = [
+        "//core/base:status",
+        "@conda//:absl",
+    ],
 )
 
 berth_library(
@@ -34,6 +37,8 @@ berth_library(
     ],
     deps = [
         ":file",
+        "//core/base:status",
+        "//core/tensor",
         "//core/tensor:tensor_proto",
         "@conda//:re2",
         "@conda//:zlib",
@@ -47,7 +52,9 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":file",
+        "//core/base:status",
         "//proto/tensorflow:meta_graph",
+        "@conda//:absl",
     ],
 )
 
@@ -67,8 +74,12 @@ berth_library(
     ],
     deps = [
         ":arrays",
+        ":file",
         ":graph_file",
         "//client",
+        "//core/base:status",
+        "//core/tensor:tensor_proto",
+        "//proto/tensorflow:meta_graph",
         "@conda//:re2",
     ],
 )
@@ -78,6 +89,7 @@ berth_test(
     srcs = ["files_test.cc"],
     deps = [
         ":arrays",
+        ":file",
         ":graph_file",
     ],
 )

@@ -17,7 +17,10 @@ berth_library(
         "//client/cli:command",
         "//client/cli:output",
         "//client/files:file",
-        "//core/memory:report_tables",
-        "//core/memory/page",
+        "//core/base:status",
+        "//core/base:units",
+        "//core/reports:report_tables",
+        "//core/reports/page",
+        "//proto/berth/v1:memory",
     ],
 )

@@ -5,7 +5,7 @@
 #include "client/files/file.h"
 #include "client/memory_view/report_text.h"
 #include "core/base/status.h"
-#include "core/memory/page/page.h"
+#include "core/reports/page/page.h"
 
 namespace berth {
 

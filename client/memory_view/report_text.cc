@@ -13,7 +13,7 @@
 #include "client/cli/output.h"
 #include "client/memory_view/table.h"
 #include "core/base/units.h"
-#include "core/memory/report_tables.h"
+#include "core/reports/report_tables.h"
 
 namespace berth {
 namespace {

@@ -1,6 +1,6 @@
 #include "client/relay/forwarded_call.h"
 
-#include "server/relay_headers.h"
+#include "core/rpc/grpc_settings.h"
 
 namespace berth {
 

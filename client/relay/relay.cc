@@ -10,10 +10,10 @@
 
 #include "client/relay/forwarded_call.h"
 #include "core/base/status.h"
+#include "core/rpc/grpc_settings.h"
+#include "core/rpc/local_peer.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
-#include "server/grpc_settings.h"
-#include "server/local_peer.h"
 
 namespace berth {
 namespace {

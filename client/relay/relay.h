@@ -5,8 +5,8 @@
 
 #include "absl/status/status.h"
 #include "client/credentials.h"
-#include "server/address.h"
-#include "server/log.h"
+#include "core/base/log.h"
+#include "core/rpc/address.h"
 
 namespace berth {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/tf_options.h"
+#include "core/rpc/tf_options.h"
 
 namespace berth {
 namespace {
@@ -54,7 +54,7 @@ absl::StatusOr<std::shared_ptr<Connection>> Router::Route(std::string_view metho
   if (servers_->connections().size() == 1) return servers_->connections().front();
   if (CreatesSession(method)) return servers_->Choose(StateNameIn(method, message));
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (const auto* server = by_handle_.Find(HandleIn(message))) return *server;
     if (const auto* server = by_client_.Find(client)) return *server;
   }
@@ -64,7 +64,7 @@ absl::StatusOr<std::shared_ptr<Connection>> Router::Route(std::string_view metho
 void Router::NoteReply(std::string_view method, const std::string& client,
                        const grpc::ByteBuffer& message, const std::shared_ptr<Connection>& server) {
   if (!CreatesSession(method)) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   by_handle_.Put(HandleIn(message), server, 1);
   by_client_.Put(client, server, 1);
 }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "client/servers.h"
 #include "core/base/lru_cache.h"
+#include "core/base/mutex.h"
 #include "grpcpp/support/byte_buffer.h"
 
 namespace berth {
@@ -28,9 +28,9 @@ class Router {
  private:
   const std::shared_ptr<Servers> servers_;
 
-  std::mutex mutex_;
-  LruCache<std::string, std::shared_ptr<Connection>> by_handle_;
-  LruCache<std::string, std::shared_ptr<Connection>> by_client_;
+  Mutex mutex_;
+  LruCache<std::string, std::shared_ptr<Connection>> by_handle_ ABSL_GUARDED_BY(mutex_);
+  LruCache<std::string, std::shared_ptr<Connection>> by_client_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

@@ -12,14 +12,20 @@ cc_library(
     name = "utf8",
     srcs = ["utf8.cc"],
     hdrs = ["utf8.h"],
-    deps = ["@conda//:protobuf"],
+    deps = [
+        "@conda//:absl",
+        "@conda//:protobuf",
+    ],
 )
 
 cc_library(
     name = "units",
     srcs = ["units.cc"],
     hdrs = ["units.h"],
-    deps = [":status"],
+    deps = [
+        ":status",
+        "@conda//:absl",
+    ],
 )
 
 cc_library(
@@ -57,7 +63,9 @@ cc_library(
     hdrs = ["host_budget.h"],
     deps = [
         ":host_limits",
+        ":status",
         ":units",
+        "@conda//:absl",
     ],
 )
 
@@ -83,7 +91,10 @@ cc_library(
     name = "host_blocks",
     srcs = ["host_blocks.cc"],
     hdrs = ["host_blocks.h"],
-    deps = [":host_limits"],
+    deps = [
+        ":host_limits",
+        ":mutex",
+    ],
 )
 
 berth_test(
@@ -100,4 +111,32 @@ berth_test(
         ":thread_pool",
         ":units",
     ],
+)
+
+cc_library(
+    name = "log",
+    srcs = ["log.cc"],
+    hdrs = ["log.h"],
+    deps = [
+        ":mutex",
+        ":utf8",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "version",
+    hdrs = ["version.h"],
+)
+
+cc_library(
+    name = "mutex",
+    hdrs = ["mutex.h"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "out_of_memory",
+    hdrs = ["out_of_memory.h"],
+    deps = ["@conda//:absl"],
 )

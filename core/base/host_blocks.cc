@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <mutex>
 
 #include "core/base/host_limits.h"
+#include "core/base/mutex.h"
 
 namespace berth {
 namespace {
@@ -25,7 +25,7 @@ class Spares {
   }
 
   void* Take(int64_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = blocks_.find(bytes);
     if (found == blocks_.end()) return nullptr;
     bytes_ -= bytes;
@@ -34,7 +34,7 @@ class Spares {
 
   void Put(void* data, int64_t bytes) {
     Block block(data);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (bytes_ + bytes > std::min(kMostSpareBytes, HostMemoryBytes() / kHostBytesPerSpareByte))
       return;
     madvise(data, bytes, MADV_FREE);
@@ -43,7 +43,7 @@ class Spares {
   }
 
   void Clear() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     blocks_.clear();
     bytes_ = 0;
   }
@@ -54,9 +54,9 @@ class Spares {
   };
   using Block = std::unique_ptr<void, Free>;
 
-  std::mutex mutex_;
-  std::multimap<int64_t, Block> blocks_;  // By size.
-  int64_t bytes_ = 0;
+  Mutex mutex_;
+  std::multimap<int64_t, Block> blocks_ ABSL_GUARDED_BY(mutex_);  // By size.
+  int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Large tensors pass through gRPC's small buffers, whose pages glibc returns and faults in again

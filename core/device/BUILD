@@ -1,20 +1,13 @@
 load("//bazel:cc.bzl", "berth_library")
 
-package(default_visibility = [
-    "//client:__subpackages__",
-    "//core/device:__subpackages__",
-    "//core/runtime:__pkg__",
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-    "//tools:__subpackages__",
-])
+package(default_visibility = ["//bazel:from_device"])
 
 cc_library(
     name = "device",
     hdrs = ["device.h"],
     deps = [
+        "//core/ir:primitive",
         "//core/memory:device_memory",
-        "//core/program:primitive",
         "@conda//:absl",
     ],
 )
@@ -43,5 +36,8 @@ cc_library(
     name = "widened",
     srcs = ["widened.cc"],
     hdrs = ["widened.h"],
-    deps = [":device"],
+    deps = [
+        ":device",
+        "//core/base:status",
+    ],
 )

@@ -8,8 +8,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "core/ir/primitive.h"
 #include "core/memory/device_memory.h"
-#include "core/program/primitive.h"
 
 namespace berth {
 

@@ -1,25 +1,11 @@
 load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-package(default_visibility = [
-    "//client:__subpackages__",
-    "//core/check:__subpackages__",
-    "//core/checkpoint:__subpackages__",
-    "//core/compile:__subpackages__",
-    "//core/device:__subpackages__",
-    "//core/infer:__subpackages__",
-    "//core/memory:__subpackages__",
-    "//core/ops:__subpackages__",
-    "//core/resources:__subpackages__",
-    "//core/runtime:__subpackages__",
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-    "//tools:__subpackages__",
-])
+package(default_visibility = ["//bazel:from_memory"])
 
 cc_library(
     name = "device_memory",
     hdrs = ["device_memory.h"],
-    deps = ["//core/base:status"],
+    deps = ["@conda//:absl"],
 )
 
 cc_library(
@@ -29,6 +15,8 @@ cc_library(
     deps = [
         ":device_memory",
         "//core/base:host_budget",
+        "//core/base:host_limits",
+        "//core/base:status",
         "//core/base:units",
     ],
 )
@@ -42,7 +30,6 @@ cc_library(
     name = "arena",
     srcs = ["arena.cc"],
     hdrs = ["arena.h"],
-    visibility = ["//visibility:private"],
     deps = ["@conda//:absl"],
 )
 
@@ -50,7 +37,6 @@ cc_library(
     name = "compaction",
     srcs = ["compaction.cc"],
     hdrs = ["compaction.h"],
-    visibility = ["//core/memory/log:__pkg__"],
     deps = ["@conda//:absl"],
 )
 
@@ -76,6 +62,8 @@ berth_library(
         ":device_memory",
         ":tag",
         "//core/base:host_budget",
+        "//core/base:mutex",
+        "//core/base:status",
         "//core/base:units",
     ],
 )
@@ -95,36 +83,13 @@ berth_library(
 )
 
 cc_library(
-    name = "report_tables",
-    srcs = ["report_tables.cc"],
-    hdrs = ["report_tables.h"],
-    deps = [
-        ":tag",
-        "//proto/berth/v1:memory",
-    ],
-)
-
-berth_library(
-    name = "report",
-    srcs = [
-        "refusal.cc",
-        "report.cc",
-    ],
-    hdrs = ["report.h"],
-    deps = [
-        ":heap",
-        ":planner",
-        ":report_tables",
-    ],
-)
-
-cc_library(
     name = "fake_memory",
     testonly = True,
     srcs = ["fake_memory.cc"],
     hdrs = ["fake_memory.h"],
     deps = [
         ":device_memory",
+        "//core/base:status",
         "@conda//:gtest",
     ],
 )
@@ -144,13 +109,14 @@ berth_test(
     srcs = [
         "heap_test.cc",
         "planner_test.cc",
-        "report_test.cc",
     ],
     deps = [
         ":fake_memory",
         ":heap",
         ":host_memory",
         ":planner",
-        ":report",
+        ":tag",
+        "//core/base:status",
+        "//core/base:units",
     ],
 )

@@ -35,14 +35,6 @@ Chunk* Arena::GrowToFit(int64_t bytes) {
   return Release(InsertAfter(last_, bytes - tail));
 }
 
-void Arena::ShrinkTowards(int64_t size) {
-  if (this->size() <= size || last_->in_use) return;
-  Unindex(last_);
-  if (last_->offset >= size) return Remove(last_);
-  last_->bytes = size - last_->offset;
-  Index(last_);
-}
-
 // `previous` is null only in an empty arena.
 Chunk* Arena::InsertAfter(Chunk* previous, int64_t bytes) {
   if (spare_chunks_.empty()) spare_chunks_.push_back(&chunks_.emplace_back());

@@ -47,9 +47,6 @@ class Arena {
   // REQUIRES: it ends in no hole that large.
   Chunk* GrowToFit(int64_t bytes);
 
-  // Cuts off as much of a hole at the end as lies beyond `size`.
-  void ShrinkTowards(int64_t size);
-
  private:
   struct Hole {
     int64_t bytes;

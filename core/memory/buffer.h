@@ -47,8 +47,7 @@ class Buffer {
 
  private:
   friend class Heap;
-  template <bool kInPlace>
-  friend class Claim;
+  friend class Hold;
 
   Heap& heap_;
   const int64_t bytes_;
@@ -56,41 +55,31 @@ class Buffer {
   std::byte* address_ = nullptr;
   Chunk* chunk_ = nullptr;  // Null if empty or evicted.
   int64_t next_use_ = 0;
-  std::atomic<int32_t> holds_ = 0;  // Pins count here too.
-  std::atomic<int32_t> pins_ = 0;
+  std::atomic<int32_t> holds_ = 0;
 };
 
-// See Hold and Pin. A claim keeps its buffer alive. Only the holder of the device turn makes one,
-// but any thread may drop it.
-template <bool kInPlace>
-class Claim {
+// Keeps a buffer alive, and from being evicted; it may still move. It does not bring an evicted
+// buffer back. For an instruction: hold the operands, make each resident, allocate and hold the
+// results, and only then read the addresses. Only the holder of the device turn makes one, but any
+// thread may drop it.
+class Hold {
  public:
-  Claim() = default;
-  explicit Claim(std::shared_ptr<Buffer> buffer) : buffer_(std::move(buffer)) { Count(1); }
-  Claim(Claim&&) noexcept = default;
-  Claim& operator=(Claim&& other) noexcept {
-    Claim taken(std::move(other));
+  Hold() = default;
+  explicit Hold(std::shared_ptr<Buffer> buffer) : buffer_(std::move(buffer)) {
+    if (buffer_ != nullptr) ++buffer_->holds_;
+  }
+  Hold(Hold&&) noexcept = default;
+  Hold& operator=(Hold&& other) noexcept {
+    Hold taken(std::move(other));
     buffer_.swap(taken.buffer_);
     return *this;
   }
-  ~Claim() { Count(-1); }
-
- private:
-  void Count(int32_t change) {
-    if (buffer_ == nullptr) return;
-    buffer_->holds_ += change;
-    if constexpr (kInPlace) buffer_->pins_ += change;
+  ~Hold() {
+    if (buffer_ != nullptr) --buffer_->holds_;
   }
 
+ private:
   std::shared_ptr<Buffer> buffer_;
 };
-
-// Keeps a buffer from being evicted; it may still move. It does not bring an evicted buffer back.
-// For an instruction: hold the operands, make each resident, allocate and hold the results, and
-// only then read the addresses.
-using Hold = Claim<false>;
-
-// A Hold that also keeps a resident buffer at its address. Pins hinder compaction: keep them short.
-using Pin = Claim<true>;
 
 }  // namespace berth

@@ -13,7 +13,7 @@ namespace {
 // Each attempt to empty a window costs a pass over the holes, so only the cheapest few are tried.
 constexpr size_t kWindowsToTry = 8;
 
-// Extents [begin, end), none of them fixed.
+// Extents [begin, end).
 struct Window {
   size_t begin = 0;
   size_t end = 0;
@@ -36,10 +36,6 @@ std::vector<Window> ShortestWindows(std::span<const Extent> extents, Predicate l
   Window window;
   for (const Extent& extent : extents) {
     ++window.end;
-    if (extent.state == Extent::kFixed) {
-      window = {.begin = window.end, .end = window.end};
-      continue;
-    }
     window.Count(extent, 1);
     while (window.begin + 1 < window.end) {
       Window shorter = window;

@@ -10,7 +10,7 @@ namespace berth {
 
 // One of a run of neighbouring chunks, in which no two holes touch.
 struct Extent {
-  enum State : uint8_t { kHole, kMovable, kFixed };
+  enum State : uint8_t { kHole, kMovable };
 
   int64_t bytes = 0;
   State state = kHole;
@@ -30,7 +30,7 @@ struct Compaction {
 
 // Finds moves that open a hole of `bytes`, and that copy little: either the cheapest run of
 // extents slides together, or a cheaper one is emptied into holes elsewhere. Always succeeds if
-// that much is free between two fixed extents.
+// that much is free.
 std::optional<Compaction> PlanCompaction(std::span<const Extent> extents, int64_t bytes);
 
 }  // namespace berth

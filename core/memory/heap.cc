@@ -12,10 +12,6 @@
 namespace berth {
 namespace {
 
-// Addresses are reserved beyond the limit for when pinned buffers leave no room for a hole that is
-// large enough. Pages are still mapped only up to the limit.
-constexpr int64_t kAddressesPerByte = 4;
-
 constexpr int64_t kLargestLimit = 16384 * kGiB;
 
 const MemoryOwner* CappedBy(const MemoryOwner* owner, int64_t more_bytes) {
@@ -35,7 +31,7 @@ absl::StatusOr<std::unique_ptr<Heap>> Heap::Create(DeviceMemory& device, HeapOpt
                            FormatBytes(options.limit_bytes));
   }
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<PageTable> pages,
-                         PageTable::Reserve(device, kAddressesPerByte * options.limit_bytes));
+                         PageTable::Reserve(device, options.limit_bytes));
   return std::unique_ptr<Heap>(new Heap(device, std::move(options), std::move(pages)));
 }
 
@@ -62,7 +58,7 @@ absl::StatusOr<std::shared_ptr<Buffer>> Heap::Allocate(int64_t bytes, SharedTag 
   }
   const int64_t size = AlignedBytes(bytes);
   const MemoryOwner* owner = buffer->tag().owner.get();
-  Lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (const MemoryOwner* capped = CappedBy(owner, size)) {
     ++stats_.refusal_count;
     return ResourceExhausted(FormatExactBytes(bytes), " more would exceed the cap of ",
@@ -76,7 +72,7 @@ absl::StatusOr<std::shared_ptr<Buffer>> Heap::Allocate(int64_t bytes, SharedTag 
 }
 
 absl::Status Heap::Restore(Buffer& buffer) {
-  Lock lock(mutex_);
+  MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(Place(buffer, lock));
   if (absl::Status loaded = swap_->Load(buffer); !loaded.ok()) {
     Unplace(buffer);
@@ -89,7 +85,7 @@ absl::Status Heap::Restore(Buffer& buffer) {
 }
 
 void Heap::Free(Buffer& buffer) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const int64_t size = AlignedBytes(buffer.bytes());
   if (buffer.resident()) {
     Unplace(buffer);
@@ -103,7 +99,7 @@ void Heap::Free(Buffer& buffer) {
 }
 
 void Heap::Retag(Buffer& buffer, SharedTag tag) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const int64_t size = AlignedBytes(buffer.bytes());
   Charge(buffer, -size);
   buffer.tag_.swap(tag);
@@ -111,17 +107,17 @@ void Heap::Retag(Buffer& buffer, SharedTag tag) {
 }
 
 void Heap::BeginTurn(MemoryOwner& owner) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   owner.last_turn_ = ++turn_;
 }
 
 absl::Status Heap::Trim() {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return UnmapFreePages();
 }
 
 bool Heap::CouldFit(const MemoryOwner* owner, int64_t more_bytes, int64_t resident_bytes) const {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const int64_t more = AlignedBytes(more_bytes);
   const int64_t live = stats_.in_use_bytes + stats_.evicted_bytes - cache_bytes_;
   return resident_bytes <= stats_.limit_bytes && CappedBy(owner, more) == nullptr &&
@@ -129,20 +125,20 @@ bool Heap::CouldFit(const MemoryOwner* owner, int64_t more_bytes, int64_t reside
 }
 
 void Heap::CountRefusal() {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ++stats_.refusal_count;
 }
 
 HeapStats Heap::stats() const {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return CurrentStats();
 }
 
 HeapSnapshot Heap::Snapshot() const {
   const auto describe = [](int64_t offset, const Buffer& buffer) -> HeapSnapshot::Entry {
-    return {offset, AlignedBytes(buffer.bytes()), buffer.bytes(), buffer.tag_, buffer.pins_ > 0};
+    return {offset, AlignedBytes(buffer.bytes()), buffer.bytes(), buffer.tag_};
   };
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   HeapSnapshot snapshot{.stats = CurrentStats()};
   for (const Chunk* chunk = arena_->first(); chunk != nullptr; chunk = chunk->next) {
     snapshot.chunks.push_back(chunk->in_use ? describe(chunk->offset, *chunk->buffer)
@@ -172,7 +168,7 @@ void Heap::Charge(const Buffer& buffer, int64_t bytes) {
   }
 }
 
-absl::Status Heap::Place(Buffer& buffer, Lock& lock) {
+absl::Status Heap::Place(Buffer& buffer, MutexLock& lock) {
   const int64_t size = AlignedBytes(buffer.bytes());
   Chunk* hole = stats_.in_use_bytes + size <= stats_.limit_bytes ? arena_->BestFit(size) : nullptr;
   if (hole == nullptr) {
@@ -200,7 +196,6 @@ void Heap::Unplace(Buffer& buffer) {
   stats_.in_use_bytes -= buffer.chunk_->bytes;
   device_.MarkFree(buffer.address_, buffer.chunk_->bytes, true);
   arena_->Release(buffer.chunk_);
-  arena_->ShrinkTowards(stats_.limit_bytes);
   buffer.chunk_ = nullptr;
   buffer.address_ = nullptr;
 }

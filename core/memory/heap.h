@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "core/base/mutex.h"
 #include "core/memory/buffer.h"
 #include "core/memory/device_memory.h"
 #include "core/memory/tag.h"
@@ -54,7 +54,6 @@ struct HeapSnapshot {
     int64_t bytes = 0;
     int64_t requested_bytes = 0;
     SharedTag tag;  // Null for a hole.
-    bool pinned = false;
   };
 
   HeapStats stats;
@@ -80,7 +79,7 @@ class Heap {
   ~Heap();
 
   // A resident buffer whose contents are unspecified, but not another user's. May move any buffer
-  // that is not pinned and evict any that is not held. `bytes` may be 0; `tag` must not be null.
+  // and evict any that is not held. `bytes` may be 0; `tag` must not be null.
   absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t bytes, SharedTag tag);
 
   // Brings an evicted buffer back, moving and evicting others as Allocate() does.
@@ -120,41 +119,43 @@ class Heap {
 
  private:
   friend class Buffer;
-  using Lock = std::unique_lock<std::mutex>;
 
   Heap(DeviceMemory& device, HeapOptions options, std::unique_ptr<PageTable> pages);
 
   absl::Status Restore(Buffer& buffer);
   void Free(Buffer& buffer);
 
-  // The rest need the lock. Those that take it as an argument may release it for a while.
-  HeapStats CurrentStats() const;
-  void Charge(const Buffer& buffer, int64_t bytes);
-  absl::Status Place(Buffer& buffer, Lock& lock);
-  void Bind(Buffer& buffer, Chunk* hole);
-  void Unplace(Buffer& buffer);
-  absl::Status MapPages(int64_t offset, int64_t bytes);
-  absl::Status UnmapFreePages();
+  // The rest need the lock. Place and MakeRoom may release it for a while.
+  HeapStats CurrentStats() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Charge(const Buffer& buffer, int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Place(Buffer& buffer, MutexLock& lock) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Bind(Buffer& buffer, Chunk* hole) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Unplace(Buffer& buffer) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status MapPages(int64_t offset, int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status UnmapFreePages() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // The ladder, in heap_ladder.cc.
-  absl::StatusOr<Chunk*> MakeRoom(const Buffer& buffer, Lock& lock);
-  std::vector<Buffer*> ChooseVictims(const Buffer& newcomer, int64_t shortfall) const;
-  std::vector<Buffer*> EvictableOf(Owners owners, int64_t enough_bytes) const;
-  absl::Status Evict(Buffer& buffer);
-  absl::Status Compact(int64_t bytes);
-  absl::Status Move(Buffer& buffer, Chunk* hole);
+  absl::StatusOr<Chunk*> MakeRoom(const Buffer& buffer, MutexLock& lock)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::vector<Buffer*> ChooseVictims(const Buffer& newcomer, int64_t shortfall) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::vector<Buffer*> EvictableOf(Owners owners, int64_t enough_bytes) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Evict(Buffer& buffer) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Compact(int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Move(Buffer& buffer, Chunk* hole) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   DeviceMemory& device_;
   const std::function<void()> drop_caches_;
   std::atomic<uint64_t> generation_ = 0;
 
-  mutable std::mutex mutex_;
-  std::unique_ptr<Arena> arena_;
-  std::unique_ptr<PageTable> pages_;
-  std::unique_ptr<SwapSpace> swap_;
-  HeapStats stats_;
-  int64_t cache_bytes_ = 0;
-  int64_t turn_ = 0;
+  mutable Mutex mutex_;
+  std::unique_ptr<Arena> arena_ ABSL_GUARDED_BY(mutex_);
+  const std::unique_ptr<PageTable> pages_;
+  std::unique_ptr<SwapSpace> swap_ ABSL_GUARDED_BY(mutex_);
+  HeapStats stats_ ABSL_GUARDED_BY(mutex_);
+  int64_t cache_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t turn_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace berth

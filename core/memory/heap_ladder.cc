@@ -69,7 +69,7 @@ absl::Status SlideDown(DeviceMemory& device, std::byte* to, const std::byte* fro
 
 }  // namespace
 
-absl::StatusOr<Chunk*> Heap::MakeRoom(const Buffer& buffer, Lock& lock) {
+absl::StatusOr<Chunk*> Heap::MakeRoom(const Buffer& buffer, MutexLock& lock) {
   const int64_t size = AlignedBytes(buffer.bytes());
   if (drop_caches_ && size <= stats_.limit_bytes) {
     lock.unlock();
@@ -86,12 +86,7 @@ absl::StatusOr<Chunk*> Heap::MakeRoom(const Buffer& buffer, Lock& lock) {
     for (Buffer* victim : victims) BERTH_RETURN_IF_ERROR(Evict(*victim));
   }
   if (arena_->BestFit(size) == nullptr) BERTH_RETURN_IF_ERROR(Compact(size));
-  if (Chunk* hole = arena_->BestFit(size)) return hole;
-  // Pinned buffers divide the free bytes. Their pages can serve at other addresses.
-  if (arena_->size() + size > pages_->size()) {
-    return ResourceExhausted("pinned buffers leave no addresses for ", FormatExactBytes(size));
-  }
-  return arena_->GrowToFit(size);
+  return arena_->BestFit(size);
 }
 
 std::vector<Buffer*> Heap::ChooseVictims(const Buffer& newcomer, int64_t shortfall) const {
@@ -137,12 +132,12 @@ std::vector<Buffer*> Heap::EvictableOf(Owners owners, int64_t enough_bytes) cons
 }
 
 bool Heap::CouldEvictFrom(Owners owners) const {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return !EvictableOf(owners, 1).empty();
 }
 
 absl::Status Heap::EvictFrom(Owners owners, int64_t enough_bytes) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (Buffer* buffer : EvictableOf(owners, enough_bytes)) BERTH_RETURN_IF_ERROR(Evict(*buffer));
   return absl::OkStatus();
 }
@@ -157,17 +152,16 @@ absl::Status Heap::Evict(Buffer& buffer) {
   return absl::OkStatus();
 }
 
-// Opens a hole of `bytes` unless pinned buffers are in the way.
+// Opens a hole of `bytes`. REQUIRES: that much is free.
 absl::Status Heap::Compact(int64_t bytes) {
   std::vector<Chunk*> chunks;
   std::vector<Extent> extents;
   for (Chunk* chunk = arena_->first(); chunk != nullptr; chunk = chunk->next) {
-    Extent& extent = extents.emplace_back(chunk->bytes);
-    if (chunk->in_use) extent.state = chunk->buffer->pins_ > 0 ? Extent::kFixed : Extent::kMovable;
+    extents.push_back({chunk->bytes, chunk->in_use ? Extent::kMovable : Extent::kHole});
     chunks.push_back(chunk);
   }
   const std::optional<Compaction> plan = PlanCompaction(extents, bytes);
-  if (!plan) return absl::OkStatus();
+  if (!plan) return Internal("the heap has lost count of its free bytes");
   ++stats_.compaction_count;
   for (const Compaction::Move& move : plan->moves) {
     Buffer& buffer = *chunks[move.from]->buffer;

@@ -30,9 +30,8 @@ class RandomUser {
     if (slot.buffer == nullptr) return Allocate(slot);
     switch (Below(16)) {
       case 0:
-        return Claim(slot, /*pin=*/true);
       case 1:
-        return Claim(slot, /*pin=*/false);
+        return Keep(slot);
       case 2:
         return heap_->BeginTurn(*slot.buffer->tag().owner);
       case 3:
@@ -60,8 +59,6 @@ class RandomUser {
     const char* contents = nullptr;
     bool held = false;
     Hold hold;
-    Pin pin;
-    const std::byte* pinned_at = nullptr;
   };
 
   int64_t Below(int64_t bound) { return static_cast<int64_t>(random_() % bound); }
@@ -98,16 +95,13 @@ class RandomUser {
       ASSERT_FALSE(MustFit(buffer.bytes(), &buffer));
       return;
     }
-    ASSERT_TRUE(slot.pinned_at == nullptr || slot.pinned_at == buffer.address());
     ASSERT_EQ(std::memcmp(buffer.address(), slot.contents, buffer.bytes()), 0);
   }
 
-  void Claim(Slot& slot, bool pin) {
+  static void Keep(Slot& slot) {
     if (!slot.buffer->resident()) return;
     slot.held = true;
-    slot.hold = pin ? Hold() : Hold(slot.buffer);
-    slot.pin = pin ? Pin(slot.buffer) : Pin();
-    slot.pinned_at = pin ? slot.buffer->address() : nullptr;
+    slot.hold = Hold(slot.buffer);
   }
 
   void CheckBooks() const {

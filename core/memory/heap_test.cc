@@ -128,17 +128,6 @@ TEST(Heap, SlidesALargeBufferOverItself) {
   }
 }
 
-TEST(Heap, APinStaysPutAndCausesNoRefusal) {
-  FakeMemory device;
-  const auto heap = Heap::Create(device, {.limit_bytes = 9 * kKiB}).value();
-  Buffers buffers = AllocateAll(*heap, {4 * kKiB, kKiB, 4 * kKiB});
-  const Pin pin(buffers[1]);
-  buffers[0] = buffers[2] = nullptr;
-  EXPECT_TRUE(heap->Allocate(8 * kKiB, TagOf()).ok());
-  EXPECT_EQ(heap->generation(), 0);
-  EXPECT_EQ(device.mapped_bytes(), 9 * kKiB);
-}
-
 TEST(Heap, EvictsIdleOwnersFirstThenTheFurthestUse) {
   FakeMemory device;
   const auto heap =

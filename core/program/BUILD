@@ -1,48 +1,27 @@
-load("//bazel:cc.bzl", "berth_library")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-package(default_visibility = ["//core:__subpackages__"])
-
-berth_library(
-    name = "primitive",
-    srcs = [
-        "expression.cc",
-        "primitive.cc",
-    ],
-    hdrs = [
-        "expression.h",
-        "primitive.h",
-    ],
-    deps = [
-        "//core/tensor",
-        "@conda//:absl",
-    ],
-)
-
-cc_library(
-    name = "datum",
-    hdrs = [
-        "datum.h",
-        "host_call.h",
-    ],
-    deps = [
-        "//core/graph:signatures",
-        "//core/tensor",
-        "@conda//:absl",
-    ],
-)
+package(default_visibility = ["//bazel:from_program"])
 
 berth_library(
     name = "program",
     srcs = [
         "lifetimes.cc",
         "program.cc",
+        "verify.cc",
     ],
     hdrs = [
         "lifetimes.h",
         "program.h",
+        "verify.h",
     ],
     deps = [
-        ":datum",
-        ":primitive",
+        "//core/base:status",
+        "//core/ir",
     ],
+)
+
+berth_test(
+    name = "verify_test",
+    srcs = ["verify_test.cc"],
+    deps = [":program"],
 )

@@ -1,5 +1,7 @@
 #include "core/program/program.h"
 
+#include <limits>
+
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -13,6 +15,7 @@ std::string OpString(const Instruction::Op& op) {
                         [](const Launch& launch) { return PrimitiveString(launch.primitive); },
                         [](const Transfer&) { return Text("transfer"); },
                         [](const Box& box) { return Text(box.to_host ? "box on host" : "box"); },
+                        [](const PassOn&) { return Text("pass"); },
                         [](const Unbox&) { return Text("unbox"); },
                         [](const BindVariable&) { return Text("bind variable"); },
                         [](const FillVariable&) { return Text("fill variable"); },
@@ -52,7 +55,43 @@ std::string ViewString(const Program& program, const View& view) {
   return text;
 }
 
+// How far the axes with strides below `limit` lead from the first element.
+int64_t Span(const Layout& layout, int64_t limit = std::numeric_limits<int64_t>::max()) {
+  int64_t reach = 0;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const int64_t step = std::abs(layout.strides[axis]);
+    if (step < limit) reach += (layout.shape[axis] - 1) * step;
+  }
+  return reach;
+}
+
 }  // namespace
+
+bool Coincide(const View& a, View b) {
+  if (SizeOf(a.layout.dtype) != SizeOf(b.layout.dtype)) return false;
+  b.layout.dtype = a.layout.dtype;
+  return a.offset == b.offset && a.layout == b.layout;
+}
+
+bool AreDisjoint(const View& a, const View& b) {
+  if (a.buffer != b.buffer) return true;
+  if (a.layout != b.layout) return false;
+  const Layout& layout = a.layout;
+  const int64_t distance = std::abs(a.offset - b.offset);
+  if (distance > Span(layout)) return true;
+
+  // Otherwise they must lie side by side in rows that all start at multiples of one stride.
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const int64_t row = std::abs(layout.strides[axis]);
+    const auto keeps_to_rows = [row](int64_t stride) {
+      return std::abs(stride) < row || stride % row == 0;
+    };
+    if (row == 0 || !std::ranges::all_of(layout.strides, keeps_to_rows)) continue;
+    const int64_t width = Span(layout, row);
+    if (distance % row > width && distance % row < row - width) return true;
+  }
+  return false;
+}
 
 std::string Program::ToString(const std::function<std::string(int32_t)>& name_of) const {
   const auto append_view = [this](std::string* out, const View& view) {

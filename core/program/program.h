@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,14 +9,9 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "core/program/datum.h"
-#include "core/program/host_call.h"
-#include "core/program/primitive.h"
-#include "core/tensor/layout.h"
+#include "core/ir/module.h"
 
 namespace berth {
-
-class Variable;  // core/resources/variable.h
 
 using BufferId = int32_t;
 
@@ -34,13 +30,10 @@ struct BufferSpec {
   bool on_host = false;  // A host register instead of device memory.
   DType dtype = DType::kInvalid;
   Shape shape = {};
-  int32_t origin = -1;  // The node of the step that made it.
+  int32_t origin = -1;  // What the front end made it for.
 
   Datum constant = {};                           // Of a kConstant, or of a slot that never changes.
   std::shared_ptr<Variable> variable = nullptr;  // Of a kVariable.
-
-  // Of a kUnboxed buffer: the kVariable whose storage it shares, which a write would have to copy.
-  BufferId snapshot_of = -1;
 
   int64_t bytes() const { return NumElements(shape) * SizeOf(dtype); }
 };
@@ -54,61 +47,34 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-// Runs a primitive: on the device, or on the host if its outputs are there.
-struct Launch {
-  Primitive primitive;
+// True only if the views share no element. It tells apart buffers, and equal parts of one buffer.
+bool AreDisjoint(const View& a, const View& b);
 
-  // For a CheckRange: the step's error when it finds `value` at `position`.
-  std::function<absl::Status(int64_t position, int64_t value)> explain = nullptr;
-
-  // For a copy of a variable: that it must not show what other steps write later.
-  bool is_snapshot = false;
-};
+// Whether the two views put each element at the same place in their buffers.
+bool Coincide(const View& a, View b);
 
 // Copies a whole buffer between the host and the device.
 struct Transfer {};
 
-// Puts a dense tensor in a slot. Unless `to_host`, a tensor on the device is shared, not copied.
-struct Box {
-  bool to_host = false;
+// Gives a slot the contents of another.
+struct PassOn {
+  bool consumes = false;  // It empties the other.
 };
 
-// Makes a kUnboxed buffer of the tensor in a slot.
-struct Unbox {};
-
-// Gives the variable of the output, a kVariable buffer, the tensor in a slot as its storage.
-struct BindVariable {};
-
-// Copies the tensor in a slot over the whole of a kVariable buffer.
-struct FillVariable {};
-
-// Runs a function from slots to slots.
-struct HostInstruction {
-  std::string name;
-  HostFunction function;
-  bool pure = false;      // It may be dropped if its results are not used.
-  bool consumes = false;  // It empties its arguments' slots.
-  bool waits = false;     // It may wait for another step, or call a function.
-};
-
-// Regions nest. The input of an If or a BreakUnless is a bool.
-struct If {
-  bool expected = true;
-};
-struct EndIf {};
-struct Loop {};
-struct BreakUnless {};  // Once in each loop, outside its Ifs.
-struct EndLoop {};
-
+// The other ops are those of core/ir/module.h, but over buffers:
+//  - A Launch runs on the host if its outputs are there. It finds a base in its output.
+//  - A Box shares the buffer of a tensor on the device, and an Unbox fills a kUnboxed buffer.
+//  - The output of a BindVariable or a FillVariable is a kVariable buffer.
+//  - Regions pass nothing on. The input of an If or a BreakUnless is a bool on the host.
 struct Instruction {
-  using Op = std::variant<Launch, Transfer, Box, Unbox, BindVariable, FillVariable, HostInstruction,
-                          If, EndIf, Loop, BreakUnless, EndLoop>;
+  using Op = std::variant<Launch, Transfer, Box, Unbox, PassOn, BindVariable, FillVariable,
+                          HostInstruction, If, EndIf, Loop, BreakUnless, EndLoop>;
   using Views = std::vector<View>;
 
   Op op;
   Views inputs = {};
   Views outputs = {};
-  int32_t origin = -1;  // The node of the step that it comes from.
+  int32_t origin = -1;
 
   template <typename T>
   bool Is() const {
@@ -125,11 +91,6 @@ struct Instruction {
   const T* Launches() const {
     const auto* launch = std::get_if<Launch>(&op);
     return launch == nullptr ? nullptr : std::get_if<T>(&launch->primitive);
-  }
-
-  bool IsCopy() const {
-    const Map* map = Launches<Map>();
-    return map != nullptr && map->expression.IsIdentity() && inputs.size() == 1;
   }
 
   bool OpensRegion() const { return Is<If>() || Is<Loop>(); }
@@ -151,6 +112,12 @@ struct Program {
   std::vector<Instruction> instructions;
   std::vector<BufferId> parameters;  // Slots that the caller fills.
   std::vector<BufferId> results;     // Slots that the caller takes.
+  std::vector<VariableAssumption> assumptions;
+  bool allow_tf32 = false;  // See KernelSpec.
+
+  bool AssumptionsHold() const {
+    return std::ranges::all_of(assumptions, &VariableAssumption::Holds);
+  }
 
   BufferId AddBuffer(BufferSpec buffer) {
     buffers.push_back(std::move(buffer));

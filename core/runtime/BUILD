@@ -1,75 +1,64 @@
 load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-package(default_visibility = [
-    "//client:__subpackages__",
-    "//core/runtime/testing:__pkg__",
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-    "//tools:__subpackages__",
-])
+package(default_visibility = ["//bazel:from_runtime"])
 
 berth_library(
     name = "runtime",
     srcs = glob(
-        [
-            "*.cc",
-            "*.h",
-        ],
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
         exclude = [
-            "*_test.cc",
-            "account.h",
-            "device_turn.h",
-            "engine.h",
-            "session.h",
-            "step.h",
+            "failing_device.h",
+            "module_runner.h",
         ],
     ),
-    hdrs = [
-        "account.h",
-        "device_turn.h",
-        "engine.h",
-        "session.h",
-        "step.h",
-    ],
-    implementation_deps = ["//core/base:host_blocks"],
     deps = [
         "//core/base:cancellation",
         "//core/base:diagnosis",
+        "//core/base:host_blocks",
         "//core/base:host_budget",
+        "//core/base:host_limits",
         "//core/base:lru_cache",
-        "//core/base:subnormals",
+        "//core/base:mutex",
+        "//core/base:out_of_memory",
+        "//core/base:status",
         "//core/base:units",
         "//core/base:utf8",
-        "//core/check",
-        "//core/checkpoint:storage",
-        "//core/compile",
+        "//core/compiler:options",
         "//core/device",
-        "//core/graph",
-        "//core/graph:signatures",
+        "//core/io:storage",
+        "//core/ir:datum",
+        "//core/ir:resource",
+        "//core/ir/reference",
         "//core/memory:heap",
         "//core/memory:planner",
-        "//core/memory:report",
-        "//core/ops:standard_ops",
+        "//core/memory:tag",
         "//core/program",
-        "//core/program/reference",
-        "//core/resources:variable",
+        "//core/reports:report",
+        "//core/tensor",
     ],
+)
+
+cc_library(
+    name = "failing_device",
+    testonly = True,
+    hdrs = ["failing_device.h"],
+    deps = ["//core/device/cpu"],
 )
 
 berth_test(
     name = "runtime_test",
-    srcs = [
-        "control_flow_test.cc",
-        "memory_test.cc",
-        "optimization_test.cc",
-        "sharing_test.cc",
-        "state_test.cc",
-    ],
+    srcs = glob(["*_test.cc"]) + ["module_runner.h"],
     deps = [
-        "//core/memory:heap",
-        "//core/memory:report",
-        "//core/runtime/testing:failing_device",
-        "//core/runtime/testing:test_session",
-        "//proto/berth/v1:memory",
+        ":runtime",
+        "//core/compiler",
+        "//core/device/cpu",
+        "//core/ir:fake_step",
+        "//core/ir:interpreter",
+        "//core/ir/builder",
+        "//core/ir/text",
     ],
 )

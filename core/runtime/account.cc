@@ -18,7 +18,7 @@ Account::Account(std::string name, Terms terms)
 }
 
 std::shared_ptr<const Storage> Account::storage() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return storage_;
 }
 
@@ -32,20 +32,20 @@ void Account::SetTerms(Terms terms) {
                                              : HostBudget::OfClients()->limit(good) / 2);
     }
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   storage_ = std::move(terms.storage);
 }
 
 void Account::RecordStep(bool succeeded, std::chrono::nanoseconds time,
                          std::chrono::nanoseconds wait) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++(succeeded ? usage_.succeeded_steps : usage_.failed_steps);
   usage_.step_times.Add(time);
   usage_.waits.Add(wait);
 }
 
 Account::Usage Account::usage() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return usage_;
 }
 

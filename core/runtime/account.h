@@ -4,10 +4,10 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "core/base/host_budget.h"
+#include "core/base/mutex.h"
 #include "core/memory/tag.h"
 #include "core/runtime/device_turn.h"
 
@@ -64,9 +64,9 @@ class Account {
   const std::shared_ptr<HostBudget> host_budget_;
   DeviceShare share_;
 
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Storage> storage_;
-  Usage usage_;
+  mutable Mutex mutex_;
+  std::shared_ptr<const Storage> storage_ ABSL_GUARDED_BY(mutex_);
+  Usage usage_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

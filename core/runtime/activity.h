@@ -2,7 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
-#include <mutex>
+
+#include "core/base/mutex.h"
 
 namespace berth {
 
@@ -24,7 +25,7 @@ class Activity {
   };
 
   int64_t calls() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return calls_;
   }
 
@@ -32,22 +33,22 @@ class Activity {
 
   // Zero while a call is in progress.
   Clock::duration IdleTime() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return calls_ > 0 ? Clock::duration::zero() : Clock::now() - last_change_;
   }
 
  private:
   void Change(int calls) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     calls_ += calls;
     last_change_ = Clock::now();
   }
 
   const Clock::time_point created_ = Clock::now();
 
-  mutable std::mutex mutex_;
-  int64_t calls_ = 0;
-  Clock::time_point last_change_ = created_;
+  mutable Mutex mutex_;
+  int64_t calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  Clock::time_point last_change_ ABSL_GUARDED_BY(mutex_) = created_;
 };
 
 }  // namespace berth

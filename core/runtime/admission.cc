@@ -2,14 +2,18 @@
 
 #include <algorithm>
 
-#include "core/resources/variable.h"
+#include "core/ir/variable.h"
 #include "core/runtime/buffer_kinds.h"
 
 namespace berth {
 
 Admission::Admission(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
-                     bool before_initialization)
-    : executable_(executable), footprint_(executable.footprint()), heap_(heap), owner_(owner) {
+                     bool before_initialization, bool is_partial)
+    : executable_(executable),
+      footprint_(executable.footprint()),
+      heap_(heap),
+      owner_(owner),
+      is_partial_(is_partial) {
   if (!before_initialization) return;
   int64_t existing_bytes = 0;
   for (const BufferSpec& buffer : executable.program().buffers) {
@@ -23,9 +27,7 @@ int64_t Admission::LeastBytes() const {
   return footprint_.least_bytes + executable_.MissingConstantBytes() + unborn_bytes_;
 }
 
-bool Admission::IsLowerBound() const {
-  return footprint_.is_lower_bound || !executable_.segment().finishes;
-}
+bool Admission::IsLowerBound() const { return footprint_.is_lower_bound || is_partial_; }
 
 Admission::Fit Admission::fit() const {
   const int64_t planned = footprint_.planned_bytes + executable_.MissingConstantBytes();

@@ -16,9 +16,10 @@ class Admission {
     kNot,
   };
 
-  // With `before_initialization`, variables that have no value yet count as if they had.
+  // With `before_initialization`, variables that have no value yet count as if they had. With
+  // `is_partial`, the step goes on after this program.
   Admission(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
-            bool before_initialization);
+            bool before_initialization, bool is_partial);
 
   Fit fit() const;
 
@@ -39,6 +40,7 @@ class Admission {
   const Footprint& footprint_;
   const Heap& heap_;
   const MemoryOwner& owner_;
+  const bool is_partial_;
   int64_t unborn_bytes_ = 0;
 };
 

@@ -3,12 +3,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/graph/step_graph.h"
 #include "core/memory/tag.h"
 #include "core/program/lifetimes.h"
+#include "core/runtime/executable.h"
 
-// What memory reports say that buffers are for. Graphs do not state that, so it is told from the
-// names that TensorFlow and Keras give to gradients and to the variables of optimizers.
+// What memory reports say that buffers are for.
 
 namespace berth {
 
@@ -18,10 +17,12 @@ constexpr bool BelongsToStep(BufferKind kind) {
          kind == BufferKind::kWorkspace || kind == BufferKind::kFeed;
 }
 
-BufferKind KindOfVariable(std::string_view name);
+inline BufferKind KindOfVariable(const Variable& variable) {
+  return variable.is_optimizer_state() ? BufferKind::kOptimizerState : BufferKind::kVariable;
+}
 
 // By BufferId. The buffers from `first_workspace` on are the workspaces of kernels.
 std::vector<BufferKind> KindsOfBuffers(const Program& program, const Lifetimes& lifetimes,
-                                       const StepGraph& graph, BufferId first_workspace);
+                                       const Origins& origins, BufferId first_workspace);
 
 }  // namespace berth

@@ -13,7 +13,7 @@ double Seconds(DeviceTurn::Clock::duration duration) {
 
 absl::Status DeviceTurn::Acquire(DeviceShare& share, const Cancellation& cancellation) {
   constexpr std::chrono::milliseconds kPollInterval(50);
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const Clock::time_point now = now_();
   if (holder_ != nullptr) Charge(now);
   share.virtual_seconds_ =
@@ -34,9 +34,9 @@ absl::Status DeviceTurn::Acquire(DeviceShare& share, const Cancellation& cancell
     waiter.wake.wait_for(lock, waiters_.front() == &waiter ? kLoanTime : kPollInterval);
     if (waiter.granted || Clock::now() < next_poll) continue;
     next_poll = Clock::now() + kPollInterval;
-    lock.unlock();
+    lock.Unlock();
     absl::Status status = cancellation.Check();
-    lock.lock();
+    lock.Relock();
     if (!status.ok() && !waiter.granted) {
       Remove(std::ranges::find(waiters_, &waiter));
       return status;
@@ -45,18 +45,18 @@ absl::Status DeviceTurn::Acquire(DeviceShare& share, const Cancellation& cancell
 }
 
 void DeviceTurn::Release() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   PassOn();
 }
 
 DeviceTurn::Loan DeviceTurn::Lend() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   loan_ends_ = now_() + kLoanTime;
   return loan_ = ++last_loan_;
 }
 
 bool DeviceTurn::Reclaim(Loan loan) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (loan != loan_) return false;
   Charge(now_());
   loan_ = 0;
@@ -86,7 +86,7 @@ void DeviceTurn::Remove(const std::deque<Waiter*>::const_iterator& waiter) {
 }
 
 bool DeviceTurn::IsWaiterDue() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Clock::time_point now = now_();
   if (waiters_.empty() || now - changed_hands_ < kTimeSlice) return false;
   Charge(now);
@@ -110,7 +110,7 @@ std::deque<DeviceTurn::Waiter*>::const_iterator DeviceTurn::NextWaiter() const {
 }
 
 DeviceTurn::Clock::duration DeviceTurn::IdleTime() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return holder_ != nullptr ? Clock::duration::zero() : now_() - changed_hands_;
 }
 

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 
 #include "absl/status/status.h"
 #include "core/base/cancellation.h"
+#include "core/base/mutex.h"
 
 namespace berth {
 
@@ -74,24 +74,25 @@ class DeviceTurn {
 
   bool IsWaiterDue() const;
 
-  // The rest need the lock.
-  void PassOn();
-  void Remove(const std::deque<Waiter*>::const_iterator& waiter);
-  void Charge(Clock::time_point now) const;
-  std::deque<Waiter*>::const_iterator NextWaiter() const;
+  void PassOn() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Remove(const std::deque<Waiter*>::const_iterator& waiter)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Charge(Clock::time_point now) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::deque<Waiter*>::const_iterator NextWaiter() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const TimeSource now_;
 
-  mutable std::mutex mutex_;
-  DeviceShare* holder_ = nullptr;
-  std::deque<Waiter*> waiters_;
+  mutable Mutex mutex_;
+  DeviceShare* holder_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  std::deque<Waiter*> waiters_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> contended_ = false;
-  Clock::time_point changed_hands_;
-  Loan loan_ = 0;
-  Loan last_loan_ = 0;
-  Clock::time_point loan_ends_;
-  mutable Clock::time_point charged_until_;
-  mutable double pace_ = 0;  // The least virtual time of those who want the device. Never falls.
+  Clock::time_point changed_hands_ ABSL_GUARDED_BY(mutex_);
+  Loan loan_ ABSL_GUARDED_BY(mutex_) = 0;
+  Loan last_loan_ ABSL_GUARDED_BY(mutex_) = 0;
+  Clock::time_point loan_ends_ ABSL_GUARDED_BY(mutex_);
+  mutable Clock::time_point charged_until_ ABSL_GUARDED_BY(mutex_);
+  mutable double pace_ ABSL_GUARDED_BY(mutex_) =
+      0;  // The least virtual time of those who want the device. Never falls.
 };
 
 }  // namespace berth

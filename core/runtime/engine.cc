@@ -21,10 +21,11 @@ class LocalEngine : public Engine {
         sessions_(*machine_),
         housekeeper_([this](const std::stop_token& stop) { KeepHouse(stop); }) {}
 
-  absl::StatusOr<std::shared_ptr<Session>> CreateSession(SessionOptions options) override {
+  absl::StatusOr<std::shared_ptr<Session>> CreateSession(SessionOptions options,
+                                                         SessionFactory make) override {
     BERTH_RETURN_IF_ERROR(health());
     if (options.account == nullptr) options.account = default_account_;
-    return sessions_.Create(options);
+    return sessions_.Create(options, make);
   }
 
   absl::StatusOr<std::shared_ptr<Session>> FindSession(std::string_view handle,

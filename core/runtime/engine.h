@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/device/device.h"
 #include "core/runtime/session.h"
@@ -58,8 +59,10 @@ class Engine {
   // REQUIRES: no step is running, and nobody else still holds a session.
   virtual ~Engine() = default;
 
-  // An empty session, whose graph has version 0.
-  virtual absl::StatusOr<std::shared_ptr<Session>> CreateSession(SessionOptions options) = 0;
+  // `make` is a front end's. It must be quick, and not call the engine.
+  using SessionFactory = absl::FunctionRef<std::shared_ptr<Session>(const Session::Seat&)>;
+  virtual absl::StatusOr<std::shared_ptr<Session>> CreateSession(SessionOptions options,
+                                                                 SessionFactory make) = 0;
 
   // For a session that has ended, the error says why. If `user` is not null, another user's session
   // gives UnknownSession(), as one does that never was.
@@ -86,7 +89,7 @@ class Engine {
   virtual DeviceDescription device() const = 0;
   virtual std::vector<Fallback> fallbacks() const = 0;
 
-  // For statistics and reports (core/memory/report.h).
+  // For statistics and reports (core/reports/report.h).
   virtual const Heap& heap() const = 0;
 
   // OK until the device is lost; then the cause, for good. Only a new process helps.

@@ -2,25 +2,25 @@
 
 #include <utility>
 
-#include "core/resources/variable.h"
+#include "core/ir/variable.h"
 #include "core/runtime/buffer_kinds.h"
 
 namespace berth {
 
 using Kind = BufferSpec::Kind;
 
-Executable::Executable(Segment segment, std::shared_ptr<const Schedule> schedule,
+Executable::Executable(Program compiled, std::shared_ptr<const Origins> origins,
                        std::shared_ptr<MemoryOwner> owner)
-    : segment_(std::move(segment)),
-      schedule_(std::move(schedule)),
+    : program_(std::move(compiled)),
+      origins_(std::move(origins)),
       owner_(std::move(owner)),
       block_tag_(MakeTag(owner_, BufferKind::kTemporary, "a step's temporaries")) {}
 
 absl::StatusOr<std::shared_ptr<const Executable>> Executable::Link(
-    Segment segment, std::shared_ptr<const Schedule> schedule, absl::Span<const Datum> values,
+    Program compiled, std::shared_ptr<const Origins> origins, absl::Span<const Datum> values,
     Machine& machine, std::shared_ptr<MemoryOwner> owner) {
   std::shared_ptr<Executable> linked(
-      new Executable(std::move(segment), std::move(schedule), std::move(owner)));
+      new Executable(std::move(compiled), std::move(origins), std::move(owner)));
   const auto first_workspace = static_cast<BufferId>(linked->program().buffers.size());
   BERTH_RETURN_IF_ERROR(linked->PrepareLaunches(machine));
 
@@ -30,7 +30,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Link(
   for (const Datum& value : values) uploaded.push_back(std::holds_alternative<HostTensor>(value));
   linked->footprint_ = Footprint::Of(program, lifetimes, uploaded);
   linked->planned_ = Wiring::Of(program, lifetimes, linked->routines_, &linked->footprint_);
-  linked->kinds_ = KindsOfBuffers(program, lifetimes, linked->schedule_->graph, first_workspace);
+  linked->kinds_ = KindsOfBuffers(program, lifetimes, linked->origins(), first_workspace);
   linked->tags_.resize(program.buffers.size());
   linked->constants_.resize(program.buffers.size());
   for (const BufferId id : linked->planned_.base_buffers) {
@@ -43,7 +43,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Link(
 
 // A kernel's workspace becomes its launch's last output, and so is planned like any temporary.
 absl::Status Executable::PrepareLaunches(Machine& machine) {
-  Program& program = segment_.program;
+  Program& program = program_;
   routines_.resize(program.instructions.size());
   for (size_t at = 0; at < routines_.size(); ++at) {
     Instruction& launch = program.instructions[at];
@@ -59,7 +59,7 @@ absl::Status Executable::PrepareLaunches(Machine& machine) {
       continue;
     }
     KernelSpec spec = SpecOf(launch);
-    spec.allow_tf32 = segment_.allow_tf32;
+    spec.allow_tf32 = program.allow_tf32;
     for (size_t i = 0; i < launch.inputs.size(); ++i) {
       if (IsPassedByValue(program, launch, i)) spec.host_inputs |= 1U << i;
     }
@@ -72,11 +72,6 @@ absl::Status Executable::PrepareLaunches(Machine& machine) {
     }
   }
   return absl::OkStatus();
-}
-
-Diagnosis::Node Executable::NodeOf(int32_t origin) const {
-  return origin < 0 ? Diagnosis::Node{"feed", "Placeholder"}
-                    : schedule_->graph.nodes[origin].Identify();
 }
 
 const Wiring& Executable::wiring(bool spills) const {

@@ -5,28 +5,40 @@
 #include <optional>
 #include <vector>
 
-#include "core/compile/segment.h"
-#include "core/memory/report.h"
+#include "core/base/diagnosis.h"
+#include "core/program/program.h"
+#include "core/reports/report.h"
 #include "core/runtime/machine.h"
 #include "core/runtime/wiring.h"
 
 namespace berth {
 
-// A segment with its kernels made and its memory planned. Immutable, so steps share it.
+// What a front end knows of the origins in its module, for errors, traces and reports.
+class Origins {
+ public:
+  virtual ~Origins() = default;
+
+  virtual Diagnosis::Node NodeOf(int32_t origin) const = 0;  // Of -1 too.
+  virtual std::vector<std::string> InputsOf(int32_t origin) const = 0;
+
+  // Whether it computes a gradient.
+  virtual bool IsBackward(int32_t origin) const = 0;
+};
+
+// A program with its kernels made and its memory planned. Immutable, so steps share it.
 class Executable {
  public:
-  // `values` are parameters for which the segment was compiled.
+  // `values` are parameters for which the program was compiled.
   static absl::StatusOr<std::shared_ptr<const Executable>> Link(
-      Segment segment, std::shared_ptr<const Schedule> schedule, absl::Span<const Datum> values,
+      Program compiled, std::shared_ptr<const Origins> origins, absl::Span<const Datum> values,
       Machine& machine, std::shared_ptr<MemoryOwner> owner);
 
-  const Segment& segment() const { return segment_; }
-  const Program& program() const { return segment_.program; }
+  const Program& program() const { return program_; }
   const Footprint& footprint() const { return footprint_; }
-  const Schedule& schedule() const { return *schedule_; }
+  const Origins& origins() const { return *origins_; }
 
   // The node that an instruction or a buffer comes from.
-  Diagnosis::Node NodeOf(int32_t origin) const;
+  Diagnosis::Node NodeOf(int32_t origin) const { return origins_->NodeOf(origin); }
 
   // The wiring to run if all fits on the device at once, or else the one that allows spilling.
   // REQUIRES: the caller holds the device turn, as for the next two.
@@ -47,13 +59,13 @@ class Executable {
   RefusedRequest RequestFor(BufferId buffer) const;
 
  private:
-  Executable(Segment segment, std::shared_ptr<const Schedule> schedule,
+  Executable(Program compiled, std::shared_ptr<const Origins> origins,
              std::shared_ptr<MemoryOwner> owner);
 
   absl::Status PrepareLaunches(Machine& machine);
 
-  Segment segment_;
-  const std::shared_ptr<const Schedule> schedule_;
+  Program program_;
+  const std::shared_ptr<const Origins> origins_;
   const std::shared_ptr<MemoryOwner> owner_;
   std::vector<Routine> routines_;  // By instruction.
   Footprint footprint_;

@@ -4,14 +4,15 @@
 #include <cstring>
 #include <utility>
 
-#include "core/program/reference/reference.h"
-#include "core/runtime/frame.h"
+#include "core/base/out_of_memory.h"
+#include "core/ir/reference/reference.h"
+#include "core/runtime/run_memory.h"
 
 namespace berth {
 namespace {
 
-using Code = Wiring::Operation::Code;
-using Operation = Wiring::Operation;
+using Code = Wiring::Action::Code;
+using Action = Wiring::Action;
 using Reach = StepTurn::Reach;
 
 // About 100 microseconds.
@@ -27,18 +28,18 @@ class Executor {
         wiring_(executable.wiring(spills)),
         context_(context),
         device_(context.machine().device()),
-        frame_(executable, wiring_, context, spills),
+        memory_(executable, wiring_, context, spills),
         trace_(trace) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
   absl::StatusOr<bool> Run(std::vector<Datum>& values) {
-    if (!frame_.BindVariables()) return false;
-    BERTH_RETURN_IF_ERROR(frame_.Open());
+    if (!memory_.BindVariables()) return false;
+    BERTH_RETURN_IF_ERROR(memory_.Open());
     for (size_t i = 0; i < values.size(); ++i)
       SlotOf(program_.parameters[i]) = std::move(values[i]);
     values.clear();
-    if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(frame_.SweepStrings());
+    if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(memory_.SweepStrings());
 
     const absl::Status status = Interpret();
     // A fault on the device came first, and may be the cause of whatever followed.
@@ -50,130 +51,139 @@ class Executor {
   }
 
  private:
-  Datum& SlotOf(BufferId slot) { return frame_.slot(wiring_.places[slot]); }
+  Datum& SlotOf(BufferId slot) { return memory_.slot(wiring_.places[slot]); }
 
-  const Wiring::Operand& OperandOf(const Operation& operation, int i) const {
-    return wiring_.operands[operation.first_operand + i];
+  const Wiring::Operand& OperandOf(const Action& action, int i) const {
+    return wiring_.operands[action.first_operand + i];
   }
 
-  void* const* Addresses(const Operation& operation) {
-    for (int i = 0; i < operation.operand_count; ++i)
-      addresses_[i] = frame_.AddressOf(OperandOf(operation, i));
+  void* const* Addresses(const Action& action) {
+    for (int i = 0; i < action.operand_count; ++i)
+      addresses_[i] = memory_.AddressOf(OperandOf(action, i));
     return addresses_.data();
   }
 
   absl::Status Interpret() {
-    const std::vector<Operation>& operations = wiring_.operations;
+    const std::vector<Action>& actions = wiring_.actions;
     int64_t work = 0;
-    for (size_t at = 0; at < operations.size();) {
-      const Operation& operation = operations[at++];
-      if ((work += operation.work) > kWorkBetweenPolls) {
+    for (size_t at = 0; at < actions.size();) {
+      const Action& action = actions[at++];
+      if ((work += action.work) > kWorkBetweenPolls) {
         work = 0;
-        BERTH_RETURN_IF_ERROR(Poll(ReachAt(operation)));
+        BERTH_RETURN_IF_ERROR(Poll(ReachAt(action)));
       }
-      switch (operation.code) {
+      switch (action.code) {
         case Code::kScalar:
-          operation.routine->scalar->Run(Addresses(operation));
+          action.routine->scalar->Run(Addresses(action));
           continue;
         case Code::kJumpIfFalse:
         case Code::kJumpIfTrue: {
           const bool value =
-              *static_cast<const uint8_t*>(frame_.AddressOf(OperandOf(operation, 0))) != 0;
-          if (value == (operation.code == Code::kJumpIfTrue)) at = operation.target;
+              *static_cast<const uint8_t*>(memory_.AddressOf(OperandOf(action, 0))) != 0;
+          if (value == (action.code == Code::kJumpIfTrue)) at = action.target;
           continue;
         }
         case Code::kJump:
-          at = operation.target;
+          at = action.target;
           if (has_polled_ || context_.strings().wants_sweep())
             BERTH_RETURN_IF_ERROR(EndIteration());
           continue;
         case Code::kNothing:
           break;
         default:
-          if (absl::Status status = trace_ != nullptr ? Trace(operation) : Perform(operation);
+          if (absl::Status status = trace_ != nullptr ? Trace(action) : Perform(action);
               !status.ok()) {
-            return Attribute(operation.instruction, std::move(status));
+            return Attribute(action.instruction, std::move(status));
           }
       }
-      for (const BufferId buffer : operation.releases) frame_.Release(buffer);
+      for (const BufferId buffer : action.releases) memory_.Release(buffer);
     }
     return absl::OkStatus();
   }
 
-  absl::Status Perform(const Operation& operation) {
-    if (operation.code == Code::kKernel) return LaunchKernel(operation);
-    const Instruction& instruction = program_.instructions[operation.instruction];
-    if (operation.code == Code::kReference) {
-      const auto violation = RunReference(*operation.routine->reference, Addresses(operation));
+  absl::Status Perform(const Action& action) {
+    if (action.code == Code::kKernel) return LaunchKernel(action);
+    const Instruction& instruction = program_.instructions[action.instruction];
+    if (action.code == Code::kReference) {
+      const auto violation = RunReference(*action.routine->reference, Addresses(action));
       if (!violation) return absl::OkStatus();
       return std::get<Launch>(instruction.op).explain(violation->position, violation->value);
     }
     if (const auto* host = std::get_if<HostInstruction>(&instruction.op))
-      return Call(operation, *host);
-    if (instruction.Is<Transfer>()) return CopyAcross(operation, instruction);
-    if (instruction.Is<Box>()) return PutInSlot(operation, instruction);
-    return TakeFromSlot(operation, instruction);
+      return Call(action, *host);
+    if (const auto* pass = std::get_if<PassOn>(&instruction.op)) return Pass(action, *pass);
+    if (instruction.Is<Transfer>()) return CopyAcross(action, instruction);
+    if (instruction.Is<Box>()) return PutInSlot(action, instruction);
+    return TakeFromSlot(action, instruction);
   }
 
-  absl::Status LaunchKernel(const Operation& operation) {
-    BERTH_RETURN_IF_ERROR(frame_.Prepare(operation));
-    Kernel& kernel = *operation.routine->kernel;
-    void* const* operands = Addresses(operation);
-    may_have_fault_ |= operation.checks;
+  absl::Status LaunchKernel(const Action& action) {
+    BERTH_RETURN_IF_ERROR(memory_.Prepare(action));
+    Kernel& kernel = *action.routine->kernel;
+    void* const* operands = Addresses(action);
+    may_have_fault_ |= action.checks;
     // A kernel that has a workspace finds it in the last operand.
-    return kernel.Launch({operands, operands[operation.operand_count - 1], operation.instruction});
+    return kernel.Launch({operands, operands[action.operand_count - 1], action.instruction});
   }
 
-  absl::Status Call(const Operation& operation, const HostInstruction& host) {
+  absl::Status Call(const Action& action, const HostInstruction& host) {
     if (!host.pure) BERTH_RETURN_IF_ERROR(SettleFaults());
-    const Instruction& instruction = program_.instructions[operation.instruction];
+    const Instruction& instruction = program_.instructions[action.instruction];
     const int argument_count = static_cast<int>(instruction.inputs.size());
-    data_.resize(operation.operand_count);
-    for (int i = 0; i < argument_count; ++i) data_[i] = frame_.slot(OperandOf(operation, i).place);
+    data_.resize(action.operand_count);
+    for (int i = 0; i < argument_count; ++i) data_[i] = memory_.slot(OperandOf(action, i).place);
     for (int i = 0; i < argument_count; ++i) {
-      const Wiring::Operand& operand = OperandOf(operation, i);
-      if (host.consumes || operand.next_use == 0) frame_.slot(operand.place) = {};
+      const Wiring::Operand& operand = OperandOf(action, i);
+      if (operand.next_use == 0) memory_.slot(operand.place) = {};
     }
     const auto data = absl::MakeSpan(data_);
     HostCall call{data.first(argument_count), data.subspan(argument_count), context_};
-    context_.PrepareSuspension(ReachAt(operation), &settle_faults_);
+    context_.PrepareSuspension(ReachAt(action), &settle_faults_);
     absl::Status status = host.function(call);
-    for (int i = argument_count; i < operation.operand_count; ++i) {
-      frame_.slot(OperandOf(operation, i).place) = std::move(data_[i]);
+    for (int i = argument_count; i < action.operand_count; ++i) {
+      memory_.slot(OperandOf(action, i).place) = std::move(data_[i]);
     }
     data_.clear();
     return status;
   }
 
-  absl::Status CopyAcross(const Operation& operation, const Instruction& instruction) {
-    BERTH_RETURN_IF_ERROR(frame_.Prepare(operation));
-    void* const* ends = Addresses(operation);
+  absl::Status Pass(const Action& action, const PassOn& pass) {
+    const Wiring::Operand& source = OperandOf(action, 0);
+    Datum& from = memory_.slot(source.place);
+    memory_.slot(OperandOf(action, 1).place) =
+        pass.consumes || source.next_use == 0 ? std::exchange(from, {}) : from;
+    return absl::OkStatus();
+  }
+
+  absl::Status CopyAcross(const Action& action, const Instruction& instruction) {
+    BERTH_RETURN_IF_ERROR(memory_.Prepare(action));
+    void* const* ends = Addresses(action);
     const BufferSpec& target = program_.buffers[instruction.outputs[0].buffer];
     if (!target.on_host) return device_.memory().CopyToDevice(ends[1], ends[0], target.bytes());
     BERTH_RETURN_IF_ERROR(SettleFaults());
     return device_.memory().CopyToHost(ends[1], ends[0], target.bytes());
   }
 
-  absl::Status PutInSlot(const Operation& operation, const Instruction& instruction) {
+  absl::Status PutInSlot(const Action& action, const Instruction& instruction) {
     const View& view = instruction.inputs[0];
-    const Wiring::Operand& source = OperandOf(operation, 0);
-    Datum& slot = frame_.slot(OperandOf(operation, 1).place);
+    const Wiring::Operand& source = OperandOf(action, 0);
+    Datum& slot = memory_.slot(OperandOf(action, 1).place);
     if (program_.buffers[view.buffer].on_host) {
       const DType dtype = view.layout.dtype;
       const HostTensor encoded(dtype == DType::kString ? DType::kInt64 : dtype, view.layout.shape);
-      std::memcpy(encoded.data(), frame_.AddressOf(source), encoded.bytes());
+      std::memcpy(encoded.data(), memory_.AddressOf(source), encoded.bytes());
       BERTH_ASSIGN_OR_RETURN(slot, context_.Decode(encoded, dtype));
     } else if (std::get<Box>(instruction.op).to_host) {
-      BERTH_ASSIGN_OR_RETURN(slot, context_.ToHost(frame_.Share(view, source)));
+      BERTH_ASSIGN_OR_RETURN(slot, context_.ToHost(memory_.Share(view, source)));
     } else {
-      slot = frame_.Share(view, source);
+      slot = memory_.Share(view, source);
     }
     return absl::OkStatus();
   }
 
   // An Unbox, a BindVariable or a FillVariable.
-  absl::Status TakeFromSlot(const Operation& operation, const Instruction& instruction) {
-    const Datum& datum = frame_.slot(OperandOf(operation, 0).place);
+  absl::Status TakeFromSlot(const Action& action, const Instruction& instruction) {
+    const Datum& datum = memory_.slot(OperandOf(action, 0).place);
     const BufferId buffer = instruction.outputs[0].buffer;
     const BufferSpec& target = program_.buffers[buffer];
     const Shape* shape = ShapeIn(datum);
@@ -184,16 +194,16 @@ class Executor {
     }
     if (target.on_host) {
       if (std::holds_alternative<DeviceTensor>(datum)) BERTH_RETURN_IF_ERROR(SettleFaults());
-      return context_.CopyToHost(datum, frame_.AddressOf(OperandOf(operation, 1)));
+      return context_.CopyToHost(datum, memory_.AddressOf(OperandOf(action, 1)));
     }
-    if (instruction.Is<Unbox>()) return frame_.Unbox(datum, buffer);
+    if (instruction.Is<Unbox>()) return memory_.Unbox(datum, buffer);
     BERTH_RETURN_IF_ERROR(SettleFaults());
-    return instruction.Is<FillVariable>() ? frame_.FillVariable(datum, buffer)
-                                          : frame_.BindVariable(datum, buffer);
+    return instruction.Is<FillVariable>() ? memory_.FillVariable(datum, buffer)
+                                          : memory_.BindVariable(datum, buffer);
   }
 
-  static Reach ReachAt(const Operation& operation) {
-    return operation.keeps_variables ? Reach::kDevice : Reach::kDeviceAndVariables;
+  static Reach ReachAt(const Action& action) {
+    return action.keeps_variables ? Reach::kDevice : Reach::kDeviceAndVariables;
   }
 
   absl::Status Poll(Reach reach) {
@@ -207,7 +217,7 @@ class Executor {
 
   // The polls within a loop's body may all come where it keeps its variables.
   absl::Status EndIteration() {
-    if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(frame_.SweepStrings());
+    if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(memory_.SweepStrings());
     absl::Status status = Poll(Reach::kDeviceAndVariables);
     has_polled_ = false;
     return status;
@@ -228,25 +238,23 @@ class Executor {
 
   // Names the instruction's node in an error that is its fault.
   absl::Status Attribute(int instruction, absl::Status status) const {
-    const bool is_explained =
-        status.message().starts_with("OOM when") || !AttachedDiagnoses(status).empty();
+    const bool is_explained = IsTensorOutOfMemory(status) || !AttachedDiagnoses(status).empty();
     if (is_explained || absl::IsUnavailable(status)) return status;
     return Refusal(Blame(executable_.NodeOf(program_.instructions[instruction].origin), status));
   }
 
-  absl::Status Trace(const Operation& operation) {
-    const Instruction& instruction = program_.instructions[operation.instruction];
-    if (trace_->size() >= kMostTraceEvents || instruction.origin < 0) return Perform(operation);
-    const StepGraph& graph = executable_.schedule().graph;
-    const StepNode& node = graph.nodes[instruction.origin];
-    TraceEvent event{node.name, node.op};
-    for (const Edge& input : node.inputs) event.inputs.push_back(graph.nodes[input.node].name);
+  absl::Status Trace(const Action& action) {
+    const Instruction& instruction = program_.instructions[action.instruction];
+    if (trace_->size() >= kMostTraceEvents || instruction.origin < 0) return Perform(action);
+    Diagnosis::Node node = executable_.NodeOf(instruction.origin);
+    TraceEvent event{std::move(node.name), std::move(node.op),
+                     executable_.origins().InputsOf(instruction.origin)};
     for (const View& output : instruction.outputs) {
       if (instruction.Is<Launch>())
         event.output_bytes += output.layout.elements() * SizeOf(output.layout.dtype);
     }
     event.start = std::chrono::system_clock::now();
-    BERTH_RETURN_IF_ERROR(Perform(operation));
+    BERTH_RETURN_IF_ERROR(Perform(action));
     BERTH_RETURN_IF_ERROR(Synchronize());
     event.duration = std::chrono::system_clock::now() - event.start;
     trace_->push_back(std::move(event));
@@ -258,7 +266,7 @@ class Executor {
   const Wiring& wiring_;
   StepContext& context_;
   Device& device_;
-  Frame frame_;
+  RunMemory memory_;
   std::vector<TraceEvent>* trace_;
 
   std::array<void*, kMaxMapOperands + 1> addresses_{};

@@ -4,7 +4,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
-#include "core/program/datum.h"
+#include "core/ir/datum.h"
 
 namespace berth {
 

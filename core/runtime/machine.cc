@@ -45,17 +45,17 @@ absl::StatusOr<std::unique_ptr<Machine>> Machine::Create(std::unique_ptr<Device>
 absl::StatusOr<std::shared_ptr<Kernel>> Machine::KernelFor(const KernelSpec& spec) {
   std::string key = Fingerprint(spec);
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (const std::shared_ptr<Kernel>* kernel = kernels_.Find(key)) return *kernel;
   }
   BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Kernel> kernel, device_->Prepare(spec));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   kernels_.Put(key, kernel, 1);
   return kernel;
 }
 
 std::shared_ptr<DeviceConstant> Machine::ConstantFor(const HostTensor& contents) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (constants_.size() >= sweep_constants_at_) {
     absl::erase_if(constants_, [](const auto& entry) { return entry.second.expired(); });
     sweep_constants_at_ = 2 * constants_.size() + 64;
@@ -69,7 +69,7 @@ std::shared_ptr<DeviceConstant> Machine::ConstantFor(const HostTensor& contents)
 }
 
 void Machine::DropConstants() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [data, known] : constants_) {
     const std::shared_ptr<DeviceConstant> constant = known.lock();
     if (constant != nullptr && constant->buffer.use_count() == 1) constant->buffer = nullptr;
@@ -81,12 +81,12 @@ void Machine::Log(std::string_view line) const {
 }
 
 absl::Status Machine::health() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return health_;
 }
 
 void Machine::MarkLost(absl::Status cause) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   health_.Update(std::move(cause));
 }
 

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "core/base/lru_cache.h"
+#include "core/base/mutex.h"
 #include "core/memory/heap.h"
 #include "core/runtime/device_turn.h"
 #include "core/runtime/engine.h"
@@ -69,11 +69,12 @@ class Machine {
   std::atomic<bool> trim_requested_ = false;
   int64_t allocations_at_trim_ = 0;
 
-  mutable std::mutex mutex_;
-  LruCache<std::string, std::shared_ptr<Kernel>> kernels_;
-  absl::flat_hash_map<const void*, std::weak_ptr<DeviceConstant>> constants_;
-  size_t sweep_constants_at_ = 0;
-  absl::Status health_;
+  mutable Mutex mutex_;
+  LruCache<std::string, std::shared_ptr<Kernel>> kernels_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<const void*, std::weak_ptr<DeviceConstant>> constants_
+      ABSL_GUARDED_BY(mutex_);
+  size_t sweep_constants_at_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status health_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -9,20 +10,23 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/compile/options.h"
-#include "core/runtime/step.h"
-
-namespace tensorflow {
-class GraphDef;
-}  // namespace tensorflow
+#include "core/base/mutex.h"
+#include "core/compiler/options.h"
+#include "core/runtime/activity.h"
+#include "core/tensor/dtype.h"
 
 namespace berth {
-namespace v1 {
-class MemoryReport;
-}  // namespace v1
 
 class Account;
 class HostBudget;
+class MemoryOwner;
+class SessionState;
+
+// What float32 matrix products and convolutions may give up for speed.
+struct ProductPrecision {
+  bool allow_tf32 = false;
+  DType dtype = DType::kFloat32;  // Their operands are cast to it, and their results back.
+};
 
 struct SessionOptions {
   static constexpr size_t kMaxStateNameBytes = 128;
@@ -30,14 +34,13 @@ struct SessionOptions {
   // The share of the device's limit that this session may hold. 0 means all of it.
   double memory_fraction = 0;
 
-  // Gathers at an index out of range give zeros and scatters skip it, as TensorFlow's GPU kernels
-  // do, instead of failing the step.
+  // Gathers at an index out of range give zeros and scatters skip it, instead of failing the step.
   bool ignore_bad_indices = false;
 
   // To test the passes, or to find one that is at fault.
   PassSet disabled_passes = {};
 
-  // A CPU ignores it, as TensorFlow's does.
+  // A CPU ignores it.
   ProductPrecision precision = {};
 
   // Whose session it is. Null is the engine's default account.
@@ -50,12 +53,6 @@ struct SessionOptions {
   // Where the client's relative paths start now, or a clause on why that is not known. For any
   // thread. If null, they start at the first storage directory.
   std::function<absl::StatusOr<std::string>()> working_directory = nullptr;
-};
-
-struct VariableSummary {
-  std::string name;
-  DType dtype = DType::kInvalid;
-  std::optional<Shape> shape;  // Absent until it is initialized.
 };
 
 struct SessionSummary {
@@ -73,50 +70,60 @@ struct SessionSummary {
   std::chrono::milliseconds idle{};
 };
 
-// A graph, the state that its steps share, and the programs compiled for them. Made by an Engine.
-//
-// Thread-safe; steps run on the calling thread and may overlap. A failure carries its diagnoses
-// (AttachedDiagnoses) or, when memory runs out, its report (AttachedMemoryReport).
+// One client's use of an engine. A front end derives from it, to add what its steps are made of.
+// Thread-safe.
 class Session {
  public:
+  // What the engine gives a new one.
+  struct Seat {
+    std::string handle;
+    std::string name;
+    std::shared_ptr<SessionState> state;
+    SessionOptions options;
+  };
+
+  explicit Session(const Seat& seat);
   virtual ~Session() = default;
 
   // Cannot be guessed.
-  virtual const std::string& handle() const = 0;
+  const std::string& handle() const { return handle_; }
+  const std::string& name() const { return name_; }
+  const std::string& state_name() const { return state_name_; }
+  Account& account() const { return *account_; }
+  const std::shared_ptr<HostBudget>& host_budget() const { return host_budget_; }
 
-  virtual const Account& account() const = 0;
-  virtual const std::shared_ptr<HostBudget>& host_budget() const = 0;
+  // Null once it has been closed.
+  std::shared_ptr<SessionState> state() const;
 
-  // Adds all of the nodes and functions, or none, and returns the graph's new version. Aborted if
-  // `current_version` is given and is not the graph's. A node that cannot run is accepted; it fails
-  // the steps that need it.
-  virtual absl::StatusOr<int64_t> Extend(const tensorflow::GraphDef& graph,
-                                         std::optional<int64_t> current_version) = 0;
+  SessionSummary Summarize() const;
 
-  // Whether the names exist and the nodes that they need form a step, whatever is fed.
-  virtual absl::Status Validate(const StepSignature& signature) = 0;
+  // For the engine: cancels the calls in progress and refuses later ones. Call it once.
+  void Close(std::string_view message);
 
-  virtual absl::StatusOr<StepResult> Run(const StepRequest& request) = 0;
+ protected:
+  // Lets go of all that the front end keeps, once closing() has its error.
+  virtual void Release() = 0;
 
-  // Compiles the step as Run would, fails as Run would before it starts, and changes nothing. Only
-  // the types and shapes of feeds larger than 64 KiB are looked at. With `assume_initialized`,
-  // variables that have no value count as having their declared shape. If `report` is not null it
-  // receives the step's planned timeline.
-  virtual absl::StatusOr<StepForecast> Check(const StepRequest& request, bool assume_initialized,
-                                             v1::MemoryReport* report) = 0;
+  // OK until the session is closed.
+  absl::Status closing() const { return closed_ ? closing_ : absl::OkStatus(); }
 
-  // Starts a step that is fed and fetched over several calls of ContinuePartialRun, each naming a
-  // part of `signature`. Every node runs once. The handle ends when all has been fetched and run.
-  virtual absl::StatusOr<std::string> StartPartialRun(const StepSignature& signature) = 0;
-  virtual absl::StatusOr<StepResult> ContinuePartialRun(const std::string& handle,
-                                                        const StepRequest& request) = 0;
+  Activity activity_;
+  std::atomic<int64_t> nodes_ = 0;
+  std::atomic<int64_t> steps_ = 0;
 
-  // The variables that the graph declares.
-  virtual std::vector<VariableSummary> ListVariables() = 0;
-  virtual absl::StatusOr<HostTensor> ReadVariable(const std::string& name) = 0;
-  virtual absl::Status WriteVariable(const std::string& name, const HostTensor& value) = 0;
+ private:
+  const std::string handle_;
+  const std::string name_;
+  const std::string state_name_;
+  const std::shared_ptr<Account> account_;
+  const std::shared_ptr<MemoryOwner> owner_;
+  const std::shared_ptr<HostBudget> host_budget_;
 
-  virtual SessionSummary Summarize() const = 0;
+  absl::Status closing_;  // Does not change once `closed_` is set.
+  std::atomic<bool> closed_ = false;
+
+  mutable Mutex state_mutex_;
+  std::shared_ptr<SessionState> state_ ABSL_GUARDED_BY(state_mutex_);
 };
 
 }  // namespace berth

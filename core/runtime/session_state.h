@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/resources/resource.h"
+#include "core/ir/resource.h"
 #include "core/runtime/account.h"
 #include "core/runtime/activity.h"
 #include "core/runtime/machine.h"

@@ -47,10 +47,11 @@ SessionSummary SummarizeDetached(SessionState& state) {
 
 SessionTable::SessionTable(Machine& machine) : machine_(machine), endings_(kEndingsRemembered) {}
 
-absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(const SessionOptions& options) {
+absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(const SessionOptions& options,
+                                                              Engine::SessionFactory make) {
   BERTH_RETURN_IF_ERROR(CheckStateName(options.state_name));
   BERTH_ASSIGN_OR_RETURN(const std::string handle, NewHandle());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(CheckRoomFor(*options.account));
   const std::string name = absl::StrCat("session ", ++sessions_created_);
   std::shared_ptr<SessionState> state;
@@ -65,7 +66,7 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(const SessionOptio
     ++named.sessions;
     state = named.state;
   }
-  return sessions_[handle] = std::make_shared<LocalSession>(handle, name, state, options);
+  return sessions_[handle] = make({handle, name, state, options});
 }
 
 absl::Status SessionTable::CheckRoomFor(const Account& account) const {
@@ -87,7 +88,7 @@ absl::Status SessionTable::CheckRoomFor(const Account& account) const {
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Find(std::string_view handle,
                                                             const Account* user) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = sessions_.find(handle);
   if (found == sessions_.end() || (user != nullptr && &found->second->account() != user)) {
     return Missing(handle, user);
@@ -101,9 +102,9 @@ absl::Status SessionTable::Missing(std::string_view handle, const Account* user)
   return is_known ? ending->reason : Engine::UnknownSession();
 }
 
-std::shared_ptr<LocalSession> SessionTable::Remove(SessionMap::iterator session,
-                                                   const absl::Status& reason) {
-  std::shared_ptr<LocalSession> removed = std::move(sessions_.extract(session).mapped());
+std::shared_ptr<Session> SessionTable::Remove(SessionMap::iterator session,
+                                              const absl::Status& reason) {
+  std::shared_ptr<Session> removed = std::move(sessions_.extract(session).mapped());
   const auto named = named_states_.find({&removed->account(), removed->state_name()});
   if (named != named_states_.end()) {
     --named->second.sessions;
@@ -118,12 +119,11 @@ std::shared_ptr<LocalSession> SessionTable::Remove(SessionMap::iterator session,
 }
 
 absl::Status SessionTable::Close(std::string_view handle) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto found = sessions_.find(handle);
   if (found == sessions_.end()) return Missing(handle, nullptr);
-  const std::shared_ptr<LocalSession> session =
-      Remove(found, absl::AbortedError("it has been closed"));
-  lock.unlock();
+  const std::shared_ptr<Session> session = Remove(found, absl::AbortedError("it has been closed"));
+  lock.Unlock();
   session->Close("Session has been closed.");
   return absl::OkStatus();
 }
@@ -133,18 +133,18 @@ std::vector<SessionSummary> SessionTable::End(const Filter& chosen, const absl::
   for (const std::shared_ptr<Session>& candidate : Sessions()) {
     SessionSummary summary = candidate->Summarize();
     if (!chosen(summary)) continue;
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const auto found = sessions_.find(candidate->handle());
     if (found == sessions_.end()) continue;  // Its client has just closed it.
-    const std::shared_ptr<LocalSession> session = Remove(found, reason);
-    lock.unlock();
+    const std::shared_ptr<Session> session = Remove(found, reason);
+    lock.Unlock();
     session->Close(absl::StrCat("Session has been closed: ", reason.message(), "."));
     ended.push_back(std::move(summary));
   }
   for (const std::shared_ptr<SessionState>& state : DetachedStates()) {
     SessionSummary summary = SummarizeDetached(*state);
     if (!chosen(summary)) continue;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = named_states_.find({&state->account(), state->name()});
     if (found == named_states_.end() || found->second.sessions > 0) continue;
     named_states_.erase(found);
@@ -154,7 +154,7 @@ std::vector<SessionSummary> SessionTable::End(const Filter& chosen, const absl::
 }
 
 std::vector<std::shared_ptr<Session>> SessionTable::Sessions() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::shared_ptr<Session>> sessions;
   sessions.reserve(sessions_.size());
   for (const auto& [handle, session] : sessions_) sessions.push_back(session);
@@ -162,7 +162,7 @@ std::vector<std::shared_ptr<Session>> SessionTable::Sessions() const {
 }
 
 std::vector<std::shared_ptr<SessionState>> SessionTable::DetachedStates() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::shared_ptr<SessionState>> states;
   for (const auto& [key, named] : named_states_) {
     if (named.sessions == 0) states.push_back(named.state);
@@ -171,7 +171,7 @@ std::vector<std::shared_ptr<SessionState>> SessionTable::DetachedStates() const 
 }
 
 std::vector<std::shared_ptr<SessionState>> SessionTable::States() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::shared_ptr<SessionState>> states;
   states.reserve(named_states_.size() + sessions_.size());
   for (const auto& [key, named] : named_states_) states.push_back(named.state);

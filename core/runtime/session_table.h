@@ -4,14 +4,16 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/base/lru_cache.h"
-#include "core/runtime/local_session.h"
+#include "core/base/mutex.h"
+#include "core/runtime/engine.h"
+#include "core/runtime/session.h"
+#include "core/runtime/session_state.h"
 
 namespace berth {
 
@@ -24,7 +26,8 @@ class SessionTable {
   explicit SessionTable(Machine& machine);
 
   // REQUIRES: `options.account` is set.
-  absl::StatusOr<std::shared_ptr<Session>> Create(const SessionOptions& options);
+  absl::StatusOr<std::shared_ptr<Session>> Create(const SessionOptions& options,
+                                                  Engine::SessionFactory make);
   absl::StatusOr<std::shared_ptr<Session>> Find(std::string_view handle, const Account* user);
   absl::Status Close(std::string_view handle);
 
@@ -46,23 +49,24 @@ class SessionTable {
     absl::Status reason;
   };
 
-  using SessionMap = std::map<std::string, std::shared_ptr<LocalSession>, std::less<>>;
+  using SessionMap = std::map<std::string, std::shared_ptr<Session>, std::less<>>;
   using StateKey = std::pair<const Account*, std::string>;
 
   std::vector<std::shared_ptr<SessionState>> DetachedStates() const;
 
-  // These need the lock.
-  absl::Status CheckRoomFor(const Account& account) const;
-  absl::Status Missing(std::string_view handle, const Account* user);
-  std::shared_ptr<LocalSession> Remove(SessionMap::iterator session, const absl::Status& reason);
+  absl::Status CheckRoomFor(const Account& account) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Missing(std::string_view handle, const Account* user)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::shared_ptr<Session> Remove(SessionMap::iterator session, const absl::Status& reason)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Machine& machine_;
 
-  mutable std::mutex mutex_;
-  SessionMap sessions_;
-  std::map<StateKey, NamedState> named_states_;
-  LruCache<std::string, Ending> endings_;
-  int64_t sessions_created_ = 0;
+  mutable Mutex mutex_;
+  SessionMap sessions_ ABSL_GUARDED_BY(mutex_);
+  std::map<StateKey, NamedState> named_states_ ABSL_GUARDED_BY(mutex_);
+  LruCache<std::string, Ending> endings_ ABSL_GUARDED_BY(mutex_);
+  int64_t sessions_created_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace berth

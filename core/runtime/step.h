@@ -5,25 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/cancellation.h"
 #include "core/base/diagnosis.h"
-#include "core/graph/signature.h"
 #include "core/tensor/host_tensor.h"
 
 namespace berth {
-
-struct StepRequest {
-  StepSignature signature;
-  std::vector<HostTensor> feeds;  // One for each of signature.feeds.
-  Cancellation cancellation = {};
-
-  // Times every instruction, which slows the step.
-  bool trace = false;
-
-  // Refuses a feed whose shape is not its placeholder's. TensorFlow's callables do not check this,
-  // and Keras relies on that.
-  bool check_feed_shapes = true;
-};
 
 // One instruction of a traced step. A fused instruction goes by the name of its last node.
 struct TraceEvent {
@@ -36,7 +21,7 @@ struct TraceEvent {
 };
 
 struct StepResult {
-  std::vector<HostTensor> fetches;  // One for each of signature.fetches.
+  std::vector<HostTensor> fetches;
   std::vector<Diagnosis> warnings;
   std::vector<TraceEvent> trace;  // At most the first 100,000 instructions.
   std::chrono::nanoseconds compile_time{};

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/checkpoint/storage.h"
-#include "core/memory/report.h"
+#include "core/io/storage.h"
+#include "core/reports/report.h"
 
 namespace berth {
 namespace {
@@ -116,7 +116,7 @@ absl::Status StepContext::Wait(absl::FunctionRef<absl::Status()> work) {
   });
 }
 
-absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const FunctionRef& function,
+absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const std::any& function,
                                                              std::vector<Datum> arguments,
                                                              PassState& pass) {
   absl::StatusOr<std::vector<Datum>> results;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/program/host_call.h"
+#include "core/ir/host_call.h"
 #include "core/runtime/session_state.h"
 #include "core/runtime/step_turn.h"
 #include "core/runtime/string_pool.h"
@@ -17,7 +17,7 @@ namespace berth {
 class StepContext : public StepServices {
  public:
   using FunctionCaller = std::function<absl::StatusOr<std::vector<Datum>>(
-      const FunctionRef&, std::vector<Datum>, PassState&)>;
+      const std::any&, std::vector<Datum>, PassState&)>;
   using Reach = StepTurn::Reach;
 
   // What a step has in common with the functions that it calls.
@@ -65,7 +65,7 @@ class StepContext : public StepServices {
 
   absl::Status CheckCancelled() override { return cancellation().Check(); }
   absl::Status Suspend(absl::FunctionRef<absl::Status()> work) override;
-  absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
+  absl::StatusOr<std::vector<Datum>> CallFunction(const std::any& function,
                                                   std::vector<Datum> arguments,
                                                   PassState& pass) override;
   absl::Status Wait(absl::FunctionRef<absl::Status()> work) override;

@@ -11,7 +11,7 @@
 #include "absl/container/node_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/base/host_budget.h"
-#include "core/program/datum.h"
+#include "core/ir/datum.h"
 
 namespace berth {
 

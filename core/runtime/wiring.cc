@@ -6,7 +6,7 @@
 namespace berth {
 namespace {
 
-using Code = Wiring::Operation::Code;
+using Code = Wiring::Action::Code;
 using Kind = BufferSpec::Kind;
 
 constexpr int64_t kElementsPerWork = 64;
@@ -83,25 +83,25 @@ class Wirer {
     return {Wiring::kBlock, 0, footprint_->offsets[id] + offset};
   }
 
-  Wiring::Operation& Add(Code code, int at) {
+  Wiring::Action& Add(Code code, int at) {
     const auto first = static_cast<int32_t>(wiring_.operands.size());
-    return wiring_.operations.emplace_back(
-        Wiring::Operation{.code = code, .instruction = at, .first_operand = first});
+    return wiring_.actions.emplace_back(
+        Wiring::Action{.code = code, .instruction = at, .first_operand = first});
   }
 
-  int32_t next_operation() const { return static_cast<int32_t>(wiring_.operations.size()); }
+  int32_t next_action() const { return static_cast<int32_t>(wiring_.actions.size()); }
 
   void WireWork(int at, const Routine& routine) {
     const Instruction& instruction = program_.instructions[at];
     const bool on_host = routine.scalar != nullptr || routine.reference != nullptr;
-    Wiring::Operation& operation = Add(routine.kernel != nullptr   ? Code::kKernel
-                                       : routine.scalar != nullptr ? Code::kScalar
-                                       : on_host                   ? Code::kReference
-                                                                   : Code::kOther,
-                                       at);
-    operation.routine = &routine;
-    operation.checks = instruction.Launches<CheckRange>() != nullptr;
-    int64_t elements = operation.code == Code::kOther ? 16 * kElementsPerWork : 0;
+    Wiring::Action& action = Add(routine.kernel != nullptr   ? Code::kKernel
+                                 : routine.scalar != nullptr ? Code::kScalar
+                                 : on_host                   ? Code::kReference
+                                                             : Code::kOther,
+                                 at);
+    action.routine = &routine;
+    action.checks = instruction.Launches<CheckRange>() != nullptr;
+    int64_t elements = action.code == Code::kOther ? 16 * kElementsPerWork : 0;
     for (size_t i = 0; i < instruction.inputs.size(); ++i) {
       const bool by_value = routine.kernel != nullptr && IsPassedByValue(program_, instruction, i);
       wiring_.operands.push_back(OperandOf(instruction.inputs[i], at, on_host || by_value));
@@ -111,24 +111,23 @@ class Wirer {
       const Wiring::Operand& operand =
           wiring_.operands.emplace_back(OperandOf(output, at, on_host));
       elements = std::max(elements, output.layout.elements());
-      operation.writes_shared |= operand.place >= Wiring::kFirstBuffer &&
-                                 (instruction.Is<Launch>() || instruction.Is<Transfer>());
+      action.writes_shared |= operand.place >= Wiring::kFirstBuffer &&
+                              (instruction.Is<Launch>() || instruction.Is<Transfer>());
     }
-    operation.operand_count =
-        static_cast<int32_t>(wiring_.operands.size()) - operation.first_operand;
-    operation.work += static_cast<int32_t>(std::min(elements / kElementsPerWork, kMostWork));
-    operation.releases = std::move(releases_[at]);
+    action.operand_count = static_cast<int32_t>(wiring_.operands.size()) - action.first_operand;
+    action.work += static_cast<int32_t>(std::min(elements / kElementsPerWork, kMostWork));
+    action.releases = std::move(releases_[at]);
   }
 
   void WireControl(int at) {
     const Instruction& instruction = program_.instructions[at];
     if (instruction.Is<Loop>()) {
-      loop_starts_.push_back(next_operation());
+      loop_starts_.push_back(next_action());
       return;
     }
     if (!instruction.ClosesRegion()) {
       const bool skips_if_true = instruction.Is<If>() && !std::get<If>(instruction.op).expected;
-      forward_jumps_.push_back(next_operation());
+      forward_jumps_.push_back(next_action());
       Add(skips_if_true ? Code::kJumpIfTrue : Code::kJumpIfFalse, at).operand_count = 1;
       wiring_.operands.push_back(OperandOf(instruction.inputs[0], at, /*reads_host=*/true));
       return;
@@ -137,7 +136,7 @@ class Wirer {
       Add(Code::kJump, at).target = loop_starts_.back();
       loop_starts_.pop_back();
     }
-    wiring_.operations[forward_jumps_.back()].target = next_operation();
+    wiring_.actions[forward_jumps_.back()].target = next_action();
     forward_jumps_.pop_back();
     if (!releases_[at].empty()) Add(Code::kNothing, at).releases = std::move(releases_[at]);
   }
@@ -155,8 +154,8 @@ class Wirer {
                        std::ranges::any_of(instruction.outputs, is_variable));
       kept[at] = is_used_later;
     }
-    for (Wiring::Operation& operation : wiring_.operations) {
-      operation.keeps_variables = kept[operation.instruction];
+    for (Wiring::Action& action : wiring_.actions) {
+      action.keeps_variables = kept[action.instruction];
     }
   }
 
@@ -164,13 +163,13 @@ class Wirer {
   void FindNextUses() {
     std::vector<int32_t>& next = wiring_.first_uses;
     next.resize(Wiring::kFirstBuffer + wiring_.base_buffers.size());
-    for (const int32_t lap : {next_operation(), 0}) {
-      for (int32_t at = next_operation(); at-- > 0;) {
-        const Wiring::Operation& operation = wiring_.operations[at];
-        const Instruction& instruction = program_.instructions[operation.instruction];
+    for (const int32_t lap : {next_action(), 0}) {
+      for (int32_t at = next_action(); at-- > 0;) {
+        const Wiring::Action& action = wiring_.actions[at];
+        const Instruction& instruction = program_.instructions[action.instruction];
         if (!instruction.Is<Launch>()) continue;
-        const auto operands = absl::MakeSpan(wiring_.operands)
-                                  .subspan(operation.first_operand, operation.operand_count);
+        const auto operands =
+            absl::MakeSpan(wiring_.operands).subspan(action.first_operand, action.operand_count);
         for (Wiring::Operand& operand : operands) operand.next_use = next[operand.place];
         for (const Wiring::Operand& operand : operands) next[operand.place] = lap + at;
       }

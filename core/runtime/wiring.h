@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "core/ir/reference/scalar_program.h"
 #include "core/program/lifetimes.h"
 #include "core/program/program.h"
-#include "core/program/reference/scalar_program.h"
 #include "core/runtime/footprint.h"
 
 namespace berth {
@@ -35,7 +35,7 @@ struct Wiring {
     uintptr_t offset = 0;
   };
 
-  struct Operation {
+  struct Action {
     enum class Code : uint8_t {
       kKernel,
       kScalar,
@@ -65,7 +65,7 @@ struct Wiring {
   static Wiring Of(const Program& program, const Lifetimes& lifetimes,
                    const std::vector<Routine>& routines, const Footprint* footprint);
 
-  std::vector<Operation> operations;
+  std::vector<Action> actions;
   std::vector<Operand> operands;
   std::vector<int32_t> first_uses;     // By base.
   std::vector<int32_t> places;         // By BufferId: its base or slot, or -1.

@@ -23,6 +23,8 @@ berth_library(
     implementation_deps = ["//core/base:host_blocks"],
     deps = [
         "//core/base:host_budget",
+        "//core/base:host_limits",
+        "//core/base:out_of_memory",
         "//core/base:status",
         "@conda//:absl",
     ],
@@ -34,6 +36,7 @@ cc_library(
     hdrs = ["tensor_proto.h"],
     deps = [
         ":tensor",
+        "//core/base:out_of_memory",
         "//core/base:status",
         "//proto/tensorflow:tensor",
     ],

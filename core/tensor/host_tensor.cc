@@ -10,6 +10,7 @@
 #include "core/base/host_blocks.h"
 #include "core/base/host_budget.h"
 #include "core/base/host_limits.h"
+#include "core/base/out_of_memory.h"
 #include "core/base/status.h"
 #include "core/tensor/dispatch.h"
 
@@ -63,9 +64,9 @@ absl::StatusOr<HostTensor> HostTensor::Allocate(DType dtype, Shape shape) {
   BERTH_RETURN_IF_ERROR(ValidateShape(shape));
   const int64_t bytes = NumElements(shape) * StoredSize(dtype);
   const auto refuse = [&](std::string_view cause) {
-    return ResourceExhausted("OOM when allocating tensor with shape", ShapeString(shape),
-                             " and type ", dtype, " in host memory: it takes ", bytes,
-                             " bytes, and ", cause);
+    return TensorOutOfMemory(
+        ShapeString(shape), DTypeName(dtype),
+        absl::StrCat(" in host memory: it takes ", bytes, " bytes, and ", cause));
   };
   if (bytes > HostMemoryBytes() / 2) {
     return refuse("the limit for one tensor is half of the host's memory");

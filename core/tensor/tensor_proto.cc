@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "core/base/out_of_memory.h"
 #include "core/base/status.h"
 
 namespace berth {
@@ -71,9 +72,10 @@ absl::StatusOr<HostTensor> DecodeTypedValues(const TensorProto& proto, DType dty
         int64_t element_bytes = sizeof(T);
         if constexpr (std::is_same_v<T, std::string>) element_bytes += last.size();
         if (count - given > kMaxExpandedBytes / element_bytes) {
-          return ResourceExhausted("OOM when allocating tensor with shape", ShapeString(shape),
-                                   " and type ", dtype, ": it is sent as ", given,
-                                   " values to repeat, and the limit for that is 2 GiB");
+          return TensorOutOfMemory(
+              ShapeString(shape), DTypeName(dtype),
+              absl::StrCat(": it is sent as ", given,
+                           " values to repeat, and the limit for that is 2 GiB"));
         }
         BERTH_ASSIGN_OR_RETURN(HostTensor tensor, HostTensor::Allocate(dtype, shape));
         T* const values = tensor.values<T>().data();

@@ -1,10 +1,6 @@
 load("//bazel:cc.bzl", "berth_library", "berth_test")
 
-package(default_visibility = [
-    "//client:__subpackages__",
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-])
+package(default_visibility = ["//bazel:from_server"])
 
 cc_library(
     name = "tokens",
@@ -12,6 +8,7 @@ cc_library(
     hdrs = ["tokens.h"],
     deps = [
         "//core/base:status",
+        "@conda//:absl",
         "@conda//:openssl",
     ],
 )
@@ -29,8 +26,10 @@ berth_library(
     copts = ["-O0"],  # toml++ runs once, and is slow to optimize.
     deps = [
         ":tokens",
+        "//core/base:status",
         "//core/base:units",
         "//core/base:utf8",
+        "@conda//:absl",
         "@conda//:toml",
     ],
 )
@@ -41,7 +40,10 @@ cc_library(
     hdrs = ["users.h"],
     deps = [
         ":config",
-        "//core/checkpoint:storage",
+        ":tokens",
+        "//core/base:mutex",
+        "//core/base:status",
+        "//core/io:storage",
         "//core/runtime",
     ],
 )
@@ -52,6 +54,7 @@ cc_library(
     hdrs = ["certificate.h"],
     deps = [
         "//core/base:status",
+        "@conda//:absl",
         "@conda//:openssl",
     ],
 )
@@ -62,6 +65,7 @@ cc_library(
     hdrs = ["tls_credentials.h"],
     deps = [
         ":certificate",
+        ":tokens",
         ":users",
         "@conda//:grpc",
     ],
@@ -70,5 +74,8 @@ cc_library(
 berth_test(
     name = "config_test",
     srcs = ["config_test.cc"],
-    deps = [":config"],
+    deps = [
+        ":config",
+        ":tokens",
+    ],
 )

@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "core/base/status.h"
-#include "core/checkpoint/storage.h"
+#include "core/io/storage.h"
 #include "server/access/tokens.h"
 
 namespace berth {
@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<std::string>> Users::Apply(const Config& config,
                         user.host_memory_quota_bytes};
   }
 
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   auto old_accounts = std::exchange(accounts_, {});
   auto old_grants = std::exchange(grants_, {});
   for (const UserConfig& user : config.users) {
@@ -112,7 +112,7 @@ absl::StatusOr<Caller> Users::Authenticate(std::string_view token) {
         "connect`. An administrator makes tokens with `berth token add`.");
   }
   const std::string hash = HashToken(token);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = grants_.find(hash); found != grants_.end()) return found->second;
   ++refused_token_count_;
   return absl::UnauthenticatedError(
@@ -122,7 +122,7 @@ absl::StatusOr<Caller> Users::Authenticate(std::string_view token) {
 
 std::vector<std::shared_ptr<const Account>> Users::Accounts() const {
   if (!need_tokens_) return {everybody_->account};
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::shared_ptr<const Account>> accounts;
   accounts.reserve(accounts_.size());
   for (const auto& [name, account] : accounts_) accounts.push_back(account);

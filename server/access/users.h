@@ -3,12 +3,12 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/mutex.h"
 #include "core/runtime/account.h"
 #include "server/access/config.h"
 
@@ -69,9 +69,9 @@ class Users {
   std::atomic<bool> need_tokens_ = false;
   std::atomic<int64_t> refused_token_count_ = 0;
 
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Account>> accounts_;  // By name.
-  std::map<std::string, std::shared_ptr<Grant>> grants_;      // By hash.
+  mutable Mutex mutex_;
+  std::map<std::string, std::shared_ptr<Account>> accounts_ ABSL_GUARDED_BY(mutex_);  // By name.
+  std::map<std::string, std::shared_ptr<Grant>> grants_ ABSL_GUARDED_BY(mutex_);      // By hash.
 };
 
 }  // namespace berth

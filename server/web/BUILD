@@ -1,5 +1,7 @@
 load("//bazel:cc.bzl", "berth_library")
 
+package(default_visibility = ["//bazel:from_server"])
+
 # The script as one C++ string literal.
 genrule(
     name = "embed",
@@ -19,10 +21,12 @@ berth_library(
         "metrics.h",
         "pages.h",
     ],
-    visibility = ["//server:__pkg__"],
     deps = [
-        "//core/memory/page",
+        "//core/memory:heap",
+        "//core/reports/page",
+        "//proto/berth/v1:api",
         "//server:backend",
+        "//server/access:tokens",
     ],
 )
 
@@ -31,10 +35,11 @@ cc_library(
     srcs = ["web_server.cc"],
     hdrs = ["web_server.h"],
     copts = ["-O0"],  # cpp-httplib is slow to optimize, and pages are asked for seldom.
-    visibility = ["//client:__subpackages__"],
     deps = [
         ":pages",
-        "//server:address",
+        "//core/base:mutex",
+        "//core/base:status",
+        "//core/rpc:address",
         "//server/access:certificate",
         "@conda//:httplib",
     ],

@@ -3,7 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/memory/page/page.h"
+#include "core/reports/page/page.h"
 #include "proto/berth/v1/api.pb.h"
 #include "server/access/tokens.h"
 

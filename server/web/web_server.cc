@@ -1,7 +1,6 @@
 // The one file that includes cpp-httplib.
 #include "server/web/web_server.h"
 
-#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "server/web/pages.h"
 
 #define CPPHTTPLIB_OPENSSL_SUPPORT
+#include "core/base/mutex.h"
 #include "httplib.h"
 
 namespace berth {
@@ -70,18 +70,18 @@ class HttplibServer : public WebServer {
   void ReplaceCertificate(const Certificate& certificate) override {
     static_cast<httplib::SSLServer&>(*server_).update_certs_pem(certificate.chain.c_str(),
                                                                 certificate.key.c_str());
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     facts_.certificate_expiry = certificate.expiry;
   }
 
   void NoteReload(bool ok) override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     facts_.reload_ok = ok;
   }
 
  private:
   ProcessFacts facts() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return facts_;
   }
 
@@ -107,8 +107,8 @@ class HttplibServer : public WebServer {
   std::thread listener_;
   int port_ = 0;
 
-  std::mutex mutex_;
-  ProcessFacts facts_;
+  Mutex mutex_;
+  ProcessFacts facts_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "core/rpc/address.h"
 #include "server/access/certificate.h"
-#include "server/address.h"
 
 namespace berth {
 

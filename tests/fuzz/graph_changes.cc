@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ops/standard_ops.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
 #include "core/tensor/tensor_proto.h"
 
 namespace berth {

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "core/base/status.h"
-#include "core/checkpoint/storage.h"
 #include "core/device/cpu/cpu_device.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
+#include "core/io/storage.h"
 #include "core/runtime/engine.h"
 #include "core/tensor/tensor_proto.h"
 #include "tests/fuzz/graph_changes.h"
@@ -109,8 +111,9 @@ class GraphTarget {
     // Constants are folded by other code than runs on the device.
     StepRequest request = mutator.OneIn(3) ? StepRequest() : Feed(graph);
     if (setting_.verbose) std::cerr << graph.DebugString();
-    const std::shared_ptr<Session> session =
-        engine_->CreateSession({.ignore_bad_indices = mutator.OneIn(4)}).value();
+    const std::shared_ptr<GraphSession> session =
+        GraphSession::Open(*engine_, StandardOps(), {.ignore_bad_indices = mutator.OneIn(4)})
+            .value();
     absl::Status status = session->Extend(graph, std::nullopt).status();
     for (size_t i = 0; i < steps.size() && session->Summarize().nodes > 0; ++i) {
       request.signature.fetches = steps[i].fetches;

@@ -23,7 +23,7 @@ def build(flags):
 
 def seed_files(target, folder):
     if target == "log":
-        return sorted(ROOT.glob("core/memory/log/testdata/*.log"))
+        return sorted(ROOT.glob("core/reports/log/testdata/*.log"))
     if target not in ("graph", "array"):
         return []
     if not (folder / "arrays").exists():

@@ -6,6 +6,8 @@ berth_test(
     deps = [
         "//core/device/cuda:cuda_device",
         "//core/device/cuda/simulator",
+        "//core/frontends/tensorflow/ops:standard_ops",
+        "//core/frontends/tensorflow/session",
         "//core/runtime",
         "//proto/tensorflow:graph",
     ],

@@ -7,6 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "core/device/cuda/cuda_device.h"
 #include "core/device/cuda/simulator/simulator.h"
+#include "core/frontends/tensorflow/ops/standard_ops.h"
+#include "core/frontends/tensorflow/session/graph_session.h"
 #include "core/runtime/engine.h"
 #include "proto/tensorflow/graph.pb.h"
 
@@ -38,7 +40,7 @@ TEST(Spilling, FetchesWeightsBesideKernelsAndChangesNoResult) {
     simulator::Reset();
     const auto engine =
         Engine::Create(OpenDevice({}).value(), {.memory_limit_bytes = limit_bytes}).value();
-    const auto session = engine->CreateSession({}).value();
+    const auto session = GraphSession::Open(*engine, StandardOps(), {}).value();
     EXPECT_EQ(session->Extend(graph, std::nullopt).status(), absl::OkStatus());
     for (int i = 0; i <= kLayers; ++i) {
       const HostTensor weights(DType::kFloat32, {i == 0 ? 2 : 256, i == 0 ? 256 : kElements / 256});

@@ -13,7 +13,7 @@ from tests.harness.browser import open_page
 from tests.harness.server import BERTH, ROOT, Server
 from tests.harness.tf1 import tf
 
-LOG = (ROOT / "core/memory/log/testdata/lstm-oom-tf1.log").read_text()
+LOG = (ROOT / "core/reports/log/testdata/lstm-oom-tf1.log").read_text()
 MARKUP = "</script><img src=x onerror=document.title=1>"
 
 

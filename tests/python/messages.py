@@ -111,7 +111,7 @@ class MessagesTest(unittest.TestCase):
         self.assertEqual(parsed, expected)
 
     def test_the_version_is_the_servers(self):
-        self.assertIn(f'"{berth.__version__}"', (ROOT / "server/version.h").read_text())
+        self.assertIn(f'"{berth.__version__}"', (ROOT / "core/base/version.h").read_text())
 
 
 if __name__ == "__main__":

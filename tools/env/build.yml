@@ -22,6 +22,10 @@ dependencies:
   - zlib=1.3.2
   - libpng=1.6.59
   - libjpeg-turbo=3.2.0
+  - giflib=6.1.3
+  - libzip=1.12.1
+  - libutf8proc=2.11.3
+  - eigen=5.0.1
   - cuda-version=13.0
   - cuda-nvcc=13.0.88
   - cuda-cudart-dev=13.0.96

@@ -9,10 +9,12 @@ berth_binary(
     ],
     copts = ["-O1"],
     deps = [
+        "//core/base:status",
         "//core/device:plugin",
         "//core/device/cuda:path_cases",
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:master_service",
+        "@conda//:grpc",
         "@conda//:zlib",
     ],
 )

@@ -24,6 +24,7 @@ COMMON_HEADERS = "bazel/common_headers.h google/protobuf/map_field.h google/prot
 
 def compiler_flags(env: Path) -> list[str]:
     flags = ["-xc++", "-std=c++20", "-DNDEBUG", "-DHWY_SHARED_DEFINE", "-DPROTOBUF_USE_DLLS", "-I."]
+    flags.append("-Wthread-safety")
     for directory in "bazel-bin", env / "include", env / "targets/x86_64-linux/include":
         flags += ["-isystem", str(directory)]
     return flags

@@ -21,7 +21,10 @@ berth_library(
     deps = [
         "//core/base:status",
         "//core/device",
-        "//core/program/reference",
+        "//core/ir:primitive",
+        "//core/ir/reference",
+        "//core/memory:device_memory",
+        "//core/tensor",
     ],
 )
 
@@ -41,7 +44,10 @@ berth_library(
     hdrs = ["conformance.h"],
     # The cases are tables, and optimizing them takes longer than running them.
     copts = ["-O0"],
-    deps = [":trial"],
+    deps = [
+        ":trial",
+        "//core/device",
+    ],
 )
 
 berth_test(
@@ -49,6 +55,7 @@ berth_test(
     srcs = ["trial_test.cc"],
     deps = [
         ":trial",
+        "//core/ir/reference",
         "//core/memory:host_memory",
     ],
 )

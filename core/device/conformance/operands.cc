@@ -3,7 +3,7 @@
 #include <iterator>
 #include <limits>
 
-#include "core/program/reference/scalar_function.h"
+#include "core/ir/reference/scalar_function.h"
 
 namespace berth::conformance {
 namespace {

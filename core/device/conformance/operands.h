@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/program/expression.h"
+#include "core/ir/expression.h"
 #include "core/tensor/layout.h"
 
 // Pieces from which the cases make layouts, contents and expressions.

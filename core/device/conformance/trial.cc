@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_format.h"
 #include "core/device/conformance/device_block.h"
-#include "core/program/reference/reference.h"
-#include "core/program/reference/scalar_function.h"
+#include "core/ir/reference/reference.h"
+#include "core/ir/reference/scalar_function.h"
 
 namespace berth::conformance {
 namespace {

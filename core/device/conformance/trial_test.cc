@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "core/ir/reference/reference.h"
 #include "core/memory/host_memory.h"
-#include "core/program/reference/reference.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

@@ -5,7 +5,7 @@
 #include "core/device/cpu/gemm.h"
 #include "core/device/cpu/kernels.h"
 #include "core/device/cpu/simd/fold.h"
-#include "core/program/reference/window_geometry.h"
+#include "core/ir/reference/window_geometry.h"
 
 namespace berth::cpu {
 namespace {

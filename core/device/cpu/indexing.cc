@@ -7,8 +7,8 @@
 
 #include "core/device/cpu/kernels.h"
 #include "core/device/cpu/simd/fold.h"
-#include "core/program/reference/dispatch.h"
-#include "core/program/reference/reference.h"
+#include "core/ir/reference/dispatch.h"
+#include "core/ir/reference/reference.h"
 
 namespace berth::cpu {
 namespace {

@@ -52,10 +52,10 @@ class MapKernel : public CpuKernel {
  private:
   absl::Status Run(const LaunchArguments& arguments) override {
     context().ForEachRange(grid_.tiles(), tasks_, [&](int64_t first, int64_t last) {
-      TileProgram::Frame frame;
-      program_.Begin(arguments.operands, operands_, frame);
-      grid_.ForEachTile(first, last, frame.operands(), [&](int64_t rows, int64_t columns) {
-        program_.RunTile(rows, columns, frame);
+      TileProgram::Scratchpad pad;
+      program_.Begin(arguments.operands, operands_, pad);
+      grid_.ForEachTile(first, last, pad.operands(), [&](int64_t rows, int64_t columns) {
+        program_.RunTile(rows, columns, pad);
       });
     });
     return absl::OkStatus();

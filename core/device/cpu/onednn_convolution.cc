@@ -7,7 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/device/cpu/kernels.h"
-#include "core/program/reference/window_geometry.h"
+#include "core/ir/reference/window_geometry.h"
 #include "oneapi/dnnl/dnnl.h"
 #include "oneapi/dnnl/dnnl_debug.h"
 #include "oneapi/dnnl/dnnl_threadpool.h"

@@ -4,7 +4,7 @@
 #include "core/device/cpu/kernels.h"
 #include "core/device/cpu/reduce_plan.h"
 #include "core/device/cpu/simd/fold.h"
-#include "core/program/reference/dispatch.h"
+#include "core/ir/reference/dispatch.h"
 
 namespace berth::cpu {
 namespace {

@@ -37,13 +37,13 @@ struct ReducePlan {
   // one row in the output.
   template <typename Visitor>
   void ForEachTile(void* const* operands, int64_t first, int64_t last, Visitor&& visit) const {
-    TileProgram::Frame frame;
-    program.Begin(operands, output + 1, frame);
-    grid.ForEachTile(first, last, frame.operands(), [&](int64_t rows, int64_t columns) {
-      program.RunTile(rows, columns, frame);
-      visit(Values{program.result.In<const void>(frame.bases), input_row_stride.value_or(columns),
+    TileProgram::Scratchpad pad;
+    program.Begin(operands, output + 1, pad);
+    grid.ForEachTile(first, last, pad.operands(), [&](int64_t rows, int64_t columns) {
+      program.RunTile(rows, columns, pad);
+      visit(Values{program.result.In<const void>(pad.bases), input_row_stride.value_or(columns),
                    rows, columns},
-            Block{frame.operands()[output], 0, result_stride});
+            Block{pad.operands()[output], 0, result_stride});
     });
   }
 

@@ -3,7 +3,7 @@
 #include <type_traits>
 
 #include "core/device/cpu/kernels.h"
-#include "core/program/reference/dispatch.h"
+#include "core/ir/reference/dispatch.h"
 #include "hwy/contrib/sort/vqsort.h"
 
 namespace berth::cpu {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/device/cpu/simd/block_copy.h"
-#include "core/program/primitive.h"
+#include "core/ir/primitive.h"
 
 namespace berth::cpu {
 

@@ -33,14 +33,14 @@ void PrefetchNextTile(TileProgram::Stream stream, const uintptr_t* bases, int64_
 
 }  // namespace
 
-void TileProgram::Begin(void* const* operands, int count, Frame& frame) const {
-  frame.bases[kScratch] = reinterpret_cast<uintptr_t>(frame.scratch);
-  for (int i = 0; i < count; ++i) frame.operands()[i] = reinterpret_cast<uintptr_t>(operands[i]);
-  frame.operands()[count] = 0;  // The index, if there is one.
-  frame.loaded_rows = frame.loaded_columns = 0;
+void TileProgram::Begin(void* const* operands, int count, Scratchpad& pad) const {
+  pad.bases[kScratch] = reinterpret_cast<uintptr_t>(pad.scratch);
+  for (int i = 0; i < count; ++i) pad.operands()[i] = reinterpret_cast<uintptr_t>(operands[i]);
+  pad.operands()[count] = 0;  // The index, if there is one.
+  pad.loaded_rows = pad.loaded_columns = 0;
 
   constexpr int kWords = kMaxVectorBytes / sizeof(uint64_t);
-  auto* const words = reinterpret_cast<uint64_t*>(frame.scratch);
+  auto* const words = reinterpret_cast<uint64_t*>(pad.scratch);
   uint64_t* next = words;
   for (const Uniform& uniform : uniforms) {
     uint64_t word = uniform.word;
@@ -54,26 +54,26 @@ void TileProgram::Begin(void* const* operands, int count, Frame& frame) const {
   }
 }
 
-void TileProgram::RunTile(int64_t rows, int64_t columns, Frame& frame) const {
-  const bool same_shape = rows == frame.loaded_rows && columns == frame.loaded_columns;
-  frame.loaded_rows = rows;
-  frame.loaded_columns = columns;
-  uintptr_t* loaded = frame.loaded;
+void TileProgram::RunTile(int64_t rows, int64_t columns, Scratchpad& pad) const {
+  const bool same_shape = rows == pad.loaded_rows && columns == pad.loaded_columns;
+  pad.loaded_rows = rows;
+  pad.loaded_columns = columns;
+  uintptr_t* loaded = pad.loaded;
   for (const Transfer& load : loads) {
-    const Block source = OperandBlock(load, frame.bases);
+    const Block source = OperandBlock(load, pad.bases);
     if (!same_shape || *loaded != source.address) {
-      load.copy(FlatBlock(load.flat, frame.bases, columns), source, rows, columns);
+      load.copy(FlatBlock(load.flat, pad.bases, columns), source, rows, columns);
     }
     *loaded++ = source.address;
   }
   const int64_t count = rows * columns;
   auto stream = streams.begin();
   for (const Step& step : steps) {
-    if (stream != streams.end()) PrefetchNextTile(*stream++, frame.bases, count);
-    step.function(step, frame.bases, count);
+    if (stream != streams.end()) PrefetchNextTile(*stream++, pad.bases, count);
+    step.function(step, pad.bases, count);
   }
   for (const Transfer& store : stores) {
-    store.copy(OperandBlock(store, frame.bases), FlatBlock(store.flat, frame.bases, columns), rows,
+    store.copy(OperandBlock(store, pad.bases), FlatBlock(store.flat, pad.bases, columns), rows,
                columns);
   }
 }

@@ -19,11 +19,11 @@ struct TileProgram {
   static constexpr int kUniformBytes = kMaxMapTerms * kMaxVectorBytes;
   static constexpr int kRegisterBytes = 40 << 10;
 
-  // The number of the base that Places in the frame's scratch use. Operand i has base i + 1.
+  // The number of the base that Places in a Scratchpad use. Operand i has base i + 1.
   static constexpr uint8_t kScratch = 0;
 
   // One thread's state.
-  struct Frame {
+  struct Scratchpad {
     alignas(kMaxVectorBytes) std::byte scratch[kUniformBytes + kRegisterBytes];
     uintptr_t bases[TileGrid::kMaxOperands + 1];
 
@@ -72,10 +72,10 @@ struct TileProgram {
   // For one element, in the units of kTaskWork.
   int64_t work = 0;
 
-  // Points the frame at the first element of `count` operands, and computes the uniforms.
-  void Begin(void* const* operands, int count, Frame& frame) const;
+  // Points the pad at the first element of `count` operands, and computes the uniforms.
+  void Begin(void* const* operands, int count, Scratchpad& pad) const;
 
-  void RunTile(int64_t rows, int64_t columns, Frame& frame) const;
+  void RunTile(int64_t rows, int64_t columns, Scratchpad& pad) const;
 };
 
 }  // namespace berth::cpu

@@ -23,6 +23,9 @@ berth_library(
     deps = [
         "//core/device:plugin",
         "//core/device/conformance:trial",
+        "//core/device/cuda/driver",
+        "//core/device/cuda/jit",
+        "//core/device/cuda/jit:disk_cache",
         "//core/device/cuda/primitives",
     ],
     alwayslink = True,
@@ -66,7 +69,10 @@ berth_test(
     ],
     deps = [
         ":cuda_device",
+        "//core/base:units",
         "//core/device/conformance:trial",
+        "//core/device/cuda/driver",
+        "//core/device/cuda/jit",
         "//core/device/cuda/simulator",
     ],
 )

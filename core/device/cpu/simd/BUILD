@@ -12,7 +12,9 @@ cc_library(
     ),
     textual_hdrs = glob(["*-inl.h"]) + SOURCES,
     deps = [
-        "//core/program/reference",
+        "//core/ir:primitive",
+        "//core/ir/kernel_math",
+        "//core/ir/reference",
         "@conda//:highway",
     ],
 )

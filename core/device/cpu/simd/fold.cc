@@ -1,6 +1,6 @@
 #include "core/device/cpu/simd/fold.h"
 
-#include "core/program/kernel_math/scalar_math.h"
+#include "core/ir/kernel_math/scalar_math.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/program/primitive.h"
+#include "core/ir/primitive.h"
 
 namespace berth::cpu {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/program/reference/window_geometry.h"
+#include "core/ir/reference/window_geometry.h"
 
 namespace berth::cpu {
 

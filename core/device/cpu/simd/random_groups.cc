@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/program/reference/dispatch.h"
+#include "core/ir/reference/dispatch.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "core/program/kernel_math/philox.h"
-#include "core/program/primitive.h"
+#include "core/ir/kernel_math/philox.h"
+#include "core/ir/primitive.h"
 
 namespace berth::cpu {
 

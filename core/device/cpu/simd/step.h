@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include "core/program/expression.h"
-#include "core/program/reference/scalar_function.h"
+#include "core/ir/expression.h"
+#include "core/ir/reference/scalar_function.h"
 
 namespace berth::cpu {
 

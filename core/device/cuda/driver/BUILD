@@ -42,9 +42,14 @@ berth_library(
     deps = [
         ":device_code",
         "//core/base:lru_cache",
+        "//core/base:mutex",
+        "//core/base:status",
         "//core/base:units",
         "//core/device",
         "//core/device/cuda/kernels:parameters",
+        "//core/ir:primitive",
+        "//core/memory:device_memory",
+        "//core/tensor",
     ],
 )
 

@@ -193,13 +193,13 @@ absl::StatusOr<std::unique_ptr<Dnn>> Dnn::Create(const Stream& stream) {
 
 absl::StatusOr<std::unique_ptr<ConvolutionPlan>> Dnn::Plan(const ConvolutionProblem& problem,
                                                            int alignment) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(stream_.MakeCurrent());
   return PlanConvolution(handle_.get(), problem, alignment);
 }
 
 absl::Status Dnn::Run(const ConvolutionPlan& plan, void* x, void* w, void* y, void* workspace) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(stream_.MakeCurrent());
   const std::array<void*, 3> addresses = {x, w, y};
   Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <variant>
 
+#include "core/base/mutex.h"
 #include "core/device/cuda/driver/dnn_descriptor.h"
 #include "core/device/cuda/driver/stream.h"
-#include "core/program/primitive.h"
+#include "core/ir/primitive.h"
 
 namespace berth::cuda {
 
@@ -70,8 +70,8 @@ class Dnn {
 
  private:
   const Stream& stream_;
-  std::mutex mutex_;  // A handle serves one thread at a time.
-  Owned<cudnnHandle_t, cudnnDestroy> handle_;
+  Mutex mutex_;  // A handle serves one thread at a time.
+  Owned<cudnnHandle_t, cudnnDestroy> handle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth::cuda

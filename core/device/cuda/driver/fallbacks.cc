@@ -35,19 +35,19 @@ absl::StatusOr<std::unique_ptr<Fallbacks>> Fallbacks::FromEnvironment(Log log) {
 }
 
 void Fallbacks::Note(Facility facility, Cause cause, std::string_view subject) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   Fallback& noted = noted_[{facility, cause}];
   if (noted.count++ > 0) return;
   noted.facility = kFacilityNames[static_cast<size_t>(facility)];
   noted.reason = kCauseNames[static_cast<size_t>(cause)];
   noted.first = subject;
   const std::string line = noted.ToString();
-  lock.unlock();
+  lock.Unlock();
   if (log_) log_(line);
 }
 
 std::vector<Fallback> Fallbacks::List() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Fallback> list;
   list.reserve(noted_.size());
   for (const auto& [key, noted] : noted_) list.push_back(noted);

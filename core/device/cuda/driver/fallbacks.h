@@ -4,11 +4,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/device/device.h"
 
 namespace berth::cuda {
@@ -43,8 +43,8 @@ class Fallbacks {
  private:
   Log log_;
   std::bitset<4> disabled_;
-  mutable std::mutex mutex_;
-  std::map<std::pair<Facility, Cause>, Fallback> noted_;
+  mutable Mutex mutex_;
+  std::map<std::pair<Facility, Cause>, Fallback> noted_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth::cuda

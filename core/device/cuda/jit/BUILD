@@ -28,8 +28,13 @@ berth_library(
     deps = [
         ":disk_cache",
         "//core/base:host_limits",
+        "//core/base:mutex",
+        "//core/base:status",
         "//core/device/cuda/driver",
+        "//core/device/cuda/driver:device_code",
+        "//core/device/cuda/kernels:parameters",
         "//core/device/cuda/kernels:text",
+        "//core/ir:primitive",
         "@conda//:nvrtc",
     ],
 )

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/base/host_limits.h"
+#include "core/base/mutex.h"
 #include "core/device/cuda/driver/device_code.h"
 #include "core/device/cuda/jit/source.h"
 #include "core/device/cuda/kernels/parameters.h"
@@ -29,7 +30,7 @@ class Module {
 
   // A failure is not remembered: memory may be free again next time.
   absl::StatusOr<cudaLibrary_t> Load() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (library_ != nullptr) return library_.get();
     const std::string text = ExpandIncludes(source_);
     BERTH_ASSIGN_OR_RETURN(image_, Image(text));
@@ -51,9 +52,9 @@ class Module {
 
   const ModuleCache& cache_;
   const std::string source_;
-  std::mutex mutex_;
-  std::string image_;  // Kept, since the driver loads lazily.
-  Owned<cudaLibrary_t, cudaLibraryUnload> library_;
+  Mutex mutex_;
+  std::string image_ ABSL_GUARDED_BY(mutex_);  // Kept, since the driver loads lazily.
+  Owned<cudaLibrary_t, cudaLibraryUnload> library_ ABSL_GUARDED_BY(mutex_);
 };
 
 Grid Grid::Of(int64_t threads) {
@@ -86,7 +87,7 @@ ModuleCache::ModuleCache(const Stream& stream, Compiler compiler)
 
 ModuleCache::~ModuleCache() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closing_ = true;
   }
   changed_.notify_all();
@@ -94,7 +95,7 @@ ModuleCache::~ModuleCache() {
 }
 
 std::shared_ptr<Module> ModuleCache::Get(const std::string& source) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = modules_.find(source); found != modules_.end()) return found->second;
   if (modules_.size() >= kKeptModules) {
     std::erase_if(modules_, [](const auto& entry) { return entry.second.use_count() == 1; });
@@ -109,12 +110,13 @@ std::shared_ptr<Module> ModuleCache::Get(const std::string& source) {
 
 void ModuleCache::LoadInBackground() {
   while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return closing_ || !queue_.empty(); });
+    MutexLock lock(mutex_);
+    changed_.wait(
+        lock, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return closing_ || !queue_.empty(); });
     if (closing_) return;
     const std::shared_ptr<Module> module = queue_.front().lock();
     queue_.pop_front();
-    lock.unlock();
+    lock.Unlock();
     if (module != nullptr) module->Load().IgnoreError();  // The first launch tries again.
   }
 }

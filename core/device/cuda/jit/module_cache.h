@@ -4,12 +4,12 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <type_traits>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/device/cuda/driver/stream.h"
 #include "core/device/cuda/jit/compiler.h"
 #include "core/device/cuda/jit/disk_cache.h"
@@ -73,12 +73,12 @@ class ModuleCache {
   const Compiler compiler_;
   const DiskCache disk_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::map<std::string, std::shared_ptr<Module>> modules_;
-  std::deque<std::weak_ptr<Module>> queue_;
+  std::map<std::string, std::shared_ptr<Module>> modules_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::weak_ptr<Module>> queue_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::thread> workers_;
-  bool closing_ = false;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace berth::cuda

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/program/primitive.h"
+#include "core/ir/primitive.h"
 
 namespace berth::cuda {
 

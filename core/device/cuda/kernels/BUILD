@@ -11,8 +11,8 @@ embedded_text(
     name = "text",
     srcs = glob(["*.cuh"]) + [
         "parameters.h",
-        "//core/program/kernel_math:philox.h",
-        "//core/program/kernel_math:scalar_math.h",
+        "//core/ir/kernel_math:philox.h",
+        "//core/ir/kernel_math:scalar_math.h",
         "//core/tensor:half.h",
     ],
 )

@@ -3,7 +3,7 @@
 // Needs: T, and the macro BERTH_DISTRIBUTION, which names a distribution of philox.h.
 
 #include "core/device/cuda/kernels/packet.cuh"
-#include "core/program/kernel_math/philox.h"
+#include "core/ir/kernel_math/philox.h"
 
 namespace berth::cuda {
 

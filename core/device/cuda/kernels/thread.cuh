@@ -6,7 +6,7 @@
 // defines kernels opens with the names that the host must declare before it: see jit/source.h.
 
 #include "core/device/cuda/kernels/parameters.h"
-#include "core/program/kernel_math/scalar_math.h"
+#include "core/ir/kernel_math/scalar_math.h"
 
 #define BERTH_KERNEL extern "C" __global__ void __launch_bounds__(kMaxBlockThreads)
 

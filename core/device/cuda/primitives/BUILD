@@ -32,11 +32,16 @@ berth_library(
         "prepare.h",
     ],
     deps = [
+        "//core/base:units",
+        "//core/device",
         "//core/device:widened",
         "//core/device/cuda/driver",
+        "//core/device/cuda/driver:device_code",
         "//core/device/cuda/jit",
-        "//core/program/kernel_math",
-        "//core/program/reference",
+        "//core/device/cuda/kernels:parameters",
+        "//core/ir/kernel_math",
+        "//core/ir/reference",
+        "//core/tensor",
     ],
 )
 
@@ -45,6 +50,7 @@ berth_test(
     srcs = ["convolution_test.cc"],
     deps = [
         ":primitives",
+        "//core/base:units",
         "//core/device/cuda/driver:nvidia",
     ],
 )

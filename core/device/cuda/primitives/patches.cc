@@ -3,7 +3,7 @@
 #include "core/base/units.h"
 #include "core/device/cuda/primitives/compose.h"
 #include "core/device/cuda/primitives/windows.h"
-#include "core/program/reference/window_geometry.h"
+#include "core/ir/reference/window_geometry.h"
 
 namespace berth::cuda {
 namespace {

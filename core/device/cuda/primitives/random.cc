@@ -4,7 +4,7 @@
 #include "core/device/cuda/jit/source.h"
 #include "core/device/cuda/kernels/parameters.h"
 #include "core/device/cuda/primitives/compose.h"
-#include "core/program/kernel_math/philox.h"
+#include "core/ir/kernel_math/philox.h"
 
 namespace berth::cuda {
 

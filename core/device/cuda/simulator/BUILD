@@ -60,11 +60,13 @@ berth_library(
     deps = [
         ":grid_runner",
         ":prelude",
+        "//core/base:status",
         "//core/device/cuda/driver:device_code",
         "//core/device/cuda/jit:disk_cache",
         "//core/device/cuda/kernels:parameters",
+        "//core/ir/reference",
         "//core/memory:host_memory",
-        "//core/program/reference",
+        "//core/tensor",
     ],
     alwayslink = True,
 )
@@ -79,6 +81,7 @@ berth_test(
     srcs = ["simulator_test.cc"],
     deps = [
         ":simulator",
+        "//core/device/cuda/driver",
         "//core/device/cuda/jit",
     ],
 )

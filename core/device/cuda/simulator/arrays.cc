@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/program/reference/dispatch.h"
+#include "core/ir/reference/dispatch.h"
 
 namespace berth::cuda::simulator {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "core/device/cuda/simulator/arrays.h"
 #include "core/device/cuda/simulator/dnn_node.h"
-#include "core/program/reference/window_geometry.h"
+#include "core/ir/reference/window_geometry.h"
 
 namespace berth::cuda::simulator {
 namespace {

@@ -1,0 +1,52 @@
+#include <map>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "core/frontends/tensorflow/check/checks.h"
+
+namespace berth {
+namespace {
+
+bool CallsPython(std::string_view op) {
+  return op == "PyFunc" || op == "PyFuncStateless" || op == "EagerPyFunc" ||
+         op == "GeneratorDataset";
+}
+
+}  // namespace
+
+std::vector<Diagnosis> CheckOps(const StepToCheck& step) {
+  std::map<std::string_view, std::vector<Diagnosis::Node>> users;
+  for (const StepNode& node : step.schedule.graph.nodes) {
+    if (node.role == OpRole::kUnsupported) users[node.op].push_back(node.Identify());
+  }
+
+  Diagnosis missing{.kind = Diagnosis::Kind::kUnsupportedOp,
+                    .code = absl::StatusCode::kUnimplemented,
+                    .message = "The step needs ops that Berth does not have:",
+                    .fix = "`berth ops` lists the ops that it has."};
+  std::vector<Diagnosis> faults;
+  for (const auto& [op, nodes] : users) {
+    if (CallsPython(op)) {
+      faults.push_back({.kind = missing.kind,
+                        .code = missing.code,
+                        .message = absl::StrCat(
+                            op,
+                            " cannot run on a server: it calls Python code that lives in the "
+                            "client's process. The step needs it for ",
+                            ListNames(nodes), "."),
+                        .nodes = nodes,
+                        .facts = {{"op", std::string(op)}},
+                        .fix = "Call that code in the client and feed its result, or write it with "
+                               "TensorFlow ops."});
+      continue;
+    }
+    absl::StrAppend(&missing.message, "\n  ", op, ", for \"", nodes[0].name, "\"",
+                    nodes.size() > 1 ? absl::StrCat(" and ", nodes.size() - 1, " more") : "");
+    missing.nodes.push_back(nodes[0]);
+    missing.facts.emplace_back("op", op);
+  }
+  if (!missing.nodes.empty()) faults.push_back(std::move(missing));
+  return faults;
+}
+
+}  // namespace berth

@@ -1,0 +1,55 @@
+load("//bazel:cc.bzl", "berth_library", "berth_test")
+
+package(default_visibility = ["//bazel:from_frontends"])
+
+cc_library(
+    name = "coding",
+    hdrs = [
+        "coding.h",
+        "index.h",
+    ],
+    deps = [
+        "//core/io:storage",
+        "//proto/tensorflow:bundle",
+        "@conda//:crc32c",
+    ],
+)
+
+berth_library(
+    name = "checkpoint",
+    srcs = [
+        "index.cc",
+        "reader.cc",
+        "slice.cc",
+        "tensor_data.cc",
+        "tensor_data.h",
+        "writer.cc",
+    ],
+    hdrs = [
+        "reader.h",
+        "slice.h",
+        "writer.h",
+    ],
+    deps = [
+        ":coding",
+        "//core/base:status",
+        "//core/base:units",
+        "//core/io:storage",
+        "//core/tensor",
+        "//core/tensor:tensor_proto",
+        "//proto/tensorflow:bundle",
+        "@conda//:leveldb",
+    ],
+)
+
+berth_test(
+    name = "checkpoint_test",
+    srcs = ["checkpoint_test.cc"],
+    data = glob(["testdata/model.*"]),
+    deps = [
+        ":checkpoint",
+        ":coding",
+        "//core/base:status",
+        "//core/io:scratch_storage",
+    ],
+)

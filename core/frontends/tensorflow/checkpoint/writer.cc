@@ -1,0 +1,163 @@
+#include "core/frontends/tensorflow/checkpoint/writer.h"
+
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/frontends/tensorflow/checkpoint/index.h"
+#include "core/frontends/tensorflow/checkpoint/slice.h"
+#include "core/frontends/tensorflow/checkpoint/tensor_data.h"
+#include "core/tensor/tensor_proto.h"
+
+namespace berth {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+// An index file that is on the disk, and takes effect when it is committed.
+absl::StatusOr<OutputFile> StageIndex(const Storage& storage, const std::string& prefix,
+                                      const CheckpointIndex& index) {
+  BERTH_ASSIGN_OR_RETURN(OutputFile file, storage.CreateFile(IndexPath(prefix)));
+  BERTH_RETURN_IF_ERROR(file.Append(index.Encode()));
+  BERTH_RETURN_IF_ERROR(file.Sync());
+  return file;
+}
+
+void RemoveShards(const Storage& storage, const std::string& prefix, int shard_count) {
+  for (int shard = 0; shard < shard_count; ++shard) {
+    storage.Remove(ShardPath(prefix, shard, shard_count)).IgnoreError();
+  }
+}
+
+// Puts the new checkpoint in place under the names of one that has one more shard, which nothing
+// refers to. Returns false, with nothing changed, on a file system without hard links.
+absl::StatusOr<bool> PublishUnderOtherNames(const Storage& storage, const std::string& prefix,
+                                            CheckpointIndex index, const Paths& shards) {
+  ++index.shard_count;
+  BERTH_ASSIGN_OR_RETURN(OutputFile staged, StageIndex(storage, prefix, index));
+  for (int shard = 0; shard < std::ssize(shards); ++shard) {
+    const absl::Status linked =
+        storage.HardLink(shards[shard], ShardPath(prefix, shard, index.shard_count));
+    if (linked.ok()) continue;
+    RemoveShards(storage, prefix, index.shard_count);
+    if (absl::IsPermissionDenied(linked) || absl::IsUnimplemented(linked)) return false;
+    return linked;
+  }
+  BERTH_RETURN_IF_ERROR(staged.Commit());
+  return true;
+}
+
+// Moves synced data files into place, and then their index. Where that would replace the files of
+// the checkpoint in force one by one, the new one first takes over under other names.
+absl::Status Publish(const Storage& storage, const std::string& prefix,
+                     const CheckpointIndex& index, const Paths& shards) {
+  BERTH_ASSIGN_OR_RETURN(OutputFile staged, StageIndex(storage, prefix, index));
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  const absl::StatusOr<CheckpointIndex> previous = CheckpointIndex::Read(storage, prefix);
+  int replaced_count = previous.ok() ? previous->shard_count : 0;
+  if (replaced_count == index.shard_count) {
+    BERTH_ASSIGN_OR_RETURN(const bool moved,
+                           PublishUnderOtherNames(storage, prefix, index, shards));
+    replaced_count = moved ? index.shard_count + 1 : 0;
+  }
+  for (int shard = 0; shard < index.shard_count; ++shard) {
+    BERTH_RETURN_IF_ERROR(
+        storage.Rename(shards[shard], ShardPath(prefix, shard, index.shard_count)));
+  }
+  BERTH_RETURN_IF_ERROR(staged.Commit());
+  RemoveShards(storage, prefix, replaced_count);
+  return absl::OkStatus();
+}
+
+tensorflow::BundleEntryProto EntryListing(const TensorSlice& slice, DType dtype) {
+  tensorflow::BundleEntryProto entry;
+  entry.set_dtype(DTypeToProto(dtype));
+  *entry.mutable_shape() = ShapeToProto(slice.whole_shape);
+  tensorflow::TensorSliceProto& box = *entry.add_slices();
+  for (size_t axis = 0; axis < slice.starts.size(); ++axis) {
+    tensorflow::TensorSliceProto::Extent& extent = *box.add_extent();
+    extent.set_start(slice.starts[axis]);
+    if (slice.lengths[axis] != TensorSlice::kWholeAxis) extent.set_length(slice.lengths[axis]);
+  }
+  return entry;
+}
+
+std::string_view DirectoryOf(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
+}  // namespace
+
+absl::StatusOr<CheckpointWriter> CheckpointWriter::Create(const Storage& storage,
+                                                          std::string prefix) {
+  storage.RemoveLeftoversBeside(prefix);
+  BERTH_ASSIGN_OR_RETURN(OutputFile data, storage.CreateFile(ShardPath(prefix, 0, 1)));
+  return CheckpointWriter(storage, std::move(prefix), std::move(data));
+}
+
+CheckpointWriter::CheckpointWriter(const Storage& storage, std::string prefix, OutputFile data)
+    : storage_(storage),
+      prefix_(std::move(prefix)),
+      data_(std::move(data)),
+      index_(std::make_unique<CheckpointIndex>()) {}
+
+CheckpointWriter::CheckpointWriter(CheckpointWriter&&) noexcept = default;
+CheckpointWriter::~CheckpointWriter() = default;
+
+absl::Status CheckpointWriter::Add(const std::string& name, std::string_view slice_text,
+                                   const HostTensor& tensor) {
+  BERTH_ASSIGN_OR_RETURN(const std::optional<TensorSlice> slice, TensorSlice::Parse(slice_text));
+  if (slice && slice->shape() != tensor.shape()) {
+    return InvalidArgument("\"", name, "\" is ", tensor.Describe(), ", but its slice \"",
+                           slice_text, "\" has shape ", ShapeString(slice->shape()));
+  }
+  const bool partial = slice && slice->whole_shape != tensor.shape();
+  if (partial) BERTH_RETURN_IF_ERROR(index_->Add(name, EntryListing(*slice, tensor.dtype())));
+  BERTH_ASSIGN_OR_RETURN(tensorflow::BundleEntryProto entry, WriteTensorData(tensor, data_));
+  entry.set_offset(data_bytes_);
+  data_bytes_ += entry.size();
+  return index_->Add(partial ? slice->Key(name) : name, std::move(entry));
+}
+
+absl::Status CheckpointWriter::Finish() {
+  BERTH_RETURN_IF_ERROR(data_.Sync());
+  return Publish(storage_, prefix_, *index_, {data_.temporary_path()});
+}
+
+absl::Status MergeCheckpoints(const Storage& storage, std::span<const std::string> parts,
+                              const std::string& prefix, MergeOptions options) {
+  CheckpointIndex merged;
+  Paths shards;
+  Paths found;
+  for (const std::string& part : parts) {
+    absl::StatusOr<CheckpointIndex> index = CheckpointIndex::Read(storage, part);
+    if (options.allow_missing_parts && absl::IsNotFound(index.status())) continue;
+    BERTH_RETURN_IF_ERROR(index.status());
+    for (auto& [key, entry] : index->entries) {
+      if (entry.slices().empty())
+        entry.set_shard_id(entry.shard_id() + static_cast<int>(shards.size()));
+      BERTH_RETURN_IF_ERROR(merged.Add(key, std::move(entry)));
+    }
+    for (int shard = 0; shard < index->shard_count; ++shard) {
+      shards.push_back(ShardPath(part, shard, index->shard_count));
+      BERTH_RETURN_IF_ERROR(storage.Open(shards.back()).status());
+    }
+    found.push_back(part);
+  }
+  if (found.empty()) return InvalidArgument("there is no checkpoint to merge into ", prefix);
+  merged.shard_count = static_cast<int>(shards.size());
+  BERTH_RETURN_IF_ERROR(Publish(storage, prefix, merged, shards));
+
+  // The checkpoint is whole by now, so what cannot be tidied away is no error.
+  storage.RemoveLeftoversBeside(prefix);
+  for (const std::string& part : found) {
+    if (part != prefix) storage.Remove(IndexPath(part)).IgnoreError();
+    if (options.delete_old_directories) {
+      storage.RemoveEmptyDirectory(DirectoryOf(part)).IgnoreError();
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace berth

@@ -1,0 +1,71 @@
+load("//bazel:cc.bzl", "berth_library")
+
+package(default_visibility = ["//bazel:from_frontends"])
+
+berth_library(
+    name = "signatures",
+    srcs = [
+        "attribute.cc",
+        "op_signature.cc",
+    ],
+    hdrs = [
+        "attribute.h",
+        "op_signature.h",
+        "signature.h",
+    ],
+    deps = [
+        "//core/base:status",
+        "//core/tensor",
+    ],
+)
+
+berth_library(
+    name = "graph",
+    srcs = [
+        "extract.cc",
+        "graph.cc",
+        "inliner.cc",
+        "inliner.h",
+        "nearest_names.cc",
+    ],
+    hdrs = [
+        "extract.h",
+        "graph.h",
+        "nearest_names.h",
+    ],
+    deps = [
+        ":schedule",
+        ":signatures",
+        "//core/base:host_budget",
+        "//core/base:status",
+        "//core/tensor:tensor_proto",
+        "//proto/tensorflow:graph",
+    ],
+)
+
+berth_library(
+    name = "schedule",
+    srcs = [
+        "aliases.cc",
+        "frames.cc",
+        "idioms.cc",
+        "ordering.cc",
+        "predicates.cc",
+        "schedule.cc",
+        "step_graph.cc",
+    ],
+    hdrs = [
+        "aliases.h",
+        "frames.h",
+        "idioms.h",
+        "ordering.h",
+        "predicates.h",
+        "schedule.h",
+        "step_graph.h",
+    ],
+    deps = [
+        ":signatures",
+        "//core/base:diagnosis",
+        "//core/base:status",
+    ],
+)

@@ -1,0 +1,49 @@
+#include "core/frontends/tensorflow/graph/attribute.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+
+namespace berth {
+namespace {
+
+// TensorFlow 2 gives this shared name to resources that are not to be shared.
+constexpr std::string_view kAnonymousName = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
+}  // namespace
+
+bool FunctionRef::operator==(const FunctionRef& other) const {
+  const Attributes none;
+  return name == other.name && (attributes == nullptr ? none : *attributes) ==
+                                   (other.attributes == nullptr ? none : *other.attributes);
+}
+
+bool Attribute::operator==(const Attribute& other) const {
+  const auto* real = std::get_if<float>(&value);
+  const auto* other_real = std::get_if<float>(&other.value);
+  if (real == nullptr || other_real == nullptr) return value == other.value;
+  return std::bit_cast<uint32_t>(*real) == std::bit_cast<uint32_t>(*other_real);
+}
+
+bool Attributes::operator==(const Attributes& other) const {
+  return entries_.size() == other.entries_.size() &&
+         std::ranges::all_of(entries_, [&](const Entry& entry) {
+           const Attribute* twin = other.Find(entry.first);
+           return twin != nullptr && *twin == entry.second;
+         });
+}
+
+std::string SharedName(std::string_view node, const Attributes& attributes) {
+  const auto* shared = attributes.Get<std::string>("shared_name");
+  const bool is_shared = shared != nullptr && !shared->empty() && *shared != kAnonymousName;
+  return is_shared ? *shared : std::string(node);
+}
+
+std::string ResourceKey(std::string_view node, const Attributes& attributes) {
+  const auto* found = attributes.Get<std::string>("container");
+  const std::string_view container = found == nullptr ? std::string_view() : *found;
+  return absl::StrCat(container.size(), ":", container, SharedName(node, attributes));
+}
+
+}  // namespace berth

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "absl/status/status.h"
+#include "core/base/host_budget.h"
+#include "core/frontends/tensorflow/graph/attribute.h"
+
+namespace tensorflow {
+class GraphDef;
+}  // namespace tensorflow
+
+namespace berth {
+
+// A node as the client wrote it. Nothing about it is checked until a step needs it.
+struct Node {
+  std::string name;
+  std::string op;
+  std::vector<std::string> inputs;
+  std::shared_ptr<const Attributes> attributes;  // Not null.
+
+  bool operator==(const Node& other) const {
+    return name == other.name && op == other.op && inputs == other.inputs &&
+           *attributes == *other.attributes;
+  }
+};
+
+struct Function {
+  std::vector<std::string> parameters;
+  std::vector<Node> nodes;
+  std::vector<std::string> result_names;
+  std::vector<std::string> results;  // The tensors that it returns under those names.
+
+  // The nodes that run on every call. Old clients name none, and then all stateful nodes do.
+  std::vector<std::string> effects;
+
+  bool operator==(const Function&) const = default;
+};
+
+// A tensor's name, split.
+struct TensorName {
+  std::string_view node;
+  int output = 0;
+
+  // From "node" or "node:index".
+  static TensorName Parse(std::string_view text);
+
+  bool operator==(const TensorName&) const = default;
+};
+
+// The nodes and functions of a session. It only grows, and nodes keep their addresses.
+class Graph {
+ public:
+  static constexpr int kMaxNodes = 2'000'000;
+
+  // Adds everything in `definition`, or nothing. A function that is already there must be the same.
+  // The graph is charged to the HostBudget that is current on the first call.
+  absl::Status Extend(const tensorflow::GraphDef& definition);
+
+  int size() const { return static_cast<int>(nodes_.size()); }
+  const Node& node(int index) const { return nodes_[index]; }
+  const std::deque<Node>& nodes() const { return nodes_; }
+
+  std::optional<int> IndexOf(std::string_view name) const;
+
+  // Null if there is none.
+  const Function* FindFunction(std::string_view name) const;
+
+ private:
+  std::optional<HostCharge> charge_;
+  std::deque<Node> nodes_;
+  absl::flat_hash_map<std::string_view, int> index_;
+  absl::node_hash_map<std::string, Function> functions_;
+};
+
+}  // namespace berth

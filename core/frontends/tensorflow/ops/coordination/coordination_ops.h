@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/frontends/tensorflow/ops/op_table.h"
+
+namespace berth {
+
+// State through which steps wait for each other: mutexes and gradient accumulators.
+void AddCoordinationOps(OpTable& ops);
+
+}  // namespace berth

@@ -1,0 +1,25 @@
+load("//bazel:cc.bzl", "berth_library")
+
+berth_library(
+    name = "data",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["data_ops.h"],
+    ),
+    hdrs = ["data_ops.h"],
+    visibility = ["//core/frontends/tensorflow/ops:__pkg__"],
+    deps = [
+        "//core/base:host_budget",
+        "//core/base:host_limits",
+        "//core/base:mutex",
+        "//core/frontends/tensorflow/ops:lowering",
+        "//core/frontends/tensorflow/ops/flow:objects",
+        "//core/frontends/tensorflow/ops/parsing",
+        "//core/frontends/tensorflow/resources/datasets",
+        "//core/frontends/tensorflow/resources/host",
+        "//core/frontends/tensorflow/resources/tables",
+    ],
+)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/frontends/tensorflow/ops/op_table.h"
+
+namespace berth {
+
+// Each is in the file of its name.
+void AddIteratorOps(OpTable& ops);
+void AddRaggedPackingOps(OpTable& ops);
+void AddSourceOps(OpTable& ops);
+void AddSparsePackingOps(OpTable& ops);
+void AddStageOps(OpTable& ops);
+
+// tf.data: datasets, iterators, and the packing of sparse and ragged tensors into their elements.
+inline void AddDataOps(OpTable& ops) {
+  AddIteratorOps(ops);
+  AddRaggedPackingOps(ops);
+  AddSourceOps(ops);
+  AddSparsePackingOps(ops);
+  AddStageOps(ops);
+}
+
+}  // namespace berth

@@ -1,0 +1,14 @@
+load("//bazel:cc.bzl", "berth_library")
+
+package(default_visibility = ["//core/frontends/tensorflow/ops:__subpackages__"])
+
+berth_library(
+    name = "strings",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//core/frontends/tensorflow/ops:lowering",
+        "//core/ir/builder",
+        "@conda//:re2",
+    ],
+)

@@ -1,0 +1,17 @@
+load("//bazel:cc.bzl", "berth_library")
+
+package(default_visibility = ["//core/frontends/tensorflow/ops:__subpackages__"])
+
+berth_library(
+    name = "tables",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//core/frontends/tensorflow/ops:lowering",
+        "//core/frontends/tensorflow/ops/parsing",
+        "//core/frontends/tensorflow/ops/strings",
+        "//core/frontends/tensorflow/resources/host",
+        "//core/frontends/tensorflow/resources/records",
+        "//core/frontends/tensorflow/resources/tables",
+    ],
+)

@@ -1,0 +1,58 @@
+#include "core/frontends/tensorflow/resources/datasets/generating.h"
+
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "core/frontends/tensorflow/resources/datasets/sources.h"
+#include "core/frontends/tensorflow/resources/host/random_words.h"
+#include "core/io/storage.h"
+
+namespace berth {
+namespace {
+
+class MatchCursor {
+ public:
+  explicit MatchCursor(HostTensor patterns) : patterns_(std::move(patterns)) {}
+
+  Pulled operator()(Pull& pull) {
+    while (next_path_ == paths_.size() && next_pattern_ < patterns_.elements()) {
+      BERTH_ASSIGN_OR_RETURN(const Storage* storage, pull.step().storage());
+      BERTH_RETURN_IF_ERROR(pull.step().Suspend([&]() -> absl::Status {
+        BERTH_RETURN_IF_ERROR(pull.step().CheckCancelled());
+        BERTH_ASSIGN_OR_RETURN(paths_,
+                               storage->Match(patterns_.values<std::string>()[next_pattern_++]));
+        next_path_ = 0;
+        return absl::OkStatus();
+      }));
+    }
+    const bool is_first = !std::exchange(has_answered_, true);
+    if (next_path_ < paths_.size()) return Element{HostTensor::Scalar(paths_[next_path_++])};
+    if (is_first) return NotFound("No file matches the patterns ", patterns_.Summarize(3));
+    return std::nullopt;
+  }
+
+ private:
+  HostTensor patterns_;
+  int64_t next_pattern_ = 0;
+  std::vector<std::string> paths_;
+  size_t next_path_ = 0;
+  bool has_answered_ = false;
+};
+
+}  // namespace
+
+Recipe FromFreshRandomWords(int64_t seed, int64_t seed2) {
+  const auto words = std::make_shared<RandomWords>(seed, seed2);
+  return {kInfiniteCardinality, [words, mutex = std::make_shared<std::mutex>()] {
+            const std::lock_guard lock(*mutex);
+            const uint32_t first = (*words)();
+            return FromRandomWords(first, (*words)()).start();
+          }};
+}
+
+Recipe FromMatchingFiles(HostTensor patterns) {
+  return {kUnknownCardinality, [patterns = std::move(patterns)] { return MatchCursor(patterns); }};
+}
+
+}  // namespace berth

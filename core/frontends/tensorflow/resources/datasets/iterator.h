@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/frontends/tensorflow/resources/datasets/dataset.h"
+#include "core/frontends/tensorflow/resources/host/waiting.h"
+#include "core/frontends/tensorflow/resources/initializable.h"
+
+namespace berth {
+
+// A pass over a dataset that steps share. Thread-safe: they take their elements one after another.
+class Iterator : public Initializable {
+ public:
+  // With a `factory` it is a one-shot iterator, which starts on that function's dataset by itself.
+  explicit Iterator(std::string name, std::optional<FunctionRef> factory = std::nullopt);
+
+  // A name that no other iterator has.
+  const std::string& handle() const { return handle_; }
+
+  // Starts anew.
+  absl::Status Initialize(StepServices& step, const Dataset& dataset);
+
+  Pulled Next(StepServices& step);
+
+  // Lets go of its dataset. REQUIRES: no step uses it.
+  void Abandon() { cursor_.reset(); }
+
+ private:
+  const std::string handle_;
+  const std::optional<FunctionRef> factory_;
+
+  OneAtATime turn_;
+  std::optional<Cursor> cursor_;
+  PassState pass_;
+};
+
+}  // namespace berth

@@ -1,0 +1,251 @@
+#include "core/frontends/tensorflow/resources/queues/queue.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/frontends/tensorflow/resources/host/batching.h"
+#include "core/frontends/tensorflow/resources/host/waiting.h"
+
+namespace berth {
+
+using Kind = QueueSpec::Kind;
+
+absl::Status QueueSpec::Validate() const {
+  if (types.empty()) return InvalidArgument("a queue needs at least one component");
+  if (shapes.size() != types.size() && (!shapes.empty() || kind == Kind::kPaddingFifo)) {
+    return InvalidArgument("Different number of component types. Types: ", types.size(),
+                           ", Shapes: ", shapes.size());
+  }
+  for (const DType type : types) {
+    if (!IsNumeric(type) && type != DType::kBool && type != DType::kString) {
+      return Unimplemented("a queue cannot hold values of type ", type);
+    }
+  }
+  for (const PartialShape& shape : shapes) {
+    if (kind == Kind::kPaddingFifo ? !shape.dims : !shape.IsComplete()) {
+      return InvalidArgument("the shape ", shape.ToString(), " is too vague: a queue needs all ",
+                             "sizes, or at least the rank if it is a PaddingFIFOQueue");
+    }
+  }
+  if (min_after_dequeue < 0 ||
+      (kind == Kind::kRandomShuffle && capacity >= 0 && min_after_dequeue >= capacity)) {
+    return InvalidArgument("min_after_dequeue ", min_after_dequeue, " must be >= 0 and < capacity ",
+                           capacity);
+  }
+  return absl::OkStatus();
+}
+
+// A step's place in a line. Made and destroyed under the queue's mutex.
+class Queue::Place {
+ public:
+  Place(Queue& queue, Line& line, int64_t count)
+      : queue_(queue), line_(line), entry_(line.insert(line.end(), count)) {
+    queue_.changed_.notify_all();
+  }
+  Place(const Place&) = delete;
+  Place& operator=(const Place&) = delete;
+  ~Place() {
+    line_.erase(entry_);
+    queue_.changed_.notify_all();
+  }
+
+  bool first() const { return entry_ == line_.begin(); }
+
+ private:
+  Queue& queue_;
+  Line& line_;
+  Line::iterator entry_;
+};
+
+Queue::Queue(std::string name, QueueSpec spec)
+    : Resource(std::move(name)),
+      spec_(std::move(spec)),
+      charge_(Title(), "Give it a smaller capacity."),
+      random_(spec_.seed, spec_.seed2) {}
+
+std::string Queue::Title() const {
+  constexpr std::array kNames = {"FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue",
+                                 "PriorityQueue"};
+  return absl::StrCat(kNames[static_cast<int>(spec_.kind)], " '", name(), "'");
+}
+
+int64_t Queue::LimitedBytes(const Tuple& tuple) const {
+  int64_t bytes = 0;
+  if (spec_.memory_limit == 0) return bytes;
+  for (const HostTensor& tensor : tuple) {
+    bytes += tensor.bytes();
+    if (tensor.dtype() != DType::kString) continue;
+    for (const std::string& text : tensor.values<std::string>()) bytes += std::ssize(text);
+  }
+  return bytes;
+}
+
+absl::Status Queue::CheckTuple(const Tuple& tuple) const {
+  if (tuple.size() != spec_.types.size()) {
+    return InvalidArgument("Wrong number of components in tuple. ", Title(), " expects ",
+                           spec_.types.size(), ", got ", tuple.size());
+  }
+  for (size_t i = 0; i < tuple.size(); ++i) {
+    if (tuple[i].dtype() != spec_.types[i]) {
+      return InvalidArgument("Type mismatch in tuple component ", i, ". ", Title(), " expects ",
+                             spec_.types[i], ", got ", tuple[i].dtype());
+    }
+    if (!spec_.shapes.empty() && !spec_.shapes[i].Admits(tuple[i].shape())) {
+      return InvalidArgument("Shape mismatch in tuple component ", i, ". ", Title(), " expects ",
+                             spec_.shapes[i].ToString(), ", got ", ShapeString(tuple[i].shape()));
+    }
+  }
+  if (spec_.kind == Kind::kPriority && tuple[0].rank() != 0) {
+    return InvalidArgument("Expected the priority element to be a scalar, but received shape: ",
+                           ShapeString(tuple[0].shape()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Queue::Enqueue(StepServices& step, Tuple tuple) {
+  return Put(step, 1, [&](int64_t) { return std::move(tuple); });
+}
+
+absl::Status Queue::EnqueueMany(StepServices& step, const Tuple& batch) {
+  if (batch.empty()) return CheckTuple(batch);
+  for (const HostTensor& component : batch) {
+    if (component.rank() == 0 || component.shape()[0] != batch[0].shape()[0]) {
+      return InvalidArgument("All input tensors must have the same size in the 0th dimension, but ",
+                             Title(), " got ", batch[0].Describe(), " and ", component.Describe());
+    }
+  }
+  return Put(step, batch[0].shape()[0], [&](int64_t row) {
+    Tuple tuple;
+    for (const HostTensor& component : batch) tuple.push_back(CopyOfRow(component, row));
+    return tuple;
+  });
+}
+
+absl::Status Queue::Put(StepServices& step, int64_t count,
+                        absl::FunctionRef<Tuple(int64_t)> tuple_at) {
+  MutexLock lock(mutex_);
+  if (closed_) return MakeError(absl::StatusCode::kCancelled, Title(), " is closed.");
+  const Place place(*this, enqueuers_, count);
+  for (int64_t i = 0; i < count; ++i) {
+    Tuple tuple = tuple_at(i);
+    BERTH_RETURN_IF_ERROR(CheckTuple(tuple));
+    const int64_t bytes = LimitedBytes(tuple);
+    if (bytes > spec_.memory_limit) {
+      return ResourceExhausted("Attempted to insert tensors with combined size of '", bytes,
+                               "' bytes into Staging Area with a memory limit of '",
+                               spec_.memory_limit, "'.");
+    }
+    BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      const bool has_room = (spec_.capacity < 0 || Unclaimed() < spec_.capacity) &&
+                            bytes_ + bytes <= spec_.memory_limit;
+      return enqueues_cancelled_ || (place.first() && has_room);
+    }));
+    if (enqueues_cancelled_) return absl::CancelledError("Enqueue operation was cancelled");
+    BERTH_RETURN_IF_ERROR(charge_.Add(KeptBytes(tuple)));
+    bytes_ += bytes;
+    Push(std::move(tuple));
+    changed_.notify_all();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Queue::Tuple> Queue::Dequeue(StepServices& step) {
+  return Take(step, 1, 1, /*as_batch=*/false);
+}
+
+absl::StatusOr<Queue::Tuple> Queue::DequeueMany(StepServices& step, int64_t count, bool or_fewer) {
+  if (spec_.shapes.empty()) {
+    return InvalidArgument(Title(), ": DequeueMany and DequeueUpTo require the components to ",
+                           "have specified shapes.");
+  }
+  if (count < 0) return InvalidArgument("DequeueManyOp requested ", count, " < 0 elements");
+  if (count == 0) return Batch({});
+  return Take(step, count, or_fewer ? 1 : count, /*as_batch=*/true);
+}
+
+absl::StatusOr<Queue::Tuple> Queue::Take(StepServices& step, int64_t count, int64_t least,
+                                         bool as_batch) {
+  MutexLock lock(mutex_);
+  const Place place(*this, dequeuers_, count);
+  BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const bool has_enough = std::ssize(tuples_) - spec_.min_after_dequeue >= count;
+    return place.first() && (has_enough || (closed_ && enqueuers_.empty()));
+  }));
+  if (std::ssize(tuples_) < least) {
+    return OutOfRange(Title(), " is closed and has insufficient elements (requested ", count,
+                      ", current size ", tuples_.size(), ")");
+  }
+  std::vector<Tuple> taken(std::min(count, std::ssize(tuples_)));
+  std::ranges::generate(taken, [&] { return Pop(); });
+  absl::StatusOr<Tuple> result = as_batch ? Batch(taken) : taken[0];
+  if (result.ok()) {
+    for (const Tuple& tuple : taken) {
+      charge_.Remove(KeptBytes(tuple));
+      bytes_ -= LimitedBytes(tuple);
+    }
+  } else {
+    tuples_.insert(tuples_.begin(), taken.begin(), taken.end());
+  }
+  return result;
+}
+
+absl::StatusOr<Queue::Tuple> Queue::Batch(const std::vector<Tuple>& tuples) const {
+  Tuple batch;
+  for (size_t i = 0; i < spec_.types.size(); ++i) {
+    std::vector<HostTensor> rows(tuples.size());
+    std::ranges::transform(tuples, rows.begin(), [i](const Tuple& tuple) { return tuple[i]; });
+    BERTH_ASSIGN_OR_RETURN(batch.emplace_back(), StackPadded(rows, *spec_.shapes[i].dims,
+                                                             HostTensor(spec_.types[i], {})));
+  }
+  return batch;
+}
+
+// What the first waiting dequeue has claimed takes no room, so a batch may exceed the capacity.
+int64_t Queue::Unclaimed() const {
+  const int64_t spare = std::max<int64_t>(std::ssize(tuples_) - spec_.min_after_dequeue, 0);
+  return std::ssize(tuples_) - (dequeuers_.empty() ? 0 : std::min(spare, dequeuers_.front()));
+}
+
+void Queue::Push(Tuple tuple) {
+  const auto priority = [](const Tuple& of) { return of[0].values<int64_t>()[0]; };
+  const auto position = spec_.kind == Kind::kPriority
+                            ? std::ranges::upper_bound(tuples_, priority(tuple), {}, priority)
+                            : tuples_.end();
+  tuples_.insert(position, std::move(tuple));
+}
+
+Queue::Tuple Queue::Pop() {
+  if (spec_.kind == Kind::kRandomShuffle) {
+    std::swap(tuples_[random_() % tuples_.size()], tuples_.back());
+    Tuple tuple = std::move(tuples_.back());
+    tuples_.pop_back();
+    return tuple;
+  }
+  Tuple tuple = std::move(tuples_.front());
+  tuples_.pop_front();
+  return tuple;
+}
+
+absl::Status Queue::Close(bool cancel_pending) {
+  const MutexLock lock(mutex_);
+  if (closed_ && !cancel_pending) {
+    return MakeError(absl::StatusCode::kCancelled, "Queue '", name(), "' is already closed.");
+  }
+  closed_ = true;
+  enqueues_cancelled_ = cancel_pending;
+  changed_.notify_all();
+  return absl::OkStatus();
+}
+
+bool Queue::closed() const {
+  const MutexLock lock(mutex_);
+  return closed_;
+}
+
+int64_t Queue::size() const {
+  const MutexLock lock(mutex_);
+  return Unclaimed();
+}
+
+}  // namespace berth

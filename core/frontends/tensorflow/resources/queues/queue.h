@@ -1,0 +1,92 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "core/base/host_budget.h"
+#include "core/base/mutex.h"
+#include "core/frontends/tensorflow/resources/host/random_words.h"
+#include "core/ir/host_call.h"
+#include "core/ir/resource.h"
+
+namespace berth {
+
+struct QueueSpec {
+  enum class Kind : uint8_t { kFifo, kPaddingFifo, kRandomShuffle, kPriority };
+
+  Kind kind = Kind::kFifo;
+  std::vector<DType> types = {};          // A priority queue's first is int64: least comes first.
+  std::vector<PartialShape> shapes = {};  // One for each type, or none.
+  int64_t capacity = -1;                  // Negative for no limit but that on host memory.
+  int64_t min_after_dequeue = 0;
+  int64_t seed = 0;
+  int64_t seed2 = 0;
+  int64_t memory_limit = 0;  // On the bytes of its tensors together. 0 is none.
+
+  absl::Status Validate() const;
+
+  bool operator==(const QueueSpec&) const = default;
+};
+
+// A queue of tuples of tensors. Steps that have to wait are suspended and served in the order in
+// which they came. A dequeue takes all that it asks for at once, so one that fails or is cancelled
+// takes nothing. Thread-safe.
+class Queue : public Resource {
+ public:
+  using Tuple = std::vector<HostTensor>;
+
+  // REQUIRES: the spec is valid.
+  Queue(std::string name, QueueSpec spec);
+
+  const QueueSpec& spec() const { return spec_; }
+
+  absl::Status Enqueue(StepServices& step, Tuple tuple);
+
+  // Enqueues each row of the tensors as room appears. Those that went in before a failure stay.
+  absl::Status EnqueueMany(StepServices& step, const Tuple& batch);
+
+  // OutOfRange once the queue is closed and has too few. With `or_fewer` it gives what is left.
+  absl::StatusOr<Tuple> Dequeue(StepServices& step);
+  absl::StatusOr<Tuple> DequeueMany(StepServices& step, int64_t count, bool or_fewer);
+
+  // Later enqueues fail. Those that wait go on, unless `cancel_pending`.
+  absl::Status Close(bool cancel_pending);
+
+  bool closed() const;
+  int64_t size() const;
+
+ private:
+  // The steps that wait on one side, each with the number of tuples that it wants.
+  using Line = std::list<int64_t>;
+  class Place;
+
+  std::string Title() const;
+  int64_t LimitedBytes(const Tuple& tuple) const;
+  absl::Status CheckTuple(const Tuple& tuple) const;
+  absl::Status Put(StepServices& step, int64_t count, absl::FunctionRef<Tuple(int64_t)> tuple_at);
+  absl::StatusOr<Tuple> Take(StepServices& step, int64_t count, int64_t least, bool as_batch);
+  absl::StatusOr<Tuple> Batch(const std::vector<Tuple>& tuples) const;
+
+  int64_t Unclaimed() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Push(Tuple tuple) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Tuple Pop() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const QueueSpec spec_;
+
+  mutable Mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Tuple> tuples_ ABSL_GUARDED_BY(mutex_);
+  int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Counted only under a memory limit.
+  Line enqueuers_ ABSL_GUARDED_BY(mutex_);
+  Line dequeuers_ ABSL_GUARDED_BY(mutex_);
+  HostCharge charge_ ABSL_GUARDED_BY(mutex_);
+  RandomWords random_ ABSL_GUARDED_BY(mutex_);
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  bool enqueues_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace berth

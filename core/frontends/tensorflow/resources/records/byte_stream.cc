@@ -1,0 +1,114 @@
+#include "core/frontends/tensorflow/resources/records/byte_stream.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "core/base/status.h"
+#include "core/io/storage.h"
+
+namespace berth {
+namespace {
+
+constexpr int64_t kBlockBytes = int64_t{256} << 10;
+
+}  // namespace
+
+class ByteStream::Inflater {
+ public:
+  explicit Inflater(Compression compression) {
+    constexpr int kGzipHeader = 16;
+    // Should this fail, so does the first inflate().
+    inflateInit2(&stream_, MAX_WBITS + (compression == Compression::kGzip ? kGzipHeader : 0));
+  }
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  ~Inflater() { inflateEnd(&stream_); }
+
+  // Gives 0 bytes only at the end. A file may hold several streams, one after another.
+  absl::StatusOr<int64_t> Read(InputFile& file, int64_t bytes, char* destination) {
+    stream_.next_out = reinterpret_cast<Bytef*>(destination);
+    stream_.avail_out = bytes;
+    while (stream_.avail_out == bytes) {
+      if (stream_.avail_in == 0) {
+        BERTH_ASSIGN_OR_RETURN(stream_.avail_in, file.Read(kBlockBytes, input_.data()));
+        stream_.next_in = reinterpret_cast<Bytef*>(input_.data());
+        if (stream_.avail_in == 0 && stream_.total_in == 0) break;
+      }
+      const int result = inflate(&stream_, Z_NO_FLUSH);
+      if (result == Z_STREAM_END) {
+        inflateReset(&stream_);
+      } else if (result != Z_OK) {
+        return MakeError(absl::StatusCode::kDataLoss, "cannot decompress ", file.path(), ": ",
+                         stream_.msg != nullptr ? stream_.msg : "it ends too soon",
+                         ". Is the compression type right?");
+      }
+    }
+    return bytes - stream_.avail_out;
+  }
+
+ private:
+  z_stream stream_ = {};
+  std::string input_ = std::string(kBlockBytes, '\0');
+};
+
+absl::StatusOr<Compression> CompressionNamed(std::string_view name) {
+  if (name.empty()) return Compression::kNone;
+  if (name == "ZLIB") return Compression::kZlib;
+  if (name == "GZIP") return Compression::kGzip;
+  return InvalidArgument("Unsupported compression_type '", absl::CEscape(name),
+                         "': use '', 'ZLIB' or 'GZIP'");
+}
+
+ByteStream::ByteStream(InputFile file, Compression compression) : file_(std::move(file)) {
+  if (compression != Compression::kNone) inflater_ = std::make_unique<Inflater>(compression);
+}
+
+ByteStream::ByteStream(ByteStream&&) noexcept = default;
+ByteStream::~ByteStream() = default;
+
+absl::StatusOr<ByteStream> ByteStream::Open(StepServices& step, const std::string& path,
+                                            Compression compression) {
+  std::optional<ByteStream> stream;
+  BERTH_RETURN_IF_ERROR(step.Suspend([&]() -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const Storage* storage, step.storage());
+    BERTH_ASSIGN_OR_RETURN(InputFile file, storage->Open(path));
+    return stream.emplace(ByteStream(std::move(file), compression)).AppendBlock();
+  }));
+  return *std::move(stream);
+}
+
+absl::Status ByteStream::AppendBlock() {
+  const size_t size = buffer_.size();
+  const int64_t wanted =
+      inflater_ != nullptr ? kBlockBytes : std::min(kBlockBytes, file_.size() + 1);
+  const int64_t growth = static_cast<int64_t>(size) + wanted - charge_.amount();
+  if (growth > 0) BERTH_RETURN_IF_ERROR(charge_.Add(growth));
+  buffer_.resize(size + wanted);
+  const absl::StatusOr<int64_t> read = inflater_ != nullptr
+                                           ? inflater_->Read(file_, wanted, &buffer_[size])
+                                           : file_.Read(wanted, &buffer_[size]);
+  buffer_.resize(size + read.value_or(0));
+  ended_ = read.ok() && (inflater_ != nullptr ? *read == 0 : *read < wanted);
+  return read.status();
+}
+
+absl::StatusOr<std::string_view> ByteStream::Peek(StepServices& step, size_t count) {
+  if (buffer_.size() - start_ < count && !ended_) {
+    dropped_ = position();
+    buffer_.erase(0, std::exchange(start_, 0));
+    BERTH_RETURN_IF_ERROR(step.Suspend([&] {
+      while (buffer_.size() < count && !ended_) {
+        BERTH_RETURN_IF_ERROR(step.CheckCancelled());
+        BERTH_RETURN_IF_ERROR(AppendBlock());
+      }
+      return absl::OkStatus();
+    }));
+  }
+  return std::string_view(buffer_).substr(start_);
+}
+
+}  // namespace berth

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/io/file.h"
+#include "core/ir/host_call.h"
+
+namespace berth {
+
+enum class Compression : uint8_t { kNone, kZlib, kGzip };
+
+// "", "ZLIB" or "GZIP".
+absl::StatusOr<Compression> CompressionNamed(std::string_view name);
+
+// The bytes of a file, decompressed, from first to last. The step is suspended while it opens and
+// reads the file, which happens a large block at a time.
+class ByteStream {
+ public:
+  static absl::StatusOr<ByteStream> Open(StepServices& step, const std::string& path,
+                                         Compression compression);
+
+  ByteStream(ByteStream&&) noexcept;
+  ~ByteStream();
+
+  const std::string& path() const { return file_.path(); }
+
+  // The next `count` bytes or more, without consuming them; fewer only at the end. The view lasts
+  // until the next Peek.
+  absl::StatusOr<std::string_view> Peek(StepServices& step, size_t count);
+
+  // REQUIRES: Peek has shown that many.
+  void Consume(size_t count) { start_ += count; }
+
+  // How many bytes have been consumed.
+  int64_t position() const { return dropped_ + static_cast<int64_t>(start_); }
+
+ private:
+  class Inflater;
+
+  ByteStream(InputFile file, Compression compression);
+
+  absl::Status AppendBlock();
+
+  InputFile file_;
+  std::unique_ptr<Inflater> inflater_;
+  std::string buffer_;
+  HostCharge charge_{"the buffer of a file", "Keep fewer files open, or use shorter records."};
+  size_t start_ = 0;
+  int64_t dropped_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace berth

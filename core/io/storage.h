@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "core/io/file.h"
+
+namespace berth {
+
+// The one door from a graph to the server's disk. Whatever lies outside its directories, by way of
+// ".." or of a symbolic link too, is refused with PermissionDenied and left untouched.
+//
+// A path is first resolved, and then opened name by name from its storage directory without
+// following links, so a link that appears in between leads nowhere. Directories are known by their
+// paths, so one that has been replaced is the new one. Thread-safe.
+class Storage {
+ public:
+  // The directories must exist. With none, every path is refused.
+  static absl::StatusOr<std::shared_ptr<const Storage>> Create(
+      const std::vector<std::string>& directories);
+
+  // For one person on loopback: the working directory (unless it is "/"), the home directory
+  // without its hidden entries, and the temporary directory.
+  static std::shared_ptr<const Storage> CreateDefault();
+
+  // A relative path starts at the first directory. In the result it starts at `start`, which is
+  // absolute, or else is refused with that error.
+  std::shared_ptr<const Storage> StartingAt(absl::StatusOr<std::string> start) const;
+
+  bool Allows(std::string_view path) const;
+
+  // Absolute, and free of links.
+  std::vector<std::string> directories() const;
+
+  absl::StatusOr<InputFile> Open(std::string_view path) const;
+
+  // Makes the missing directories above the file too.
+  absl::StatusOr<OutputFile> CreateFile(std::string_view path) const;
+
+  // Replaces the file in one step, and syncs it.
+  absl::Status WriteFile(std::string_view path, std::string_view contents) const;
+
+  // Makes the file, and the directories above it, if they are missing. Does not sync. If not all of
+  // the bytes can be written, none stays. REQUIRES: nobody else appends to the file meanwhile.
+  absl::Status AppendToFile(std::string_view path, std::string_view bytes) const;
+
+  // The paths, in order, that match a pattern with *, ? and [...]. Not finding any is no error.
+  absl::StatusOr<std::vector<std::string>> Match(std::string_view pattern) const;
+
+  // Both replace `to`, make the missing directories above it, and sync its directory. Only Rename()
+  // does so in one step.
+  absl::Status Rename(std::string_view from, std::string_view to) const;
+  absl::Status HardLink(std::string_view from, std::string_view to) const;
+
+  // Removes what killed writers of checkpoints and caches have left in the directory of `path`.
+  void RemoveLeftoversBeside(std::string_view path) const;
+
+  absl::Status Remove(std::string_view path) const;
+  absl::Status RemoveEmptyDirectory(std::string_view path) const;
+
+ private:
+  struct Root {
+    std::string path;
+    bool hides_dot_files = false;
+  };
+
+  // Reading follows a link in the last name of a path. The others act on the link itself.
+  enum class Intent : uint8_t { kRead, kChange, kCreate };
+
+  Storage() = default;
+
+  absl::Status AddRoot(const std::string& directory);
+  absl::StatusOr<FilePlace> Locate(std::string_view path, Intent intent) const;
+  absl::Status Refusal(std::string_view path) const;
+  std::vector<std::string> List(std::string_view directory) const;
+  absl::Status Unlink(std::string_view path, int flags) const;
+  bool Exists(std::string_view path) const;
+
+  std::vector<Root> roots_;
+  absl::StatusOr<std::string> start_ = std::string();  // Empty for the first directory.
+};
+
+}  // namespace berth

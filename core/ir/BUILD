@@ -1,0 +1,84 @@
+load("//bazel:cc.bzl", "berth_library")
+
+package(default_visibility = ["//bazel:from_ir"])
+
+berth_library(
+    name = "primitive",
+    srcs = [
+        "expression.cc",
+        "primitive.cc",
+    ],
+    hdrs = [
+        "expression.h",
+        "numbers.h",
+        "primitive.h",
+    ],
+    deps = [
+        "//core/tensor",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "datum",
+    hdrs = [
+        "datum.h",
+        "host_call.h",
+    ],
+    deps = [
+        "//core/tensor",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "resource",
+    hdrs = [
+        "resource.h",
+        "variable.h",
+    ],
+    deps = [
+        ":datum",
+        "//core/base:mutex",
+        "//core/base:status",
+    ],
+)
+
+berth_library(
+    name = "ir",
+    srcs = [
+        "module.cc",
+        "operand_rules.cc",
+        "verify.cc",
+    ],
+    hdrs = [
+        "module.h",
+        "operand_rules.h",
+        "verify.h",
+    ],
+    deps = [
+        ":datum",
+        ":primitive",
+        ":resource",
+        "//core/base:status",
+        "//core/tensor",
+    ],
+)
+
+cc_library(
+    name = "interpreter",
+    srcs = ["interpreter.cc"],
+    hdrs = ["interpreter.h"],
+    deps = [
+        ":ir",
+        "//core/base:status",
+        "//core/ir/reference",
+    ],
+)
+
+cc_library(
+    name = "fake_step",
+    testonly = True,
+    hdrs = ["fake_step.h"],
+    deps = ["//core/ir:datum"],
+)

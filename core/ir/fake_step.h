@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "core/ir/host_call.h"
+
+namespace berth {
+
+// A step for tests, with no device behind it.
+class FakeStep : public StepServices {
+ public:
+  using Function = std::function<absl::StatusOr<std::vector<Datum>>(std::vector<Datum>)>;
+
+  absl::Status CheckCancelled() override {
+    return cancelled ? absl::CancelledError("the step was cancelled") : absl::OkStatus();
+  }
+  absl::Status Suspend(absl::FunctionRef<absl::Status()> work) override {
+    suspended = true;
+    suspended.notify_all();
+    return work();
+  }
+  absl::Status Wait(absl::FunctionRef<absl::Status()> work) override { return Suspend(work); }
+  PassState* pass() override { return nullptr; }
+  const void* identity() const override { return this; }
+  absl::StatusOr<std::vector<Datum>> CallFunction(const std::any&, std::vector<Datum> arguments,
+                                                  PassState&) override {
+    return function(std::move(arguments));
+  }
+  absl::StatusOr<const Storage*> storage() override { return files; }
+  void Log(std::string_view) override {}
+  absl::StatusOr<HostTensor> ToHost(const Datum& datum) override {
+    return std::get<HostTensor>(datum);
+  }
+  absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum>, DType, const Shape&) override {
+    return absl::UnimplementedError("there is no device");
+  }
+  absl::StatusOr<DeviceTensor> Add(const Datum&, const Datum&) override {
+    return absl::UnimplementedError("there is no device");
+  }
+
+  std::atomic<bool> cancelled = false;
+  std::atomic<bool> suspended = false;  // At any time so far.
+  Function function;                    // Stands for every function of the library.
+  const Storage* files = nullptr;
+};
+
+}  // namespace berth

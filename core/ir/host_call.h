@@ -1,0 +1,89 @@
+#pragma once
+
+#include <any>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "core/ir/datum.h"
+
+namespace berth {
+
+class Storage;  // core/io/storage.h
+
+// What the nodes of a dataset's functions keep until its iterator starts anew, by any key of
+// theirs.
+using PassState = std::map<const void*, std::shared_ptr<Object>>;
+
+// What a running step does for its host instructions. Only for the thread that runs the step.
+class StepServices {
+ public:
+  virtual ~StepServices() = default;
+
+  // The error with which the step should stop, or OK. Long work and waits poll this.
+  virtual absl::Status CheckCancelled() = 0;
+
+  // Runs work on the host. If it takes long, other steps get the device meanwhile. Do not hold a
+  // lock across this call or the next.
+  virtual absl::Status Suspend(absl::FunctionRef<absl::Status()> work) = 0;
+
+  // The same for work that waits for another step, which also gets the session's variables.
+  virtual absl::Status Wait(absl::FunctionRef<absl::Status()> work) = 0;
+
+  // Runs a function of the front end, which alone knows what `function` holds. Arguments and
+  // results are host tensors and objects.
+  virtual absl::StatusOr<std::vector<Datum>> CallFunction(const std::any& function,
+                                                          std::vector<Datum> arguments,
+                                                          PassState& pass) = 0;
+
+  // Null unless this is such a call.
+  virtual PassState* pass() = 0;
+
+  // The same for all parts of one step, a partial run's too, and for no other that is alive.
+  virtual const void* identity() const = 0;
+
+  // Where file ops may go. An error if there is no such place.
+  virtual absl::StatusOr<const Storage*> storage() = 0;
+
+  // Writes one line to the server's log.
+  virtual void Log(std::string_view line) = 0;
+
+  // The tensor in `datum`, on the host.
+  virtual absl::StatusOr<HostTensor> ToHost(const Datum& datum) = 0;
+
+  // A tensor [rows.size(), row_shape...] on the device. A row that holds nothing becomes zeros.
+  // Fails unless the others are tensors of that type and shape.
+  virtual absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum> rows, DType dtype,
+                                             const Shape& row_shape) = 0;
+
+  // The sum, on the device, of two numeric tensors of one type and shape.
+  virtual absl::StatusOr<DeviceTensor> Add(const Datum& a, const Datum& b) = 0;
+};
+
+// One execution of a host instruction.
+struct HostCall {
+  // An argument that the program no longer needs has been moved here, so an object that has no
+  // other owner may be changed in place.
+  absl::Span<Datum> arguments;
+  absl::Span<Datum> results;
+  StepServices& step;
+
+  // REQUIRES: argument i was given as a tensor.
+  const HostTensor& tensor(size_t i) const { return *std::get_if<HostTensor>(&arguments[i]); }
+};
+
+using HostFunction = std::function<absl::Status(HostCall& call)>;
+
+// `function`, run through StepServices::Suspend.
+inline HostFunction Suspended(HostFunction function) {
+  return [function = std::move(function)](HostCall& call) {
+    return call.step.Suspend([&] { return function(call); });
+  };
+}
+
+}  // namespace berth
