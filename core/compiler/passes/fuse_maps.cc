@@ -149,13 +149,16 @@ class Fuser {
                                                                                            : -1;
   }
 
-  // Whether the producer at `from` can wait until now.
+  // Whether none of the operands of the operation at `from` has been replaced since.
+  bool HasCurrentOperands(int from) const {
+    return std::ranges::all_of(module_.operations[from].operands, [&](const Access& operand) {
+      return values_[operand.value].replacement <= from;
+    });
+  }
+
   bool CanSink(int from) const {
-    const Operation& producer = module_.operations[from];
-    const auto is_current = [&](const Access& x) { return values_[x.value].replacement <= from; };
     const auto is_unused = [&](const Access& x) { return values_[x.value].last_use <= from; };
-    return std::ranges::all_of(producer.operands, is_current) &&
-           std::ranges::all_of(producer.results, is_unused);
+    return HasCurrentOperands(from) && std::ranges::all_of(module_.operations[from].results, is_unused);
   }
 
   bool CanHoist(const Operation& consumer, int to) const {
@@ -184,7 +187,7 @@ class Fuser {
     const Operation& consumer = module_.operations[at];
     for (const Access& operand : consumer.operands) {
       const int from = ProducerOf(consumer, operand);
-      if (from < 0 || !IsReadOnceBy(consumer, operand.value) || !CanSink(from)) continue;
+      if (from < 0 || !IsReadOnceBy(consumer, operand.value) || !HasCurrentOperands(from)) continue;
       std::optional<Operation> fused = SpliceSlices(module_.operations[from], consumer);
       if (!fused || !IsWithinLimits(*fused)) continue;
       Replace(from, at, *std::move(fused), at);
