@@ -1,10 +1,12 @@
 #include "core/program/program.h"
 
-#include <limits>
+#include <algorithm>
+#include <optional>
 
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/ir/operand_rules.h"
 
 namespace berth {
 namespace {
@@ -55,14 +57,30 @@ std::string ViewString(const Program& program, const View& view) {
   return text;
 }
 
-// How far the axes with strides below `limit` lead from the first element.
-int64_t Span(const Layout& layout, int64_t limit = std::numeric_limits<int64_t>::max()) {
-  int64_t reach = 0;
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    const int64_t step = std::abs(layout.strides[axis]);
-    if (step < limit) reach += (layout.shape[axis] - 1) * step;
+// Where the elements of `view` lie within rows of `row` elements, as offsets of which the first is
+// less than `row`. Empty if a stride leads across rows without keeping its place in them.
+std::optional<Reach> ReachWithinRows(const View& view, int64_t row) {
+  int64_t first = view.offset;
+  int64_t width = 1;
+  for (int axis = 0; axis < view.layout.rank(); ++axis) {
+    const int64_t stride = view.layout.strides[axis];
+    const int64_t way = (view.layout.shape[axis] - 1) * stride;
+    if (way == 0 || stride % row == 0) continue;
+    if (std::abs(stride) > row) return std::nullopt;
+    first += std::min<int64_t>(way, 0);
+    width += std::abs(way);
   }
-  return reach;
+  first = (first % row + row) % row;
+  return Reach{first, first + width};
+}
+
+// Whether the two lie side by side in rows of `row` elements.
+bool AreApartInRows(const View& a, const View& b, int64_t row) {
+  std::optional<Reach> left = ReachWithinRows(a, row);
+  std::optional<Reach> right = ReachWithinRows(b, row);
+  if (!left || !right) return false;
+  if (right->begin < left->begin) std::swap(left, right);
+  return left->end <= right->begin && right->end <= left->begin + row;
 }
 
 }  // namespace
@@ -75,22 +93,16 @@ bool Coincide(const View& a, View b) {
 
 bool AreDisjoint(const View& a, const View& b) {
   if (a.buffer != b.buffer) return true;
-  if (a.layout != b.layout) return false;
-  const Layout& layout = a.layout;
-  const int64_t distance = std::abs(a.offset - b.offset);
-  if (distance > Span(layout)) return true;
-
-  // Otherwise they must lie side by side in rows that all start at multiples of one stride.
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    const int64_t row = std::abs(layout.strides[axis]);
-    const auto keeps_to_rows = [row](int64_t stride) {
-      return std::abs(stride) < row || stride % row == 0;
-    };
-    if (row == 0 || !std::ranges::all_of(layout.strides, keeps_to_rows)) continue;
-    const int64_t width = Span(layout, row);
-    if (distance % row > width && distance % row < row - width) return true;
-  }
-  return false;
+  if (SizeOf(a.layout.dtype) != SizeOf(b.layout.dtype)) return false;
+  if (a.layout.elements() == 0 || b.layout.elements() == 0) return true;
+  const Reach left = ReachOf(a.offset, a.layout);
+  const Reach right = ReachOf(b.offset, b.layout);
+  if (left.end <= right.begin || right.end <= left.begin) return true;
+  const auto parts_them = [&](int64_t row) {
+    return row != 0 && AreApartInRows(a, b, std::abs(row));
+  };
+  return std::ranges::any_of(a.layout.strides, parts_them) ||
+         std::ranges::any_of(b.layout.strides, parts_them);
 }
 
 std::string Program::ToString(const std::function<std::string(int32_t)>& name_of) const {

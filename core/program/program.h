@@ -47,7 +47,7 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-// True only if the views share no element. It tells apart buffers, and equal parts of one buffer.
+// True only if the views share no element. It tells apart buffers, and blocks of one buffer.
 bool AreDisjoint(const View& a, const View& b);
 
 // Whether the two views put each element at the same place in their buffers.
