@@ -20,7 +20,8 @@ std::string Assigned(std::string_view code) {
     %w = read @w : float32[2,2]
     %yes = constant {1} : bool[]
     %zero = constant {0} : int32[1]
-  )", code));
+  )",
+                                                                 code));
   EXPECT_EQ(module.status(), absl::OkStatus());
   const Program program = AssignBuffers(module.value_or(Module()), /*shares=*/true);
   EXPECT_EQ(Verify(program), absl::OkStatus());
@@ -39,16 +40,18 @@ TEST(AssignBuffers, AnUpdateWorksInPlace) {
 }
 
 TEST(AssignBuffers, ATransposeOrAProductDoesNot) {
-  EXPECT_EQ(Assigned(R"(
+  EXPECT_EQ(
+      Assigned(R"(
     %turned = map {Neg(in0)} %v[2,2]{1,2} : float32[2,2]
     write @v %turned
     %product = matmul %turned, %turned : float32[2,2]
     write @w %product)"),
-            "t2 = map Neg(in0) <- v0{1,2}\nv0 = copy <- t2\nt3 = matmul <- t2, t2\nv1 = copy <- t3\n");
+      "t2 = map Neg(in0) <- v0{1,2}\nv0 = copy <- t2\nt3 = matmul <- t2, t2\nv1 = copy <- t3\n");
 }
 
 TEST(AssignBuffers, ASwapCopiesOnce) {
-  EXPECT_EQ(Assigned("write @v %w\nwrite @w %v"), "t1 = copy <- v0\nv0 = copy <- v2\nv2 = copy <- t1\n");
+  EXPECT_EQ(Assigned("write @v %w\nwrite @w %v"),
+            "t1 = copy <- v0\nv0 = copy <- v2\nv2 = copy <- t1\n");
 }
 
 TEST(AssignBuffers, AVariableIsNotWrittenBeforeACheck) {
@@ -79,7 +82,8 @@ TEST(AssignBuffers, ANextValueWaitsForTheLastUseOfItsArgument) {
       break_unless %yes
       %next = map {Abs(in0)} %x : float32[2,2]
   )";
-  EXPECT_THAT(Assigned(start + "end_loop %next"), testing::EndsWith("t2 = map Abs(in0) <- t2\nend loop\n"));
+  EXPECT_THAT(Assigned(start + "end_loop %next"),
+              testing::EndsWith("t2 = map Abs(in0) <- t2\nend loop\n"));
   EXPECT_THAT(Assigned(start + "write @w %x\nend_loop %next"),
               testing::EndsWith("v1 = copy <- t2\n  t2 = copy <- t4\nend loop\n"));
 }

@@ -59,7 +59,9 @@ class StateForwarder {
   }
 
   void Append(Operation operation) {
-    if (operation.IsBarrier()) Flush();
+    // Writes that came after a download would make the step wait for the device a second time.
+    const auto* box = std::get_if<Box>(&operation.kind);
+    if (operation.IsBarrier() || (box != nullptr && box->to_host)) Flush();
     if (operation.IsControl() || operation.SharesVariables()) {
       known_ = {};
     } else if (operation.Is<FillVariable>() || operation.Is<BindVariable>()) {

@@ -158,7 +158,8 @@ class Fuser {
 
   bool CanSink(int from) const {
     const auto is_unused = [&](const Access& x) { return values_[x.value].last_use <= from; };
-    return HasCurrentOperands(from) && std::ranges::all_of(module_.operations[from].results, is_unused);
+    return HasCurrentOperands(from) &&
+           std::ranges::all_of(module_.operations[from].results, is_unused);
   }
 
   bool CanHoist(const Operation& consumer, int to) const {

@@ -119,7 +119,12 @@ class Mover {
     int64_t saved_bytes = 0;
     for (const Access& result : operation.results) {
       place = std::min(place, used_[result.value]);
-      if (dataflow_[result.value].variable >= 0) return at;
+      if (dataflow_[result.value].variable >= 0) {
+        // Only past the last barrier before its write can it go straight into the variable.
+        if (used_[result.value] < barrier_) return at;
+        const int64_t bytes = module_.values[result.value].bytes();
+        saved_bytes += bytes + std::min(bytes, kLeastSavedBytes);
+      }
       if (IsTemporary(result.value)) saved_bytes += BytesOf(result.value);
     }
     const absl::InlinedVector<ValueId, 8> operands = DistinctOperands(operation);

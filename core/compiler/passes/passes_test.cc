@@ -50,7 +50,8 @@ TEST(RemoveDeadCode, DropsWhatALoopCarriesForNothing) {
       break_unless %yes, %x, %y
       %unused = map {Neg(in0)} %y : float32[2,16]
     %x2, %y2 = end_loop %b[16,2], %unused : float32[16,2], float32[2,16]
-    write @a %x2)", R"(
+    write @a %x2)",
+                R"(
     %x = loop %a : float32[16,2]
       break_unless %yes, %x
     %x2 = end_loop %b[16,2] : float32[16,2]
@@ -72,7 +73,8 @@ TEST(ForwardState, PutsWritesOffAndForwardsThem) {
     write @a %x
     %again = read @a : float32[16,2]
     %y = map {Abs(in0)} %again[2,16] : float32[2,16]
-    write @b %y)", R"(
+    write @b %y)",
+                R"(
     %x = map {Neg(in0)} %a : float32[16,2]
     %y = map {Abs(in0)} %x[2,16] : float32[2,16]
     write @a %x
@@ -94,7 +96,8 @@ TEST(MergeDuplicates, MergesProductsButNotTheirKin) {
     %y = matmul %a, %b : float32[16,16]
     %z = matmul %a[16,2]{1,16}, %b : float32[16,16]
     write @v %y
-    write @w %z)", R"(
+    write @w %z)",
+                R"(
     %x = matmul %a, %b : float32[16,16]
     %z = matmul %a[16,2]{1,16}, %b : float32[16,16]
     write @v %x
@@ -118,7 +121,8 @@ TEST(SumProducts, ThinAddendsBecomeOneProductAndOthersAccumulate) {
     %z = matmul %v, %v : float32[16,16]
     %xy = map {Add(in0, in1)} %x, %y : float32[16,16]
     %sum = map {Add(in0, in1)} %xy, %z : float32[16,16]
-    write @v %sum)", R"(
+    write @v %sum)",
+                R"(
     %v = read @v : float32[16,16]
     %l0 = map {in0} %a[2,16]{1,2} : float32[2,16]
     %r0 = map {in0} %b : float32[2,16]
@@ -148,7 +152,8 @@ TEST(PlaceOnHost, AnArgumentLeavesWithItsNextValue) {
       %i2 = map {Neg(in0)} %i : int32[]
       %j2 = map {Neg(in0)} %j : int32[]
       %j3 = map {Add(in0, int32(in1))} %j2, %a[] : int32[]
-    end_loop %i2, %j3)", R"(
+    end_loop %i2, %j3)",
+                R"(
     %i, %j = loop %one, %one : host int32[], int32[]
       break_unless %yes
       %i2 = map {Neg(in0)} %i : host int32[]
@@ -162,7 +167,8 @@ TEST(FuseMaps, JoinsMapsAcrossATransposeAndIntoAReduction) {
     %x = map {Neg(in0)} %a : float32[16,2]
     %y = map {Mul(in0, in1)} %x[2,16]{1,2}, %b : float32[2,16]
     %sums = reduce {in0} %y : float32[2]
-    write @a %sums[16,2]{0,1})", R"(
+    write @a %sums[16,2]{0,1})",
+                R"(
     %sums = reduce {Mul(Neg(in0), in1)} %a[2,16]{1,2}, %b : float32[2]
     write @a %sums[16,2]{0,1})");
 }
@@ -192,7 +198,8 @@ constexpr std::string_view kAccumulation =
     "%next = matmul<accumulate=true> %t[256,32], %t[32,256], %total : float32[256,256]\n";
 
 std::string InLoop(std::string_view body) {
-  return absl::StrCat(kLoopStart, body, "\n%last = end_loop %next : float32[256,256]\nwrite @t %last");
+  return absl::StrCat(kLoopStart, body,
+                      "\n%last = end_loop %next : float32[256,256]\nwrite @t %last");
 }
 
 TEST(AccumulateProducts, AddsToATotalThatNothingElseReads) {
@@ -217,7 +224,8 @@ TEST(DeferProducts, KeepsATotalUpToDateIfTheLoopReadsIt) {
 TEST(NarrowProducts, ComputesOnlyWhatIsRead) {
   ExpectRewrite(NarrowProducts, R"(
     %x = matmul %a, %b : float32[16,16]
-    %y = map {Add(in0, in1)} %x[2,2]{16,1}+35, %x[2,2]{-16,-2}+88 : float32[2,2])", R"(
+    %y = map {Add(in0, in1)} %x[2,2]{16,1}+35, %x[2,2]{-16,-2}+88 : float32[2,2])",
+                R"(
     %x = matmul %a[4,2]+4, %b[2,6]{16,1}+3 : float32[4,6]
     %y = map {Add(in0, in1)} %x[2,2]{6,1}, %x[2,2]{-6,-2}+23 : float32[2,2])");
 }
@@ -225,7 +233,8 @@ TEST(NarrowProducts, ComputesOnlyWhatIsRead) {
 TEST(NarrowProducts, AnAccessThatWrapsAroundRowsNeedsAllColumns) {
   ExpectRewrite(NarrowProducts, R"(
     %x = matmul %a, %b : float32[16,16]
-    %y = map {Neg(in0)} %x[4]+30 : float32[4])", R"(
+    %y = map {Neg(in0)} %x[4]+30 : float32[4])",
+                R"(
     %x = matmul %a[2,2]+2, %b : float32[2,16]
     %y = map {Neg(in0)} %x[4]+14 : float32[4])");
 }
