@@ -18,6 +18,7 @@ berth_library(
     deps = [
         "//client/files:file",
         "//core/base:status",
+        "//core/base:unicode",
         "//core/rpc:address",
         "//core/rpc:grpc_settings",
         "//proto/berth/v1:service",

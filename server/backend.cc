@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/memory/heap.h"
+#include "core/reports/layout.h"
 #include "core/reports/report.h"
 #include "proto/berth/v1/api.pb.h"
 
@@ -161,7 +162,7 @@ v1::MemoryReport Backend::Report(const Grant& caller) const {
   if (role == Role::kMonitor) {
     for (v1::MemoryChunk& chunk : *report.mutable_chunks()) chunk.clear_name();
   }
-  return report;
+  return WithLayout(std::move(report));
 }
 
 int64_t Backend::RoomFor(const Grant& caller) const {

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/unicode.h"
 #include "core/base/units.h"
 #include "core/base/version.h"
 #include "core/memory/heap.h"
+#include "core/rpc/text_format.h"
 #include "core/tensor/tensor_proto.h"
 #include "proto/berth/v1/service.grpc.pb.h"
 #include "server/berth_steps.h"
@@ -19,6 +21,8 @@
 
 namespace berth {
 namespace {
+
+using ParseStream = grpc::ServerReaderWriter<v1::ParseGraphResponse, v1::ParseGraphRequest>;
 
 using Context = grpc::ServerContext;
 using RunStream = grpc::ServerReaderWriter<v1::RunResponse, v1::RunRequest>;
@@ -60,6 +64,10 @@ class BerthService final : public v1::Berth::Service {
                              v1::ExtendSessionResponse* response) override {
     WholeCall<v1::ExtendSessionRequest> request(*context, *reader);
     return ToGrpc(Extend(*context, request, *response));
+  }
+
+  grpc::Status ParseGraph(Context* context, ParseStream* stream) override {
+    return ToGrpc(Parse(*context, *stream));
   }
 
   grpc::Status ListSessions(Context* context, const v1::ListSessionsRequest*,
@@ -237,6 +245,29 @@ class BerthService final : public v1::Berth::Service {
     BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll(context, reader, receive));
     BERTH_ASSIGN_OR_RETURN(const int64_t version, visit.session->Extend(graph, std::nullopt));
     response.set_graph_version(version);
+    return absl::OkStatus();
+  }
+
+  absl::Status Parse(const Context& context, ParseStream& stream) {
+    constexpr size_t kPieceBytes = 1 << 20;
+    constexpr int64_t kParsedBytesPerByte = 8;
+    WholeCall<v1::ParseGraphRequest> reader(context, stream);
+    std::string text;
+    std::optional<HostCharge> charge;  // Made once the session's budget is the current one.
+    const auto receive = [&](const v1::ParseGraphRequest& request) {
+      if (!charge) charge.emplace("a graph's text", "Give the graph in its binary form.");
+      text += request.text();
+      return charge->Add(kParsedBytesPerByte * std::ssize(request.text()));
+    };
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, ReceiveAll(context, reader, receive));
+    tensorflow::GraphDef graph;
+    BERTH_RETURN_IF_ERROR(ParseTextFormat(DecodeText(text), graph));
+    const std::string binary = graph.SerializeAsString();
+    v1::ParseGraphResponse response;
+    for (size_t at = 0; at < binary.size(); at += kPieceBytes) {
+      response.set_graph(binary.substr(at, kPieceBytes));
+      if (!stream.Write(response)) return absl::CancelledError("the call was cancelled");
+    }
     return absl::OkStatus();
   }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/base/utf8.h"
+#include "core/reports/layout.h"
 #include "core/reports/report.h"
 #include "core/runtime/account.h"
 #include "core/tensor/tensor_proto.h"
@@ -116,7 +117,7 @@ v1::Failure ToFailure(const absl::Status& error) {
     diagnosis.ToProto(*failure.add_diagnoses());
   }
   if (std::optional<v1::MemoryReport> report = AttachedMemoryReport(error)) {
-    *failure.mutable_memory() = *std::move(report);
+    *failure.mutable_memory() = WithLayout(*std::move(report));
   }
   return failure;
 }
@@ -129,6 +130,8 @@ v1::CheckResponse CheckStep(const Engine& engine, GraphSession& session,
       !status.ok()) {
     response.Clear();
     *response.mutable_failure() = ToFailure(status);
+  } else {
+    *response.mutable_memory()->mutable_layout() = LayOut(response.memory());
   }
   return response;
 }
@@ -159,7 +162,8 @@ absl::Status RunSteps(const Engine& engine, GraphSession& session, const RunCall
   }
   if (request.include_memory()) {
     v1::RunResponse response;
-    *response.mutable_memory() = ReportOn(engine.heap(), session.account().memory().get());
+    *response.mutable_memory() =
+        WithLayout(ReportOn(engine.heap(), session.account().memory().get()));
     call.send(std::move(response), true);
   }
   return absl::OkStatus();

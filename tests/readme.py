@@ -126,7 +126,10 @@ class ReadmeTest(unittest.TestCase):
         self.assertEqual([path.name for path in examples if path.stem not in named], [])
 
     def test_contributing_quotes_the_code_as_it_is(self):
-        sources = {"cpp": "core/frontends/tensorflow/ops/linalg/linalg_ops.cc", "python": "tests/ops/cases/linalg.py"}
+        sources = {
+            "cpp": "core/frontends/tensorflow/ops/linalg/linalg_ops.cc",
+            "python": "tests/ops/cases/linalg.py",
+        }
         quoted = [block for block in blocks_of("CONTRIBUTING.md") if block[0] in sources]
         self.assertTrue(quoted)
         for language, text, _ in quoted:

@@ -111,7 +111,8 @@ SUITES = [
     ),
     Suite(
         "three_gibibytes",
-        "bazel-bin/tests/client/client_test --gtest_also_run_disabled_tests --gtest_filter=*DISABLED*",
+        "bazel-bin/tests/client/client_test --gtest_also_run_disabled_tests "
+        "--gtest_filter=*DISABLED*",
         needs=["//tests/client:client_test"],
     ),
     *from_each(CLIENTS, Suite("restoring", "tests/checkpoints/restoring.py")),

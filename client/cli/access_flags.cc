@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "client/files/file.h"
-#include "client/files/text.h"
 #include "core/base/status.h"
+#include "core/base/unicode.h"
 #include "core/io/storage.h"
 
 namespace berth {

@@ -5,9 +5,9 @@
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/files/file.h"
-#include "client/files/text.h"
 #include "client/memory_view/report_output.h"
 #include "core/base/status.h"
+#include "core/base/unicode.h"
 #include "core/reports/log/explain.h"
 
 namespace berth {

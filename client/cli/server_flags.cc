@@ -2,8 +2,8 @@
 
 #include "absl/strings/ascii.h"
 #include "client/files/file.h"
-#include "client/files/text.h"
 #include "core/base/status.h"
+#include "core/base/unicode.h"
 
 namespace berth {
 

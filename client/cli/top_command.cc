@@ -76,6 +76,7 @@ std::string ReadingJson(const Reading& before, const Reading& now) {
   v1::MemoryReport totals = now.memory;
   totals.clear_chunks();
   totals.clear_bins();
+  totals.clear_layout();
   return absl::StrCat(R"({"sessions":[)", absl::StrJoin(sessions, ","), R"(],"memory":)",
                       ToJson(totals), "}");
 }

@@ -10,12 +10,10 @@ berth_library(
     srcs = [
         "edit_file.cc",
         "file.cc",
-        "text.cc",
     ],
     hdrs = [
         "edit_file.h",
         "file.h",
-        "text.h",
     ],
     deps = [
         "//core/base:status",
@@ -38,10 +36,11 @@ berth_library(
     deps = [
         ":file",
         "//core/base:status",
+        "//core/base:unicode",
         "//core/tensor",
         "//core/tensor:tensor_proto",
+        "@conda//:libzip",
         "@conda//:re2",
-        "@conda//:zlib",
     ],
 )
 
@@ -53,6 +52,8 @@ cc_library(
     deps = [
         ":file",
         "//core/base:status",
+        "//core/base:unicode",
+        "//core/rpc:text_format",
         "//proto/tensorflow:meta_graph",
         "@conda//:absl",
     ],
@@ -89,7 +90,7 @@ berth_test(
     srcs = ["files_test.cc"],
     deps = [
         ":arrays",
-        ":file",
         ":graph_file",
+        "//core/base:unicode",
     ],
 )

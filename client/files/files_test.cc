@@ -7,7 +7,7 @@
 #include "client/files/literal.h"
 #include "client/files/npy.h"
 #include "client/files/npz.h"
-#include "client/files/text.h"
+#include "core/base/unicode.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -68,6 +68,8 @@ TEST(Npy, AHugeShapeAllocatesNothing) {
 TEST(Npz, NeedsItsDirectory) {
   EXPECT_THAT(DecodeNpz("PK\3\4 and no more").status().ToString(), HasSubstr("cut short"));
   EXPECT_THAT(DecodeNpz("PK\5\6" + std::string(18, '\xff')).status().ToString(),
+              HasSubstr("damaged"));
+  EXPECT_THAT(DecodeNpz("PK\5\6" + std::string(18, '\0')).status().ToString(),
               HasSubstr("no NumPy array"));
 }
 

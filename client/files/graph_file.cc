@@ -5,11 +5,10 @@
 
 #include "absl/log/globals.h"
 #include "client/files/file.h"
-#include "client/files/text.h"
 #include "core/base/status.h"
+#include "core/base/unicode.h"
+#include "core/rpc/text_format.h"
 #include "google/protobuf/io/coded_stream.h"
-#include "google/protobuf/io/tokenizer.h"
-#include "google/protobuf/text_format.h"
 
 namespace berth {
 namespace {
@@ -17,16 +16,6 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr std::string_view kExpected = "a GraphDef, a .meta file or a SavedModel";
-constexpr int kMaxTextNesting = 100;
-
-class FirstError : public pb::io::ErrorCollector {
- public:
-  void RecordError(int line, pb::io::ColumnNumber column, std::string_view text) override {
-    if (message.empty()) message = absl::StrCat("line ", line + 1, ":", column + 1, ": ", text);
-  }
-
-  std::string message;
-};
 
 bool IsText(std::string_view contents) {
   return std::ranges::none_of(contents, [](unsigned char c) { return c < '\t' || c == 0x12; });
@@ -87,14 +76,14 @@ absl::StatusOr<GraphFile> DecodeBinary(std::string_view contents, const std::str
 }
 
 absl::StatusOr<GraphFile> DecodeTextFormat(const std::string& text, const std::string& directory) {
-  FirstError error;
-  pb::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxTextNesting);
-  parser.RecordErrorsTo(&error);
-  const auto parse = [&](pb::Message& message) { return parser.ParseFromString(text, &message); };
+  absl::Status error;
+  const auto parse = [&](pb::Message& message) {
+    const absl::Status parsed = ParseTextFormat(text, message);
+    error.Update(parsed);
+    return parsed.ok();
+  };
   if (std::optional<GraphFile> file = TryEachFormat(parse, directory)) return *std::move(file);
-  if (error.message.empty()) {
+  if (error.ok()) {
     return InvalidArgument("it has no nodes, or one without a name or an op, so it is not ",
                            kExpected);
   }
@@ -102,7 +91,7 @@ absl::StatusOr<GraphFile> DecodeTextFormat(const std::string& text, const std::s
     return InvalidArgument("it is text, but not ", kExpected);
   }
   const bool cut_short = std::ranges::count(text, '{') > std::ranges::count(text, '}');
-  return InvalidArgument(cut_short ? "it seems cut short: " : "", error.message);
+  return InvalidArgument(cut_short ? "it seems cut short: " : "", error.message());
 }
 
 std::string DirectoryOf(const std::string& path) {

@@ -9,8 +9,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "client/files/file.h"
-#include "client/files/text.h"
 #include "core/base/status.h"
+#include "core/base/unicode.h"
 #include "core/tensor/tensor_proto.h"
 #include "re2/re2.h"
 

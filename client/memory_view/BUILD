@@ -19,6 +19,7 @@ berth_library(
         "//client/files:file",
         "//core/base:status",
         "//core/base:units",
+        "//core/reports:layout",
         "//core/reports:report_tables",
         "//core/reports/page",
         "//proto/berth/v1:memory",

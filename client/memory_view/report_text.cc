@@ -7,12 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/output.h"
 #include "client/memory_view/table.h"
 #include "core/base/units.h"
+#include "core/reports/layout.h"
 #include "core/reports/report_tables.h"
 
 namespace berth {
@@ -20,7 +22,6 @@ namespace {
 
 constexpr int64_t kColumns = 80;
 constexpr int64_t kCells = 4 * kColumns;
-constexpr size_t kBuffersListed = 10;
 
 // What a cell of the map shows: a MemoryKind, or one of these.
 constexpr int kPadding = v1::MemoryKind_ARRAYSIZE;
@@ -101,36 +102,13 @@ std::string FormatVerdict(const v1::MemoryReport& report) {
   return text;
 }
 
-std::string FormatOwners(const v1::MemoryReport& report) {
-  if (report.owners().empty()) return "";
-  std::vector<TableRow> rows = {{"OWNER", "KIND", "BUFFERS", "ON DEVICE", "EVICTED"}};
-  for (const v1::MemoryHolder& owner : report.owners()) {
-    std::string name = owner.name();
-    for (const v1::MemoryHolder::Share& share : owner.kinds()) {
-      rows.push_back({std::exchange(name, ""), std::string(KindName(share.kind())),
-                      FormatCount(share.buffer_count()), FormatBytes(share.in_use_bytes()),
-                      FormatBytes(share.evicted_bytes())});
-    }
-  }
-  rows.push_back(
-      {"total", "", "", FormatBytes(report.in_use_bytes()), FormatBytes(report.evicted_bytes())});
-  return FormatTable(rows, 2);
-}
-
-std::string FormatLargest(const v1::MemoryReport& report) {
-  std::vector<const v1::MemoryChunk*> named;
-  for (const v1::MemoryChunk& chunk : report.chunks()) {
-    if (!chunk.name().empty()) named.push_back(&chunk);
-  }
-  if (named.empty()) return "";
-  std::ranges::stable_sort(named, std::greater(), &v1::MemoryChunk::bytes);
-  named.resize(std::min(named.size(), kBuffersListed));
-  std::vector<TableRow> rows = {{"LARGEST BUFFERS", "OWNER", "KIND", "SIZE"}};
-  for (const v1::MemoryChunk* chunk : named) {
-    rows.push_back({chunk->name(), chunk->owner(), std::string(KindName(chunk->kind())),
-                    FormatBytes(chunk->bytes())});
-  }
-  return FormatTable(rows, 3);
+std::string FormatLaidOut(const v1::ReportTable& table) {
+  std::vector<TableRow> rows;
+  for (const v1::ReportRow& row : table.rows())
+    rows.emplace_back(row.cells().begin(), row.cells().end());
+  rows[0][0] = table.title();
+  for (std::string& heading : rows[0]) absl::AsciiStrToUpper(&heading);
+  return FormatTable(rows, table.first_number());
 }
 
 std::string FormatInferences(const v1::MemoryReport& report) {
@@ -142,19 +120,9 @@ std::string FormatInferences(const v1::MemoryReport& report) {
 }  // namespace
 
 std::string FormatTotals(const v1::MemoryReport& report) {
-  if (report.limit_bytes() == 0) return "";
-  std::string text = absl::StrCat(report.device(), report.device().empty() ? "" : ": ",
-                                  FormatBytes(report.in_use_bytes()), " in use of ",
-                                  FormatBytes(report.limit_bytes()));
-  if (report.peak_bytes() > 0) absl::StrAppend(&text, ", peak ", FormatBytes(report.peak_bytes()));
-  if (!report.chunks().empty()) {
-    absl::StrAppend(&text, ", largest hole ", FormatBytes(report.largest_hole_bytes()));
-  }
-  text = Printable(text) + "\n";
-  if (report.host_limit_bytes() > 0) {
-    absl::StrAppend(&text, "Evicted to the host: ", FormatBytes(report.evicted_bytes()), " of ",
-                    FormatBytes(report.host_limit_bytes()), "\n");
-  }
+  const v1::ReportLayout layout = LayOut(report);
+  std::string text;
+  for (const std::string& line : layout.totals()) text += Printable(line) + "\n";
   return text;
 }
 
@@ -179,9 +147,11 @@ std::string FormatMap(const v1::MemoryReport& report, bool colour) {
 }
 
 std::string FormatReport(const v1::MemoryReport& report, bool colour) {
-  std::vector<std::string> parts = {
-      FormatVerdict(report), FormatTotals(report) + FormatMap(report, colour), FormatOwners(report),
-      FormatLargest(report), FormatInferences(report)};
+  std::vector<std::string> parts = {FormatVerdict(report),
+                                    FormatTotals(report) + FormatMap(report, colour)};
+  const v1::ReportLayout layout = LayOut(report);
+  for (const v1::ReportTable& table : layout.tables()) parts.push_back(FormatLaidOut(table));
+  parts.push_back(FormatInferences(report));
   std::erase(parts, "");
   return absl::StrJoin(parts, "\n");
 }

@@ -140,3 +140,10 @@ cc_library(
     hdrs = ["out_of_memory.h"],
     deps = ["@conda//:absl"],
 )
+
+cc_library(
+    name = "unicode",
+    srcs = ["unicode.cc"],
+    hdrs = ["unicode.h"],
+    deps = ["@conda//:icu"],
+)

@@ -13,9 +13,9 @@ berth_library(
         "storage.h",
     ],
     deps = [
+        ":io",
         "//core/base:host_budget",
         "//core/base:status",
-        "//core/base:units",
         "@conda//:absl",
     ],
 )
@@ -36,5 +36,27 @@ berth_test(
     deps = [
         ":scratch_storage",
         ":storage",
+    ],
+)
+
+cc_library(
+    name = "io",
+    srcs = ["file_system.cc"],
+    hdrs = ["file_system.h"],
+    deps = [
+        "//core/base:host_budget",
+        "//core/base:status",
+        "//core/base:units",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "failing_files",
+    testonly = True,
+    hdrs = ["failing_files.h"],
+    deps = [
+        ":io",
+        "//core/base:status",
     ],
 )

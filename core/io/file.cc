@@ -11,8 +11,8 @@
 #include <random>
 #include <shared_mutex>
 
+#include "core/base/host_budget.h"
 #include "core/base/status.h"
-#include "core/base/units.h"
 
 namespace berth {
 namespace {
@@ -54,6 +54,79 @@ absl::Status WriteAll(const Descriptor& file, std::string_view path, std::string
   return absl::OkStatus();
 }
 
+class LocalSource : public InputFile::Source {
+ public:
+  LocalSource(Descriptor file, std::unique_ptr<HostCharge> charge, std::string path)
+      : file_(std::move(file)), charge_(std::move(charge)), path_(std::move(path)) {}
+
+  absl::StatusOr<int64_t> ReadUpTo(int64_t offset, int64_t bytes,
+                                   void* destination) const override {
+    int64_t done = 0;
+    while (done < bytes) {
+      const ssize_t count =
+          pread(file_.get(), static_cast<char*>(destination) + done, bytes - done, offset + done);
+      if (count == 0) break;
+      if (count < 0 && errno != EINTR) return FileError("read", path_);
+      if (count > 0) done += count;
+    }
+    return done;
+  }
+
+ private:
+  const Descriptor file_;
+  const std::unique_ptr<HostCharge> charge_;
+  const std::string path_;
+};
+
+class LocalOutput : public OutputFile {
+ public:
+  LocalOutput(FilePlace place, const std::string& suffix)
+      : place_(std::move(place)),
+        temporary_name_(place_.name + suffix),
+        temporary_path_(place_.path + suffix) {}
+
+  ~LocalOutput() override {
+    if (file_.valid()) unlinkat(place_.directory.get(), temporary_name_.c_str(), 0);
+  }
+
+  absl::Status Open() {
+    BERTH_ASSIGN_OR_RETURN(charge_, ChargeDescriptors(place_, 2));
+    const std::shared_lock lock(temporary_files_mutex);
+    file_ = Descriptor(openat(place_.directory.get(), temporary_name_.c_str(),
+                              O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file_.valid()) return FileError("create", place_.path);
+    flock(file_.get(), LOCK_EX | LOCK_NB);  // Where there are no locks, nothing is removed.
+    return absl::OkStatus();
+  }
+
+  const std::string& temporary_path() const override { return temporary_path_; }
+
+  absl::Status Append(std::string_view bytes) override {
+    return WriteAll(file_, place_.path, bytes);
+  }
+
+  absl::Status Sync() override {
+    return fsync(file_.get()) == 0 ? absl::OkStatus() : FileError("write", place_.path);
+  }
+
+  absl::Status Commit() override {
+    BERTH_RETURN_IF_ERROR(Sync());
+    const int directory = place_.directory.get();
+    if (renameat(directory, temporary_name_.c_str(), directory, place_.name.c_str()) != 0) {
+      return FileError("replace", place_.path);
+    }
+    file_ = Descriptor();
+    return place_.SyncDirectory();
+  }
+
+ private:
+  const FilePlace place_;
+  const std::string temporary_name_;
+  const std::string temporary_path_;
+  std::unique_ptr<HostCharge> charge_;
+  Descriptor file_;
+};
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -90,93 +163,27 @@ absl::Status FilePlace::Append(std::string_view bytes) const {
   return written;
 }
 
-absl::StatusOr<InputFile> InputFile::Open(const FilePlace& place) {
+absl::StatusOr<InputFile> OpenLocalFile(const FilePlace& place) {
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<HostCharge> charge, ChargeDescriptors(place, 1));
   BERTH_ASSIGN_OR_RETURN(OpenFile file, OpenRegular(place, O_RDONLY));
-  return InputFile(std::move(file.descriptor), std::move(charge), place.path, file.size);
+  return InputFile(
+      std::make_unique<LocalSource>(std::move(file.descriptor), std::move(charge), place.path),
+      place.path, file.size);
 }
 
-absl::Status InputFile::ReadAt(int64_t offset, int64_t bytes, void* destination) const {
-  BERTH_ASSIGN_OR_RETURN(const int64_t count, ReadUpTo(offset, bytes, destination));
-  if (count < bytes) return absl::DataLossError(path_ + " is cut short");
-  return absl::OkStatus();
-}
-
-absl::StatusOr<int64_t> InputFile::Read(int64_t bytes, void* destination) {
-  BERTH_ASSIGN_OR_RETURN(const int64_t count, ReadUpTo(position_, bytes, destination));
-  position_ += count;
-  return count;
-}
-
-absl::StatusOr<std::string> InputFile::ReadAll(int64_t limit_bytes) const {
-  if (size_ > limit_bytes) {
-    return ResourceExhausted(path_, " has ", FormatBytes(size_),
-                             ", and the most that is read whole is ", FormatBytes(limit_bytes));
-  }
-  BERTH_RETURN_IF_ERROR(HostCharge(path_, "Read it in parts.").Add(size_));
-  std::string contents(size_, '\0');
-  BERTH_RETURN_IF_ERROR(ReadAt(0, size_, contents.data()));
-  return contents;
-}
-
-absl::StatusOr<int64_t> InputFile::ReadUpTo(int64_t offset, int64_t bytes,
-                                            void* destination) const {
-  int64_t done = 0;
-  while (done < bytes) {
-    const ssize_t count =
-        pread(file_.get(), static_cast<char*>(destination) + done, bytes - done, offset + done);
-    if (count == 0) break;
-    if (count < 0 && errno != EINTR) return FileError("read", path_);
-    if (count > 0) done += count;
-  }
-  return done;
-}
-
-absl::StatusOr<OutputFile> OutputFile::Create(FilePlace place) {
-  std::random_device random;
-  OutputFile output(std::move(place), absl::StrCat(".tmp-", absl::Hex(random(), absl::kZeroPad8)));
-  BERTH_ASSIGN_OR_RETURN(output.charge_, ChargeDescriptors(output.place_, 2));
-  const std::shared_lock lock(temporary_files_mutex);
-  output.file_ = Descriptor(openat(output.place_.directory.get(), output.temporary_name_.c_str(),
-                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!output.file_.valid()) return FileError("create", output.place_.path);
-  flock(output.file_.get(), LOCK_EX | LOCK_NB);  // Where there are no locks, nothing is removed.
+absl::StatusOr<std::unique_ptr<OutputFile>> CreateLocalFile(FilePlace place) {
+  auto output = std::make_unique<LocalOutput>(
+      std::move(place), absl::StrCat(".tmp-", absl::Hex(std::random_device()(), absl::kZeroPad8)));
+  BERTH_RETURN_IF_ERROR(output->Open());
   return output;
 }
 
-void OutputFile::RemoveIfAbandoned(const FilePlace& place) {
+void RemoveIfAbandoned(const FilePlace& place) {
   const std::unique_lock lock(temporary_files_mutex);
   const absl::StatusOr<OpenFile> file = OpenRegular(place, O_WRONLY);
   if (file.ok() && flock(file->descriptor.get(), LOCK_EX | LOCK_NB) == 0) {
     unlinkat(place.directory.get(), place.name.c_str(), 0);
   }
-}
-
-OutputFile::OutputFile(FilePlace place, const std::string& suffix)
-    : place_(std::move(place)),
-      temporary_name_(place_.name + suffix),
-      temporary_path_(place_.path + suffix) {}
-
-OutputFile::~OutputFile() {
-  if (file_.valid()) unlinkat(place_.directory.get(), temporary_name_.c_str(), 0);
-}
-
-absl::Status OutputFile::Append(std::string_view bytes) {
-  return WriteAll(file_, place_.path, bytes);
-}
-
-absl::Status OutputFile::Sync() {
-  return fsync(file_.get()) == 0 ? absl::OkStatus() : FileError("write", place_.path);
-}
-
-absl::Status OutputFile::Commit() {
-  BERTH_RETURN_IF_ERROR(Sync());
-  const int directory = place_.directory.get();
-  if (renameat(directory, temporary_name_.c_str(), directory, place_.name.c_str()) != 0) {
-    return FileError("replace", place_.path);
-  }
-  file_ = Descriptor();
-  return place_.SyncDirectory();
 }
 
 }  // namespace berth

@@ -177,18 +177,12 @@ absl::Status Storage::Refusal(std::string_view path) const {
 
 absl::StatusOr<InputFile> Storage::Open(std::string_view path) const {
   BERTH_ASSIGN_OR_RETURN(const FilePlace place, Locate(path, Intent::kRead));
-  return InputFile::Open(place);
+  return OpenLocalFile(place);
 }
 
-absl::StatusOr<OutputFile> Storage::CreateFile(std::string_view path) const {
+absl::StatusOr<std::unique_ptr<OutputFile>> Storage::CreateFile(std::string_view path) const {
   BERTH_ASSIGN_OR_RETURN(FilePlace place, Locate(path, Intent::kCreate));
-  return OutputFile::Create(std::move(place));
-}
-
-absl::Status Storage::WriteFile(std::string_view path, std::string_view contents) const {
-  BERTH_ASSIGN_OR_RETURN(OutputFile file, CreateFile(path));
-  BERTH_RETURN_IF_ERROR(file.Append(contents));
-  return file.Commit();
+  return CreateLocalFile(std::move(place));
 }
 
 absl::Status Storage::AppendToFile(std::string_view path, std::string_view bytes) const {
@@ -226,7 +220,7 @@ void Storage::RemoveLeftoversBeside(std::string_view path) const {
     };
     if (!matches("*.index") && !matches("*.data-*-of-*") && !matches("*.berth-cache")) continue;
     const absl::StatusOr<FilePlace> place = Locate(Join(directory, name), Intent::kChange);
-    if (place.ok()) OutputFile::RemoveIfAbandoned(*place);
+    if (place.ok()) RemoveIfAbandoned(*place);
   }
 }
 

@@ -18,7 +18,7 @@ namespace berth {
 // A path is first resolved, and then opened name by name from its storage directory without
 // following links, so a link that appears in between leads nowhere. Directories are known by their
 // paths, so one that has been replaced is the new one. Thread-safe.
-class Storage {
+class Storage : public FileSystem {
  public:
   // The directories must exist. With none, every path is refused.
   static absl::StatusOr<std::shared_ptr<const Storage>> Create(
@@ -37,31 +37,15 @@ class Storage {
   // Absolute, and free of links.
   std::vector<std::string> directories() const;
 
-  absl::StatusOr<InputFile> Open(std::string_view path) const;
-
-  // Makes the missing directories above the file too.
-  absl::StatusOr<OutputFile> CreateFile(std::string_view path) const;
-
-  // Replaces the file in one step, and syncs it.
-  absl::Status WriteFile(std::string_view path, std::string_view contents) const;
-
-  // Makes the file, and the directories above it, if they are missing. Does not sync. If not all of
-  // the bytes can be written, none stays. REQUIRES: nobody else appends to the file meanwhile.
-  absl::Status AppendToFile(std::string_view path, std::string_view bytes) const;
-
-  // The paths, in order, that match a pattern with *, ? and [...]. Not finding any is no error.
-  absl::StatusOr<std::vector<std::string>> Match(std::string_view pattern) const;
-
-  // Both replace `to`, make the missing directories above it, and sync its directory. Only Rename()
-  // does so in one step.
-  absl::Status Rename(std::string_view from, std::string_view to) const;
-  absl::Status HardLink(std::string_view from, std::string_view to) const;
-
-  // Removes what killed writers of checkpoints and caches have left in the directory of `path`.
-  void RemoveLeftoversBeside(std::string_view path) const;
-
-  absl::Status Remove(std::string_view path) const;
-  absl::Status RemoveEmptyDirectory(std::string_view path) const;
+  absl::StatusOr<InputFile> Open(std::string_view path) const override;
+  absl::StatusOr<std::unique_ptr<OutputFile>> CreateFile(std::string_view path) const override;
+  absl::Status AppendToFile(std::string_view path, std::string_view bytes) const override;
+  absl::StatusOr<std::vector<std::string>> Match(std::string_view pattern) const override;
+  absl::Status Rename(std::string_view from, std::string_view to) const override;
+  absl::Status HardLink(std::string_view from, std::string_view to) const override;
+  void RemoveLeftoversBeside(std::string_view path) const override;
+  absl::Status Remove(std::string_view path) const override;
+  absl::Status RemoveEmptyDirectory(std::string_view path) const override;
 
  private:
   struct Root {

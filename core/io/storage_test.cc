@@ -33,7 +33,7 @@ TEST_F(StorageTest, WritesAndReads) {
 
 TEST_F(StorageTest, AFileThatIsNotCommittedChangesNothing) {
   ASSERT_TRUE(storage_->WriteFile("file", "old").ok());
-  ASSERT_TRUE(storage_->CreateFile("file")->Append("new").ok());
+  ASSERT_TRUE(storage_->CreateFile("file").value()->Append("new").ok());
   EXPECT_EQ(Contents("file"), "old");
   EXPECT_THAT(Match("*"), ElementsAre("file"));
 }

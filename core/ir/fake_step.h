@@ -27,7 +27,7 @@ class FakeStep : public StepServices {
                                                   PassState&) override {
     return function(std::move(arguments));
   }
-  absl::StatusOr<const Storage*> storage() override { return files; }
+  absl::StatusOr<const FileSystem*> storage() override { return files; }
   void Log(std::string_view) override {}
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override {
     return std::get<HostTensor>(datum);
@@ -42,7 +42,7 @@ class FakeStep : public StepServices {
   std::atomic<bool> cancelled = false;
   std::atomic<bool> suspended = false;  // At any time so far.
   Function function;                    // Stands for every function of the library.
-  const Storage* files = nullptr;
+  const FileSystem* files = nullptr;
 };
 
 }  // namespace berth

@@ -14,7 +14,7 @@
 
 namespace berth {
 
-class Storage;  // core/io/storage.h
+class FileSystem;  // core/io/file_system.h
 
 // What the nodes of a dataset's functions keep until its iterator starts anew, by any key of
 // theirs.
@@ -48,7 +48,7 @@ class StepServices {
   virtual const void* identity() const = 0;
 
   // Where file ops may go. An error if there is no such place.
-  virtual absl::StatusOr<const Storage*> storage() = 0;
+  virtual absl::StatusOr<const FileSystem*> storage() = 0;
 
   // Writes one line to the server's log.
   virtual void Log(std::string_view line) = 0;

@@ -41,3 +41,14 @@ berth_test(
         "//proto/berth/v1:memory",
     ],
 )
+
+cc_library(
+    name = "layout",
+    srcs = ["layout.cc"],
+    hdrs = ["layout.h"],
+    deps = [
+        ":report_tables",
+        "//core/base:units",
+        "//proto/berth/v1:memory",
+    ],
+)

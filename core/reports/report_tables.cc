@@ -43,7 +43,6 @@ bool MergeInto(v1::MemoryChunk& run, const v1::MemoryChunk& chunk, int64_t most_
   run.set_bytes(run.bytes() + chunk.bytes());
   run.set_requested_bytes(run.requested_bytes() + chunk.requested_bytes());
   run.set_count(std::max<int64_t>(run.count(), 1) + 1);
-  run.set_pinned(run.pinned() || chunk.pinned());
   if (run.name() != chunk.name()) run.clear_name();
   return true;
 }

@@ -56,3 +56,13 @@ berth_test(
     srcs = ["tensor_chunks_test.cc"],
     deps = [":tensor_chunks"],
 )
+
+cc_library(
+    name = "text_format",
+    srcs = ["text_format.cc"],
+    hdrs = ["text_format.h"],
+    deps = [
+        "@conda//:absl",
+        "@conda//:protobuf",
+    ],
+)

@@ -35,7 +35,9 @@ class ModuleRunner {
 
  private:
   class Lines : public Origins {
-    Diagnosis::Node NodeOf(int32_t origin) const override { return {absl::StrCat("line ", origin)}; }
+    Diagnosis::Node NodeOf(int32_t origin) const override {
+      return {absl::StrCat("line ", origin)};
+    }
     std::vector<std::string> InputsOf(int32_t) const override { return {}; }
     bool IsBackward(int32_t) const override { return false; }
   };

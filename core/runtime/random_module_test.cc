@@ -82,7 +82,8 @@ class Generator {
       case 2:
         return Max(MatrixProduct(x, y) + Pick(y, 0, 0), 0) % 5;
       case 3:
-        return Concat({Narrow(MatrixProduct(x, y), axis, 1, 1) % 5, -Narrow(y, axis, 1, side_ - 1)}, axis);
+        return Concat({Narrow(MatrixProduct(x, y), axis, 1, 1) % 5, -Narrow(y, axis, 1, side_ - 1)},
+                      axis);
       case 4:
         return Narrow(Concat({x, y}, axis), axis, 1, side_);
       case 5:
@@ -163,8 +164,8 @@ class Generator {
     builder_.LeaveLoopUnless(arguments[0] > 0);
     const size_t visible = pool_.size();
     Statements(Below(6), depth);
-    builder_.CloseLoop({arguments[0] - 1, Any(), Any(),
-                        arguments[3] + ThinProduct(std::min<int64_t>(side_, 32))});
+    builder_.CloseLoop(
+        {arguments[0] - 1, Any(), Any(), arguments[3] + ThinProduct(std::min<int64_t>(side_, 32))});
     pool_.resize(visible);
     pool_.push_back(arguments[3] % 5);
   }
@@ -234,7 +235,8 @@ class RandomModules : public testing::Test {
   Datum Fetch(const VariableSpec& spec) {
     Builder builder;
     VariableTracker tracker(builder, /*assume_initialized=*/false);
-    builder.AddResult(builder.Boxed(VariableAccess(tracker, spec.variable).Read(), Builder::Side::kHost));
+    builder.AddResult(
+        builder.Boxed(VariableAccess(tracker, spec.variable).Read(), Builder::Side::kHost));
     return runner_.Run(std::move(builder).Finish()).value()[0];
   }
 

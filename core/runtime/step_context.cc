@@ -127,7 +127,7 @@ absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const std::any& fun
   return results;
 }
 
-absl::StatusOr<const Storage*> StepContext::storage() {
+absl::StatusOr<const FileSystem*> StepContext::storage() {
   std::shared_ptr<const Storage>& storage = shared_.storage;
   if (storage != nullptr) return storage.get();
   const Account& account = shared_.state.account();

@@ -71,7 +71,7 @@ class StepContext : public StepServices {
   absl::Status Wait(absl::FunctionRef<absl::Status()> work) override;
   PassState* pass() override { return pass_; }
   const void* identity() const override { return shared_.identity; }
-  absl::StatusOr<const Storage*> storage() override;
+  absl::StatusOr<const FileSystem*> storage() override;
   void Log(std::string_view line) override { machine_.Log(line); }
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override;
   absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum> rows, DType dtype,

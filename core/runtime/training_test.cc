@@ -36,7 +36,8 @@ constexpr std::string_view kStep = R"(
 
 TEST(Training, ALineIsFitted) {
   ModuleRunner runner;
-  const TextBindings bindings{{{"w", std::make_shared<Variable>("w", DType::kFloat32, PartialShape())}}};
+  const TextBindings bindings{
+      {{"w", std::make_shared<Variable>("w", DType::kFloat32, PartialShape())}}};
   const Module step = ParseModule(kStep, bindings).value();
   const std::vector<Datum> batch = {HostTensor::Of<float>({4, 2}, {0, 1, 1, 1, 2, 1, 3, 1}),
                                     HostTensor::Of<float>({4, 1}, {-1, 2, 5, 8})};

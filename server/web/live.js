@@ -40,7 +40,7 @@ function drawStatus({ sessions, memory }) {
   const chunks = JSON.stringify(memory.chunks);
   if (chunks !== drawnChunks && memory.chunks.length) show(section("map", "Address map", ZOOM_HINT, addressMap(memory)));
   drawnChunks = chunks;
-  show(owners(memory));
+  memory.layout.tables.map(laidOut).forEach(show);
   applySearch();
 }
 

@@ -12,6 +12,7 @@ berth_binary(
         "//client/files:arrays",
         "//client/files:file",
         "//core/base:status",
+        "//core/base:unicode",
         "//core/device/cpu",
         "//core/frontends/tensorflow/checkpoint",
         "//core/frontends/tensorflow/checkpoint:coding",

@@ -7,8 +7,8 @@ import tempfile
 import unittest
 
 import berth
-from berth import _text_graph, _wire
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from berth import _wire
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from tests.harness import unit
 from tests.harness.server import ROOT, environment
@@ -79,36 +79,6 @@ class MessagesTest(unittest.TestCase):
     def test_what_only_a_newer_server_knows_is_passed_over(self):
         share = _wire.decode(berth.StepShare, _wire.integer(1, 99) + _wire.text(99, "new"))
         self.assertEqual(share, berth.StepShare(berth.MemoryKind.UNSPECIFIED, 0))
-
-    def test_the_text_schema_has_every_field_of_a_graph(self):
-        names = ["double", "float", "int", "int", "int", "", "", "bool", "bytes", "", "", "bytes"]
-        kinds = dict(enumerate([*names, "int", "DataType"], 1))
-        seen, pending = set(), [("GraphDef", POOL.FindMessageTypeByName("tensorflow.GraphDef"))]
-        while pending:
-            kind, message = pending.pop()
-            seen.add(message)
-            self.assertCountEqual(_text_graph.SCHEMA[kind], message.fields_by_name)
-            for field in message.fields:
-                number, field_kind = _text_graph.SCHEMA[kind][field.name]
-                self.assertEqual(number, field.number)
-                if not field.message_type:
-                    self.assertEqual(field_kind, kinds[field.type], field.full_name)
-                elif field.message_type not in seen:
-                    pending.append((field_kind, field.message_type))
-        for value in POOL.FindEnumTypeByName("tensorflow.DataType").values:
-            self.assertEqual(_text_graph.DATA_TYPES[value.name.encode()], value.number)
-
-    def test_text_means_what_it_does_to_protobuf(self):
-        text = r"""# A comment.
-            node: < name: 'a' "b#", op: "X"; input: ["c", 'd\'']  # Another.
-              unknown { deeper: [{ x: 1 }] word: WORD text: "}" }
-              attr { key: "v" value { tensor { dtype: DT_INT64 tensor_content: "\000\xff\n\\é"
-                int64_val: [-1, 0x10] float_val: [1.5f, -inf, 1e-3, 1e39] double_val: .1
-                bool_val: [true, False] uint64_val: 18446744073709551615 } } } >"""
-        expected, parsed = new_message("tensorflow.GraphDef"), new_message("tensorflow.GraphDef")
-        text_format.Parse(re.sub("unknown.*", "", text), expected)
-        parsed.ParseFromString(_text_graph.to_binary(text.encode()))
-        self.assertEqual(parsed, expected)
 
     def test_the_version_is_the_servers(self):
         self.assertIn(f'"{berth.__version__}"', (ROOT / "core/base/version.h").read_text())

@@ -348,10 +348,10 @@ class SessionsTest(Case):
             (7, TypeError, "not int"),
             (b"\x0a\x09\x12", ValueError, "not a GraphDef: field 1 is cut short"),
             (b"\x08\x01\x12\x00", ValueError, "another kind of message"),
-            (b'\nnode { name: "x"', ValueError, "line 2: expected a field's name or '}'"),
-            (b"node { name: 3 }", ValueError, "line 1: expected a value of type bytes"),
+            (b'\nnode { name: "x"', ValueError, "line 2:17: Expected identifier"),
+            (b"node { name: 3 }", ValueError, "line 1:14: Expected string"),
             (b"meta_graphs { }", ValueError, "no nodes"),
-            (b"a {" * 200, ValueError, "levels of nesting"),
+            (b"a {" * 200, ValueError, "too deep"),
             (ROOT / "absent.pb", FileNotFoundError, "absent.pb"),
         ]:
             with self.assertRaisesRegex(error, words):

@@ -24,7 +24,7 @@ dependencies:
   - libjpeg-turbo=3.2.0
   - giflib=6.1.3
   - libzip=1.12.1
-  - libutf8proc=2.11.3
+  - icu=78.3
   - eigen=5.0.1
   - cuda-version=13.0
   - cuda-nvcc=13.0.88

@@ -66,7 +66,7 @@ add_licenses() {
   env=$(ensure_env build)
   mapfile -t records < <(
     grep -rlF "$(find "$1/lib" -type f -printf '"lib/%f"\n')" --include='*.json' "$env/conda-meta"
-    ls "$env"/conda-meta/{cli11,cpp-httplib,tomlplusplus,cuda-cccl_linux-64}-[0-9]*.json
+    ls "$env"/conda-meta/{cli11,cpp-httplib,eigen,tomlplusplus,cuda-cccl_linux-64}-[0-9]*.json
   )
   mkdir "$1/licenses"
   for record in "${records[@]}"; do

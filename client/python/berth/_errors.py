@@ -2,7 +2,7 @@
 
 from typing import List, Optional, Sequence
 
-from berth._memory import MemoryReport
+from berth._memory_report import MemoryReport
 from berth._messages import Diagnosis, Failure
 
 

@@ -3,9 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
 
-from berth import _text_graph, _wire
+from berth import _wire
+from berth._errors import InvalidArgumentError
 from berth._tensors import CHUNK_BYTES
 
 _NODE = 1  # Of a GraphDef.
@@ -37,9 +38,12 @@ def _declared_type(node: memoryview) -> Optional[int]:
 
 
 class Addition:
-    """The functions of a graph, and those of its nodes that are not in `known`."""
+    """The functions of a graph, and those of its nodes that are not in `known`.
 
-    def __init__(self, graph: Any, known: Set[str]) -> None:
+    `parse` turns the text format into the binary one.
+    """
+
+    def __init__(self, graph: Any, known: Set[str], parse: Callable[[bytes], bytes]) -> None:
         self.names: List[str] = []
         self.types: Dict[str, int] = {}  # Of the nodes that declare one.
         self._fields: List[Tuple[int, memoryview]] = []
@@ -59,11 +63,11 @@ class Addition:
             )
         try:
             is_text = isinstance(graph, (str, os.PathLike, bytes)) and not _BINARY.search(data)
-            self._read(_text_graph.to_binary(data) if is_text else data, known)
+            self._read(parse(data) if is_text and data else data, known)
             if is_text and data.strip() and not self._fields:
                 raise ValueError("it has no nodes")
-        except (TypeError, ValueError) as error:
-            cause = error if isinstance(error, ValueError) else "it is another kind of message"
+        except (TypeError, ValueError, InvalidArgumentError) as error:
+            cause = "it is another kind of message" if isinstance(error, TypeError) else error
             raise ValueError(f"{source} is not a GraphDef: {cause}") from None
 
     def _read(self, data: bytes, known: Set[str]) -> None:

@@ -1,9 +1,8 @@
-"""Where every byte of a device is. proto/berth/v1/memory.proto documents each field."""
+"""The parts of a memory report. proto/berth/v1/memory.proto documents each field."""
 
 from dataclasses import dataclass
-from typing import List, Optional
+from typing import List
 
-from berth import _memory_html, _memory_text
 from berth._wire import Enum, numbered
 
 
@@ -137,34 +136,25 @@ class StepMemory:
 
 
 @dataclass(frozen=True)
-class MemoryReport:
-    """A heap at one moment. It prints as a summary, and draws itself in a notebook."""
+class ReportRow:
+    cells: List[str] = numbered(1)
 
-    device: str = numbered(1)
-    limit_bytes: int = numbered(2)
-    in_use_bytes: int = numbered(3)
-    peak_bytes: int = numbered(4)
-    allocation_count: int = numbered(5)
-    largest_allocation_bytes: int = numbered(6)
-    largest_hole_bytes: int = numbered(7)
-    free_bytes: int = numbered(8)
-    padding_bytes: int = numbered(9)
-    mapped_bytes: int = numbered(10)
-    host_limit_bytes: int = numbered(11)
-    evicted_bytes: int = numbered(12)
-    total_moved_bytes: int = numbered(13)
-    total_evicted_bytes: int = numbered(14)
-    total_restored_bytes: int = numbered(15)
-    bins: List[MemoryBin] = numbered(16)
-    chunks: List[MemoryChunk] = numbered(17)
-    owners: List[MemoryHolder] = numbered(18)
-    refused: Optional[MemoryRequest] = numbered(19)
-    verdict: Optional[MemoryVerdict] = numbered(20)
-    step: Optional[StepMemory] = numbered(21)
-    inferences: List[str] = numbered(22)
 
-    def __repr__(self) -> str:
-        return _memory_text.summary(self)
+@dataclass(frozen=True)
+class ReportTable:
+    """The first row has the headings."""
 
-    def _repr_html_(self) -> str:
-        return _memory_html.picture(self)
+    id: str = numbered(1)
+    title: str = numbered(2)
+    note: str = numbered(3)
+    rows: List[ReportRow] = numbered(4)
+    first_number: int = numbered(5)
+
+
+@dataclass(frozen=True)
+class ReportLayout:
+    """A report in words and tables, as the server lays it out for every view."""
+
+    totals: List[str] = numbered(1)
+    tables: List[ReportTable] = numbered(2)
+    kind_names: List[str] = numbered(3)

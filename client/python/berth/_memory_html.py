@@ -1,12 +1,10 @@
 """A memory report as HTML with no script, which a notebook keeps even when it is not trusted."""
 
 import html
-from typing import TYPE_CHECKING, Dict, List, Tuple
+from typing import Dict, List, Optional, Tuple
 
-from berth._memory_text import KIND_NAMES, Table, format_bytes, printable, sentences, tables
-
-if TYPE_CHECKING:
-    from berth._memory import MemoryReport, StepMemory
+from berth._memory import MemoryChunk, MemoryVerdict, ReportLayout, ReportTable, StepMemory
+from berth._memory_text import cells_of, printable, sentences
 
 # By MemoryKind, as on the server's pages.
 _COLOURS = [
@@ -38,6 +36,11 @@ def _element(tag: str, *children: str, **attributes: object) -> _Markup:
     return _Markup(f"<{tag}{opening}>{inside}</{tag}>")
 
 
+def _size(size: int) -> str:
+    power = max(size.bit_length() - 1, 0) // 10
+    return f"{size / 1024**power:.2f} {'KMGTPE'[power - 1]}iB" if power else f"{size} B"
+
+
 def _box(x: float, y: float, width: float, height: float, fill: str, tip: str) -> _Markup:
     place = {"x": x, "y": y, "width": max(width, 0.5), "height": height}
     rounded = {name: f"{value:.2f}" for name, value in place.items()}
@@ -50,26 +53,26 @@ def _chart(title: str, height: int, boxes: List[_Markup]) -> _Markup:
     return _element("div", _element("b", title), drawing, style="margin:8px 0")
 
 
-def _address_map(report: "MemoryReport") -> _Markup:
-    buffers = [chunk for chunk in report.chunks if chunk.in_use]
+def _address_map(chunks: List[MemoryChunk], names: List[str]) -> _Markup:
+    buffers = [chunk for chunk in chunks if chunk.in_use]
     extent = max(max(chunk.offset + chunk.bytes for chunk in buffers), 1)
     boxes = []
     for chunk in buffers:
-        words = chunk.name, chunk.owner, KIND_NAMES[chunk.kind], format_bytes(chunk.bytes)
+        words = chunk.name, chunk.owner, names[chunk.kind], _size(chunk.bytes)
         x, width = _WIDTH * chunk.offset / extent, _WIDTH * chunk.bytes / extent
         tip = ", ".join(filter(None, words))
         boxes.append(_box(x, 0, width - 0.5, _MAP_HEIGHT, _COLOURS[chunk.kind], tip))
-    return _chart(f"Addresses, the first {format_bytes(extent)}", _MAP_HEIGHT, boxes)
+    return _chart(f"Addresses, the first {_size(extent)}", _MAP_HEIGHT, boxes)
 
 
-def _timeline(step: "StepMemory") -> _Markup:
+def _timeline(step: StepMemory, names: List[str]) -> _Markup:
     """What is live at each instruction, stacked by kind. A column shows its fullest instruction."""
     length = max(step.instruction_count, *(tensor.last + 1 for tensor in step.tensors))
     changes: Dict[int, List[Tuple[int, int]]] = {}
     for tensor in step.tensors:
         changes.setdefault(tensor.first, []).append((tensor.kind, tensor.bytes))
         changes.setdefault(tensor.last + 1, []).append((tensor.kind, -tensor.bytes))
-    live = [0] * len(KIND_NAMES)
+    live = [0] * len(_COLOURS)
     columns = [list(live) for _ in range(min(length, _WIDTH // 4))]
     for instruction in range(length):
         for kind, change in changes.get(instruction, []):
@@ -83,37 +86,44 @@ def _timeline(step: "StepMemory") -> _Markup:
         for kind, size in reversed(list(enumerate(sizes))):
             if size:
                 y -= size * scale
-                tip = f"{KIND_NAMES[kind]}, {format_bytes(size)}"
+                tip = f"{names[kind]}, {_size(size)}"
                 boxes.append(_box(index * width, y, width + 0.3, size * scale, _COLOURS[kind], tip))
     return _chart(f"Over the step's {length} instructions", _TIMELINE_HEIGHT, boxes)
 
 
-def _legend(kinds: List[int]) -> _Markup:
+def _legend(kinds: List[int], names: List[str]) -> _Markup:
     entries: List[str] = []
     for kind in sorted(set(kinds)):
         swatch = _element("span", "\u25a0 ", style=f"color:{_COLOURS[kind]}")
-        entries.append(_element("span", swatch, KIND_NAMES[kind], style="margin-right:1em"))
+        entries.append(_element("span", swatch, names[kind], style="margin-right:1em"))
     return _element("div", *entries)
 
 
-def _table(table: Table) -> _Markup:
+def _table(table: ReportTable) -> _Markup:
     def row(tag: str, cells: List[str]) -> _Markup:
         sides = ["left"] * table.first_number + ["right"] * len(cells)
         styles = (f"text-align:{side};padding:2px 12px 2px 0" for side in sides)
         return _element("tr", *(_element(tag, c, style=s) for c, s in zip(cells, styles)))
 
-    rows = [row("th", table.rows[0]), *(row("td", cells) for cells in table.rows[1:])]
+    headings, *rest = cells_of(table)
+    rows = [row("th", headings), *(row("td", cells) for cells in rest)]
     return _element("table", *rows, style="margin:8px 0")
 
 
-def picture(report: "MemoryReport") -> str:
-    parts = [_element("div", line) for line in sentences(report)]
-    kinds: List[int] = [chunk.kind for chunk in report.chunks if chunk.in_use]
+def picture(
+    verdict: Optional[MemoryVerdict],
+    layout: Optional[ReportLayout],
+    chunks: List[MemoryChunk],
+    step: Optional[StepMemory],
+) -> str:
+    parts = [_element("div", line) for line in sentences(verdict, layout)]
+    names = layout.kind_names if layout else [""] * len(_COLOURS)
+    kinds: List[int] = [chunk.kind for chunk in chunks if chunk.in_use]
     if kinds:
-        parts.append(_address_map(report))
-    if report.step and report.step.tensors:
-        parts.append(_timeline(report.step))
-        kinds += [tensor.kind for tensor in report.step.tensors]
-    parts += [_legend(kinds), *map(_table, tables(report))]
+        parts.append(_address_map(chunks, names))
+    if step and step.tensors:
+        parts.append(_timeline(step, names))
+        kinds += [tensor.kind for tensor in step.tensors]
+    parts += [_legend(kinds, names), *map(_table, layout.tables if layout else [])]
     # The classes keep a notebook from typesetting a name with dollar signs as mathematics.
     return "" + _element("div", *parts, class_="tex2jax_ignore mathjax_ignore")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import List, Optional
 
-from berth._memory import MemoryReport
+from berth._memory_report import MemoryReport
 from berth._wire import Enum, numbered
 
 

@@ -27,13 +27,16 @@ from berth._memory import (
     MemoryChunk,
     MemoryHolder,
     MemoryKind,
-    MemoryReport,
     MemoryRequest,
     MemoryVerdict,
+    ReportLayout,
+    ReportRow,
+    ReportTable,
     StepMemory,
     StepShare,
     StepTensor,
 )
+from berth._memory_report import MemoryReport
 from berth._messages import (
     Check,
     Diagnosis,
@@ -72,6 +75,9 @@ __all__ = [
     "MemoryReport",
     "MemoryRequest",
     "MemoryVerdict",
+    "ReportLayout",
+    "ReportRow",
+    "ReportTable",
     "Node",
     "NotFoundError",
     "OutOfRangeError",

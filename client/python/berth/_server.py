@@ -9,7 +9,7 @@ from berth import _wire
 from berth._address import parse_addresses
 from berth._connection import PROMPTLY, Connection, FilePath
 from berth._errors import Error, UnauthenticatedError, UnavailableError
-from berth._memory import MemoryReport
+from berth._memory_report import MemoryReport
 from berth._messages import ServerInfo, SessionInfo
 
 # Seconds to wait for the other servers once one has answered.

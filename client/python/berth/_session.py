@@ -32,7 +32,7 @@ from berth._errors import (
     error_of,
 )
 from berth._graph import Addition, is_tf_graph
-from berth._memory import MemoryReport
+from berth._memory_report import MemoryReport
 from berth._messages import Check, Diagnosis, Failure
 from berth._server import Server, Servers, best_first, servers_of
 from berth._structure import Fetches, flat_feeds
@@ -92,7 +92,6 @@ class Session:
         self._tf_version = graph.version if self._tf_graph else 0
         self._names: Set[str] = set()
         self._types: Dict[str, int] = {}
-        addition = Addition(graph, set())
         request = (
             _wire.double(2, memory_fraction)
             + _wire.integer(3, bool(ignore_bad_indices))
@@ -104,7 +103,7 @@ class Session:
         self._handle = _wire.delimited(1, created[1])  # Every request starts with it.
         self._closer = weakref.finalize(self, _close, self._connection, self._handle, os.getpid())
         try:
-            self._add(addition)
+            self._add(graph, set())
         except BaseException:
             self.close()
             raise
@@ -125,7 +124,7 @@ class Session:
     def extend(self, graph: Any) -> None:
         """Adds all of the nodes and functions, or none."""
         with self._lock:
-            self._add(Addition(graph, set()))
+            self._add(graph, set())
 
     def run(self, fetches: Any, feeds: Feeds = None, *, timeout: Optional[float] = None) -> Any:
         """Runs one step, and returns `fetches` with values for tensors and None for operations.
@@ -204,8 +203,16 @@ class Session:
         """Of the whole server. Other users appear only as a total."""
         return self.server.memory()
 
-    def _add(self, addition: Addition) -> None:
+    def _parse(self, text: bytes) -> bytes:
+        size = _tensors.CHUNK_BYTES
+        pieces = (text[at : at + size] for at in range(0, len(text), size))
+        requests = (self._handle + _wire.delimited(2, piece) for piece in pieces)
+        replies = self._connection.stream("ParseGraph", requests)
+        return b"".join(dict(_wire.fields(reply))[1] for reply in replies)
+
+    def _add(self, graph: Any, known: Set[str]) -> None:
         self._check_open()
+        addition = Addition(graph, known, self._parse)
         requests = (self._handle + _wire.delimited(2, piece) for piece in addition.pieces())
         self._connection.send("ExtendSession", requests)
         self._types.update(addition.types)
@@ -223,7 +230,7 @@ class Session:
             with self._lock:
                 version = self._tf_graph.version
                 if version != self._tf_version:
-                    self._add(Addition(self._tf_graph, self._names))
+                    self._add(self._tf_graph, self._names)
                     self._tf_version = version
         return self._handle
 

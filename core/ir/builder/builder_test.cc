@@ -18,7 +18,9 @@ using testing::HasSubstr;
 
 class BuilderTest : public testing::Test {
  protected:
-  Value Integers(absl::Span<const int64_t> values) { return builder_.Integers(DType::kInt32, values); }
+  Value Integers(absl::Span<const int64_t> values) {
+    return builder_.Integers(DType::kInt32, values);
+  }
 
   Value Fed(const HostTensor& example) { return builder_.Parameter(Type::Of(example), example); }
 
@@ -43,7 +45,8 @@ TEST_F(BuilderTest, SmallConstantsFold) {
   const Value x = Reshape(Concat({Integers({1, 2, 3}), Integers({4, 5, 6})}, 0), {2, 3});
   EXPECT_THAT(Folded(Sum(x * x, {0})), ElementsAre(17, 29, 45));
   EXPECT_THAT(Folded(Flatten(Transpose(x, {1, 0}))), ElementsAre(1, 4, 2, 5, 3, 6));
-  EXPECT_THAT(Folded(Pad(Integers({7}), {1}, {2}, Pick(Integers({9}), 0, 0))), ElementsAre(9, 7, 9, 9));
+  EXPECT_THAT(Folded(Pad(Integers({7}), {1}, {2}, Pick(Integers({9}), 0, 0))),
+              ElementsAre(9, 7, 9, 9));
   EXPECT_THAT(Folded(Bitcast(Integers({258}), DType::kUint8)), ElementsAre(2, 1, 0, 0));
   EXPECT_TRUE(builder_.module().operations.empty());
 }

@@ -52,7 +52,8 @@ void ExpectFlaw(std::string_view flaw, std::string_view code) {
     @v = variable "v" : float32[2,3]
     %x = read @v : float32[2,3]
     %yes = constant {1} : bool[]
-  )", code);
+  )",
+                                        code);
   EXPECT_THAT(ErrorOf(text), testing::HasSubstr(flaw)) << code;
 }
 

@@ -31,6 +31,7 @@ cc_library(
     ],
     hdrs = ["page.h"],
     deps = [
+        "//core/reports:layout",
         "//proto/berth/v1:memory",
         "@conda//:absl",
     ],

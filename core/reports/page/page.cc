@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "core/reports/layout.h"
 #include "google/protobuf/util/json_util.h"
 
 namespace berth {
@@ -31,7 +32,8 @@ std::string PageJson(const google::protobuf::Message& message) {
 std::string MemoryPage(const v1::MemoryReport& report, std::string_view last_script) {
   const std::string end =
       last_script.empty() ? "</body>" : absl::StrCat("<script>", last_script, "</script></body>");
-  return absl::StrReplaceAll(kTemplate, {{"@REPORT@", PageJson(report)}, {"</body>", end}});
+  return absl::StrReplaceAll(kTemplate,
+                             {{"@REPORT@", PageJson(WithLayout(report))}, {"</body>", end}});
 }
 
 }  // namespace berth

@@ -1,6 +1,5 @@
 // Puts the page together from the report.
 
-const ROWS_LISTED = 12;
 const ZOOM_HINT = "Hover for details, drag to zoom, double-click to zoom out";
 
 const paragraphs = (lines) => lines.map((line) => html("p", {}, line));
@@ -30,25 +29,10 @@ function figures(report) {
   return html("section", { id: "figures" }, html("dl", {}, shown.map(figure)));
 }
 
-function tensorsAtPeak(step) {
-  const rows = step.tensors
-    .filter((tensor) => tensor.first <= step.peak_instruction && step.peak_instruction <= tensor.last)
-    .slice(0, ROWS_LISTED)
-    .map((tensor) => [tensor.name, tensor.type, kindOf(tensor).name, formatBytes(tensor.bytes)]);
-  const shares = step.at_peak.map((share) => `${kindOf(share).name} ${formatBytes(share.bytes)}`);
-  return section("at-peak", "Largest tensors at the peak", shares.join(", "), table(["Tensor", "Type", "Kind", "Size"], 3, rows));
-}
-
-function owners(report) {
-  const rows = report.owners.flatMap((owner) =>
-    owner.kinds.map((share, i) => [
-      i === 0 && owner.name,
-      kindOf(share).name,
-      formatCount(share.buffer_count),
-      formatBytes(share.in_use_bytes),
-      formatBytes(share.evicted_bytes),
-    ]));
-  return section("owners", "Owners", "", table(["Owner", "Kind", "Buffers", "On the device", "Evicted"], 2, rows));
+// A table of the report's layout.
+function laidOut({ id, title, note, rows, first_number }) {
+  const [headings, ...rest] = rows.map((row) => row.cells);
+  return section(id, title, note, table(headings, first_number, rest));
 }
 
 function drawPage(report) {
@@ -63,8 +47,7 @@ function drawPage(report) {
     figures(report),
     hasStep && section("timeline", "Over the step", ZOOM_HINT, timeline(step)),
     report.chunks.length && section("map", "Address map", ZOOM_HINT, addressMap(report)),
-    hasStep && tensorsAtPeak(step),
-    report.owners.length && owners(report),
+    ...report.layout.tables.map(laidOut),
     report.inferences.length && section("inferences", "Inferred, not read", "", paragraphs(report.inferences)),
   ]);
 }

@@ -92,6 +92,19 @@ def loop_frees_the_records_it_has_read(server):
     )
 
 
+@scenario(seconds=90)
+def many_embeddings_train_in_little_memory(server):
+    ids, rng = [tf.placeholder(tf.int32, [128]) for _ in range(100)], np.random.RandomState(0)
+    loss = tf.add_n(
+        [tf.reduce_sum(tf.gather(tf.Variable(tf.ones([200, 4])), each)) for each in ids]
+    )
+    step = tf.train.AdagradOptimizer(0.1).minimize(loss)
+    session = server.start()
+    for _ in range(60):  # Each table gets another number of distinct ids on each step.
+        session.run(step, {each: rng.randint(200, size=128) for each in ids})
+    require(server.growth() < 256, "60 steps on 625 KiB of variables took %d MiB" % server.growth())
+
+
 @scenario(limit=256)
 def model_that_fits_can_be_restored(server):
     variables = [tf.Variable(tf.random.uniform([4 * MIB])) for _ in range(10)]

@@ -9,7 +9,7 @@ cc_library(
         "index.h",
     ],
     deps = [
-        "//core/io:storage",
+        "//core/io",
         "//proto/tensorflow:bundle",
         "@conda//:crc32c",
     ],
@@ -34,7 +34,7 @@ berth_library(
         ":coding",
         "//core/base:status",
         "//core/base:units",
-        "//core/io:storage",
+        "//core/io",
         "//core/tensor",
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:bundle",
@@ -50,6 +50,7 @@ berth_test(
         ":checkpoint",
         ":coding",
         "//core/base:status",
+        "//core/io:failing_files",
         "//core/io:scratch_storage",
     ],
 )

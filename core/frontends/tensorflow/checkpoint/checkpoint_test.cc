@@ -25,6 +25,7 @@ extern "C" int renameat(int from_directory, const char* from, int to_directory, 
   if (--renames_until_kill == 0) raise(SIGKILL);
   return renameat2(from_directory, from, to_directory, to, 0);
 }
+#include "core/io/failing_files.h"
 
 namespace berth {
 namespace {
@@ -76,7 +77,12 @@ class CheckpointTest : public ScratchStorageTest {
   }
 
   absl::Status Save(const std::vector<Saved>& tensors, const std::string& prefix = "model") {
-    BERTH_ASSIGN_OR_RETURN(CheckpointWriter writer, CheckpointWriter::Create(*storage_, prefix));
+    return SaveIn(*storage_, tensors, prefix);
+  }
+
+  static absl::Status SaveIn(const FileSystem& files, const std::vector<Saved>& tensors,
+                             const std::string& prefix) {
+    BERTH_ASSIGN_OR_RETURN(CheckpointWriter writer, CheckpointWriter::Create(files, prefix));
     for (const Saved& one : tensors)
       BERTH_RETURN_IF_ERROR(writer.Add(one.name, one.slice, one.tensor));
     return writer.Finish();
@@ -140,6 +146,21 @@ TEST_F(CheckpointTest, MergesShardsOverAnEarlierCheckpoint) {
     EXPECT_THAT(Match("*"),
                 ElementsAre("model.data-00000-of-00002", "model.data-00001-of-00002", kIndex));
     EXPECT_EQ(Verify(model), absl::OkStatus());
+  }
+}
+
+TEST_F(CheckpointTest, AFaultAtAnyPointOfASaveLeavesTheOldValuesOrTheNew) {
+  const std::vector<Saved> old = Model();
+  std::vector<Saved> fresh = Model();
+  fresh[1].tensor = HostTensor::Scalar<int64_t>(8);
+  for (const bool for_good : {false, true}) {
+    for (int n = 0;; ++n) {
+      ASSERT_EQ(Save(old), absl::OkStatus());
+      const FailingFiles files(*storage_, n, for_good);
+      const absl::Status saved = SaveIn(files, fresh, "model");
+      EXPECT_TRUE(Verify(fresh).ok() || (!saved.ok() && Verify(old).ok())) << n << for_good;
+      if (!files.has_failed()) break;
+    }
   }
 }
 

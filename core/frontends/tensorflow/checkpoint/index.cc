@@ -88,7 +88,8 @@ bool ForEachTableEntry(std::string_view file,
                       });
 }
 
-absl::Status Missing(const Storage& storage, std::string_view prefix, const absl::Status& cause) {
+absl::Status Missing(const FileSystem& storage, std::string_view prefix,
+                     const absl::Status& cause) {
   std::string hint = "The server reads checkpoints from its own disk, not from the client's.";
   if (prefix.ends_with(".index") || prefix.ends_with(".meta") ||
       prefix.find(".data-0") != std::string_view::npos) {
@@ -135,7 +136,7 @@ absl::StatusOr<CheckpointIndex> CheckpointIndex::Decode(std::string_view bytes) 
   return index;
 }
 
-absl::StatusOr<CheckpointIndex> CheckpointIndex::Read(const Storage& storage,
+absl::StatusOr<CheckpointIndex> CheckpointIndex::Read(const FileSystem& storage,
                                                       std::string_view prefix) {
   const absl::StatusOr<InputFile> file = storage.Open(IndexPath(prefix));
   if (absl::IsNotFound(file.status())) return Missing(storage, prefix, file.status());

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 #include "proto/tensorflow/bundle.pb.h"
 
 namespace berth {
@@ -19,7 +19,7 @@ struct CheckpointIndex {
 
   // DataLoss unless every checksum holds. Every shard_id of the result is below its shard_count.
   static absl::StatusOr<CheckpointIndex> Decode(std::string_view bytes);
-  static absl::StatusOr<CheckpointIndex> Read(const Storage& storage, std::string_view prefix);
+  static absl::StatusOr<CheckpointIndex> Read(const FileSystem& storage, std::string_view prefix);
 
   std::string Encode() const;
 

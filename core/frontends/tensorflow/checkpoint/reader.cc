@@ -25,7 +25,7 @@ TensorSlice FromProto(const tensorflow::TensorSliceProto& box, const Shape& whol
 
 class Reader {
  public:
-  Reader(const Storage& storage, std::string_view prefix, CheckpointIndex index)
+  Reader(const FileSystem& storage, std::string_view prefix, CheckpointIndex index)
       : storage_(storage), prefix_(prefix), index_(std::move(index)) {}
 
   // Its errors name the tensor.
@@ -118,7 +118,7 @@ class Reader {
   // Slices are compared in pairs.
   static constexpr int kMostSlices = 10000;
 
-  const Storage& storage_;
+  const FileSystem& storage_;
   const std::string_view prefix_;
   const CheckpointIndex index_;
   int open_shard_ = -1;
@@ -127,7 +127,7 @@ class Reader {
 
 }  // namespace
 
-absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const Storage& storage,
+absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const FileSystem& storage,
                                                        std::string_view prefix,
                                                        std::span<const WantedTensor> wanted) {
   BERTH_ASSIGN_OR_RETURN(CheckpointIndex index, CheckpointIndex::Read(storage, prefix));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 #include "core/tensor/host_tensor.h"
 
 namespace berth {
@@ -22,7 +22,7 @@ struct WantedTensor {
 // Returns all the tensors or none. The error lists every one at fault, and has the code of the
 // first: NotFound for a missing name, InvalidArgument for another type or shape, DataLoss for
 // damage. A variable may be asked for in other slices than it was saved in.
-absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const Storage& storage,
+absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const FileSystem& storage,
                                                        std::string_view prefix,
                                                        std::span<const WantedTensor> wanted);
 

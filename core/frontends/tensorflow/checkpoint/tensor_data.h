@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "core/io/file.h"
+#include "core/io/file_system.h"
 #include "core/tensor/host_tensor.h"
 #include "proto/tensorflow/bundle.pb.h"
 

@@ -17,15 +17,16 @@ namespace {
 using Paths = std::vector<std::string>;
 
 // An index file that is on the disk, and takes effect when it is committed.
-absl::StatusOr<OutputFile> StageIndex(const Storage& storage, const std::string& prefix,
-                                      const CheckpointIndex& index) {
-  BERTH_ASSIGN_OR_RETURN(OutputFile file, storage.CreateFile(IndexPath(prefix)));
-  BERTH_RETURN_IF_ERROR(file.Append(index.Encode()));
-  BERTH_RETURN_IF_ERROR(file.Sync());
+absl::StatusOr<std::unique_ptr<OutputFile>> StageIndex(const FileSystem& storage,
+                                                       const std::string& prefix,
+                                                       const CheckpointIndex& index) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> file, storage.CreateFile(IndexPath(prefix)));
+  BERTH_RETURN_IF_ERROR(file->Append(index.Encode()));
+  BERTH_RETURN_IF_ERROR(file->Sync());
   return file;
 }
 
-void RemoveShards(const Storage& storage, const std::string& prefix, int shard_count) {
+void RemoveShards(const FileSystem& storage, const std::string& prefix, int shard_count) {
   for (int shard = 0; shard < shard_count; ++shard) {
     storage.Remove(ShardPath(prefix, shard, shard_count)).IgnoreError();
   }
@@ -33,10 +34,10 @@ void RemoveShards(const Storage& storage, const std::string& prefix, int shard_c
 
 // Puts the new checkpoint in place under the names of one that has one more shard, which nothing
 // refers to. Returns false, with nothing changed, on a file system without hard links.
-absl::StatusOr<bool> PublishUnderOtherNames(const Storage& storage, const std::string& prefix,
+absl::StatusOr<bool> PublishUnderOtherNames(const FileSystem& storage, const std::string& prefix,
                                             CheckpointIndex index, const Paths& shards) {
   ++index.shard_count;
-  BERTH_ASSIGN_OR_RETURN(OutputFile staged, StageIndex(storage, prefix, index));
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> staged, StageIndex(storage, prefix, index));
   for (int shard = 0; shard < std::ssize(shards); ++shard) {
     const absl::Status linked =
         storage.HardLink(shards[shard], ShardPath(prefix, shard, index.shard_count));
@@ -45,15 +46,15 @@ absl::StatusOr<bool> PublishUnderOtherNames(const Storage& storage, const std::s
     if (absl::IsPermissionDenied(linked) || absl::IsUnimplemented(linked)) return false;
     return linked;
   }
-  BERTH_RETURN_IF_ERROR(staged.Commit());
+  BERTH_RETURN_IF_ERROR(staged->Commit());
   return true;
 }
 
 // Moves synced data files into place, and then their index. Where that would replace the files of
 // the checkpoint in force one by one, the new one first takes over under other names.
-absl::Status Publish(const Storage& storage, const std::string& prefix,
+absl::Status Publish(const FileSystem& storage, const std::string& prefix,
                      const CheckpointIndex& index, const Paths& shards) {
-  BERTH_ASSIGN_OR_RETURN(OutputFile staged, StageIndex(storage, prefix, index));
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> staged, StageIndex(storage, prefix, index));
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
   const absl::StatusOr<CheckpointIndex> previous = CheckpointIndex::Read(storage, prefix);
@@ -67,7 +68,7 @@ absl::Status Publish(const Storage& storage, const std::string& prefix,
     BERTH_RETURN_IF_ERROR(
         storage.Rename(shards[shard], ShardPath(prefix, shard, index.shard_count)));
   }
-  BERTH_RETURN_IF_ERROR(staged.Commit());
+  BERTH_RETURN_IF_ERROR(staged->Commit());
   RemoveShards(storage, prefix, replaced_count);
   return absl::OkStatus();
 }
@@ -89,14 +90,16 @@ std::string_view DirectoryOf(std::string_view path) { return path.substr(0, path
 
 }  // namespace
 
-absl::StatusOr<CheckpointWriter> CheckpointWriter::Create(const Storage& storage,
+absl::StatusOr<CheckpointWriter> CheckpointWriter::Create(const FileSystem& storage,
                                                           std::string prefix) {
   storage.RemoveLeftoversBeside(prefix);
-  BERTH_ASSIGN_OR_RETURN(OutputFile data, storage.CreateFile(ShardPath(prefix, 0, 1)));
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> data,
+                         storage.CreateFile(ShardPath(prefix, 0, 1)));
   return CheckpointWriter(storage, std::move(prefix), std::move(data));
 }
 
-CheckpointWriter::CheckpointWriter(const Storage& storage, std::string prefix, OutputFile data)
+CheckpointWriter::CheckpointWriter(const FileSystem& storage, std::string prefix,
+                                   std::unique_ptr<OutputFile> data)
     : storage_(storage),
       prefix_(std::move(prefix)),
       data_(std::move(data)),
@@ -114,18 +117,18 @@ absl::Status CheckpointWriter::Add(const std::string& name, std::string_view sli
   }
   const bool partial = slice && slice->whole_shape != tensor.shape();
   if (partial) BERTH_RETURN_IF_ERROR(index_->Add(name, EntryListing(*slice, tensor.dtype())));
-  BERTH_ASSIGN_OR_RETURN(tensorflow::BundleEntryProto entry, WriteTensorData(tensor, data_));
+  BERTH_ASSIGN_OR_RETURN(tensorflow::BundleEntryProto entry, WriteTensorData(tensor, *data_));
   entry.set_offset(data_bytes_);
   data_bytes_ += entry.size();
   return index_->Add(partial ? slice->Key(name) : name, std::move(entry));
 }
 
 absl::Status CheckpointWriter::Finish() {
-  BERTH_RETURN_IF_ERROR(data_.Sync());
-  return Publish(storage_, prefix_, *index_, {data_.temporary_path()});
+  BERTH_RETURN_IF_ERROR(data_->Sync());
+  return Publish(storage_, prefix_, *index_, {data_->temporary_path()});
 }
 
-absl::Status MergeCheckpoints(const Storage& storage, std::span<const std::string> parts,
+absl::Status MergeCheckpoints(const FileSystem& storage, std::span<const std::string> parts,
                               const std::string& prefix, MergeOptions options) {
   CheckpointIndex merged;
   Paths shards;

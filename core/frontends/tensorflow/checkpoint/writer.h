@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 #include "core/tensor/host_tensor.h"
 
 namespace berth {
@@ -22,7 +22,7 @@ struct CheckpointIndex;
 class CheckpointWriter {
  public:
   // `storage` must outlive the writer.
-  static absl::StatusOr<CheckpointWriter> Create(const Storage& storage, std::string prefix);
+  static absl::StatusOr<CheckpointWriter> Create(const FileSystem& storage, std::string prefix);
 
   CheckpointWriter(CheckpointWriter&&) noexcept;
   ~CheckpointWriter();
@@ -34,11 +34,11 @@ class CheckpointWriter {
   absl::Status Finish();
 
  private:
-  CheckpointWriter(const Storage& storage, std::string prefix, OutputFile data);
+  CheckpointWriter(const FileSystem& storage, std::string prefix, std::unique_ptr<OutputFile> data);
 
-  const Storage& storage_;
+  const FileSystem& storage_;
   std::string prefix_;
-  OutputFile data_;
+  std::unique_ptr<OutputFile> data_;
   int64_t data_bytes_ = 0;
   std::unique_ptr<CheckpointIndex> index_;
 };
@@ -49,7 +49,7 @@ struct MergeOptions {
 };
 
 // Makes one checkpoint at `prefix` out of several, whose files it takes over.
-absl::Status MergeCheckpoints(const Storage& storage, std::span<const std::string> parts,
+absl::Status MergeCheckpoints(const FileSystem& storage, std::span<const std::string> parts,
                               const std::string& prefix, MergeOptions options);
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "berth_library")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//bazel:from_frontends"])
 
@@ -67,5 +67,16 @@ berth_library(
         ":signatures",
         "//core/base:diagnosis",
         "//core/base:status",
+    ],
+)
+
+berth_test(
+    name = "graph_test",
+    srcs = ["graph_test.cc"],
+    deps = [
+        ":graph",
+        ":schedule",
+        "//core/base:status",
+        "//proto/tensorflow:graph",
     ],
 )

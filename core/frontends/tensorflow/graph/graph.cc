@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/tensor/tensor_proto.h"
@@ -125,8 +124,7 @@ Function ImportFunction(const tensorflow::FunctionDef& proto, int producer) {
 // What keeping it takes, or the refusal of a tensor for which there was no memory.
 absl::StatusOr<int64_t> BytesToKeep(const Attribute& attribute) {
   const auto* error = std::get_if<absl::Status>(&attribute.value);
-  if (error != nullptr && absl::StrContains(error->message(), "the limit on host memory"))
-    return *error;
+  if (error != nullptr && absl::IsResourceExhausted(*error)) return *error;
   int64_t bytes = sizeof(Attributes::Entry);
   if (const auto* text = std::get_if<std::string>(&attribute.value)) bytes += std::ssize(*text);
   if (const auto* tensor = std::get_if<TensorLiteral>(&attribute.value))

@@ -59,6 +59,11 @@ struct ScheduledTensor {
 
 // A step as structured, sequential code over tensors whose shapes are not yet known. It is the same
 // for all values of the feeds and variables.
+//
+// - A statement comes after the definitions of its inputs, and its guard implies theirs, except
+//   that a kMerge takes inputs under guards of their own.
+// - Loops nest, and what a loop's body defines is not used after it.
+// - The order is total: where the graph leaves a choice, ordering.h has made it.
 struct Schedule {
   // A part of the step that one call runs: which of the graph's fetches and targets it wants.
   struct Stage {

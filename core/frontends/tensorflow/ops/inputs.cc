@@ -19,12 +19,12 @@ Value CheckedInput(OpContext& op, int i, int rank, Check check) {
 }  // namespace
 
 absl::Status RequireRank(const Value& x, int rank, std::string_view what) {
-  BERTH_REQUIRE(x.rank() == rank, what, " must have rank ", rank, ", but is ", x.Describe());
+  BERTH_REQUIRE(x.rank() == rank, what, " must be ", rank, "-dimensional, but is ", x.Describe());
   return absl::OkStatus();
 }
 
 absl::Status RequireMinimumRank(const Value& x, int rank, std::string_view what) {
-  BERTH_REQUIRE(x.rank() >= rank, what, " must have rank ", rank, " or more, but is ",
+  BERTH_REQUIRE(x.rank() >= rank, what, " must be at least ", rank, " dimensional, but is ",
                 x.Describe());
   return absl::OkStatus();
 }

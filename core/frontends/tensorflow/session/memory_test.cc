@@ -155,6 +155,19 @@ TEST_F(MemoryTest, AStepWaitsForTheMemoryOfOneThatIsRunning) {
   EXPECT_GE(polls.exchange(10), 10);
 }
 
+TEST_F(MemoryTest, VariablesAreInitializedAgainWithoutASecondCopy) {
+  Start({.memory_limit_bytes = 6 << 20, .host_memory_limit_bytes = 0});
+  Constant("shape", HostTensor::Of<int32_t>({1}, {1 << 18}));
+  Names initializers;
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    Add(name + "/random", "RandomUniform", {"shape"},
+        "attr { key: 'dtype' value { type: DT_FLOAT } }");
+    initializers.push_back(Variable(name, Add(name + "/value", "Neg", {name + "/random"})) +
+                           "/Assign");
+  }
+  for (int run = 0; run < 2; ++run) EXPECT_EQ(Run({}, {}, initializers).status(), absl::OkStatus());
+}
+
 TEST_F(MemoryTest, LargeTensorsAreUsedUpBeforeOthersAreMade) {
   std::vector<int64_t> peaks;
   for (const bool optimize : {false, true}) {

@@ -87,6 +87,17 @@ TEST_F(OptimizationTest, OverlappingSlicesOfAMapAreNotComputedTwice) {
   EXPECT_EQ(Count(program, "Mul("), 1) << program;
 }
 
+TEST_F(OptimizationTest, AMaskAndItsSumAreOneProgram) {
+  Placeholder("x");
+  Add("kept", "GatherNd", {"x", Add("where", "Where", {Placeholder("mask", DType::kBool)})});
+  Add("y", "Sum", {"kept", Constant("axis", Ints({0}))});
+  const Feeds feeds = {{"x", Floats({3}, {1, 2, 4})},
+                       {"mask", HostTensor::Of<bool>({3}, {true, false, true})}};
+  EXPECT_THAT(Values({"y"}, feeds), testing::ElementsAre(5));
+  EXPECT_EQ(Count(Check({"y"}, feeds).program, "compact"), 0);
+  EXPECT_FALSE(Check({"y"}, feeds).peak_is_lower_bound);
+}
+
 TEST_F(OptimizationTest, ShapeArithmeticFolds) {
   const std::string program = Compile([&] {
     Add("size", "Prod", {Add("shape", "Shape", {"x"}), Constant("axis", Ints({0}))},

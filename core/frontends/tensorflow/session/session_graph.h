@@ -11,11 +11,11 @@
 #include "core/compiler/options.h"
 #include "core/frontends/tensorflow/check/growth.h"
 #include "core/frontends/tensorflow/graph/graph.h"
+#include "core/frontends/tensorflow/ops/op_table.h"
 #include "core/frontends/tensorflow/specializer/specialize.h"
 #include "core/runtime/executable.h"
 #include "core/runtime/session.h"
 #include "core/runtime/session_state.h"
-#include "core/frontends/tensorflow/ops/op_table.h"
 
 namespace berth {
 

@@ -15,5 +15,6 @@ berth_library(
         "//core/frontends/tensorflow/ops/codecs",
         "//core/ir:datum",
         "//core/ir/builder",
+        "@conda//:eigen",
     ],
 )

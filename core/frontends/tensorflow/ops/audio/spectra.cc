@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <complex>
+#include <eigen3/unsupported/Eigen/FFT>
 #include <numbers>
 #include <vector>
 
@@ -19,27 +20,6 @@ int64_t PaddedLength(int64_t window) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(window)));
 }
 
-// Cooley and Tukey's transform, in place. `roots` is the first half of the roots of unity.
-void Transform(std::vector<Complex>& x, const std::vector<Complex>& roots) {
-  const size_t n = x.size();
-  for (size_t i = 1, reversed = 0; i < n; ++i) {
-    size_t bit = n / 2;
-    for (; (reversed & bit) != 0; bit /= 2) reversed ^= bit;
-    reversed ^= bit;
-    if (i < reversed) std::swap(x[i], x[reversed]);
-  }
-  for (size_t half = 1; half < n; half *= 2) {
-    const size_t spacing = n / 2 / half;
-    for (size_t start = 0; start < n; start += 2 * half) {
-      for (size_t k = 0; k < half; ++k) {
-        const Complex odd = x[start + half + k] * roots[k * spacing];
-        x[start + half + k] = x[start + k] - odd;
-        x[start + k] += odd;
-      }
-    }
-  }
-}
-
 double Mels(double hertz) { return 1127 * std::log1p(hertz / 700); }
 
 }  // namespace
@@ -53,17 +33,13 @@ absl::StatusOr<HostTensor> PowerSpectrogram(const HostTensor& audio, const Frami
                                             StepServices& step) {
   const Shape shape = framing.SpectrogramShape(audio.shape());
   BERTH_ASSIGN_OR_RETURN(HostTensor powers, HostTensor::Allocate(DType::kFloat32, shape));
-  std::vector<Complex> frame(PaddedLength(framing.window));
-  const auto turn = [](int64_t part, int64_t whole) {
-    return 2 * pi * static_cast<double>(part) / static_cast<double>(whole);
-  };
-  std::vector<Complex> roots(frame.size() / 2);
-  for (int64_t k = 0; k < std::ssize(roots); ++k) {
-    roots[k] = std::polar(1.0, -turn(k, std::ssize(frame)));
-  }
+  Eigen::FFT<double> fourier({}, Eigen::FFT<double>::HalfSpectrum);
+  std::vector<double> frame(PaddedLength(framing.window));
+  std::vector<Complex> spectrum;
   std::vector<double> hann(framing.window);
   for (int64_t i = 0; i < framing.window; ++i) {
-    hann[i] = 0.5 - 0.5 * std::cos(turn(i, framing.window));
+    hann[i] =
+        0.5 - 0.5 * std::cos(2 * pi * static_cast<double>(i) / static_cast<double>(framing.window));
   }
   const absl::Span<const float> samples = audio.values<float>();
   float* out = powers.values<float>().data();
@@ -71,12 +47,12 @@ absl::StatusOr<HostTensor> PowerSpectrogram(const HostTensor& audio, const Frami
     BERTH_RETURN_IF_ERROR(step.CheckCancelled());
     const int64_t channel = index / shape[1];
     const int64_t first = index % shape[1] * framing.stride;
-    std::ranges::fill(frame, 0);
     for (int64_t i = 0; i < framing.window; ++i) {
       frame[i] = samples[(first + i) * shape[0] + channel] * hann[i];
     }
-    Transform(frame, roots);
-    for (int64_t bin = 0; bin < shape[2]; ++bin) *out++ = static_cast<float>(std::norm(frame[bin]));
+    fourier.fwd(spectrum, frame);
+    for (int64_t bin = 0; bin < shape[2]; ++bin)
+      *out++ = static_cast<float>(std::norm(spectrum[bin]));
   }
   return powers;
 }

@@ -10,6 +10,7 @@ berth_library(
         "//core/frontends/tensorflow/ops:lowering",
         "//core/frontends/tensorflow/resources/host",
         "//core/tensor",
+        "@conda//:giflib",
         "@conda//:png",
         "@conda//:turbojpeg",
     ],

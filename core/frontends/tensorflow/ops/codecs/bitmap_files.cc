@@ -1,5 +1,7 @@
 #include "core/frontends/tensorflow/ops/codecs/bitmap_files.h"
 
+#include <gif_lib.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -14,7 +16,7 @@ namespace berth {
 namespace {
 
 constexpr int kRgb = 3;
-constexpr size_t kMaxFrames = size_t{1} << 16;
+constexpr int64_t kMaxFrames = 1 << 16;
 
 // REQUIRES: sizes of at most 32 bits.
 absl::Status CheckSamples(int64_t height, int64_t width, int64_t per_pixel) {
@@ -24,123 +26,115 @@ absl::Status CheckSamples(int64_t height, int64_t width, int64_t per_pixel) {
   return absl::OkStatus();
 }
 
-struct GifFrame {
-  int64_t left = 0;
-  int64_t top = 0;
-  int64_t width = 0;
-  int64_t height = 0;
-  bool interlaced = false;
-  int64_t transparent = -1;
-  std::string_view palette;
-  int64_t root_bits = 0;
-  std::string codes;
+// Reads a file's frames one by one.
+class GifReader {
+ public:
+  explicit GifReader(std::string_view file) : rest_(file), gif_(DGifOpen(this, Supply, &error_)) {}
+  GifReader(const GifReader&) = delete;
+  GifReader& operator=(const GifReader&) = delete;
+  ~GifReader() { DGifCloseFile(gif_, nullptr); }
+
+  // Moves to the next frame, which must then be skipped or drawn. False at the end.
+  absl::StatusOr<bool> Next() {
+    transparent_ = NO_TRANSPARENT_COLOR;
+    for (GifRecordType record; gif_ != nullptr && DGifGetRecordType(gif_, &record) == GIF_OK;) {
+      if (record == TERMINATE_RECORD_TYPE) return false;
+      if (record == IMAGE_DESC_RECORD_TYPE && DGifGetImageHeader(gif_) == GIF_OK) return true;
+      if (record != EXTENSION_RECORD_TYPE || !ReadExtension()) break;
+    }
+    return Damage();
+  }
+
+  const GifImageDesc& frame() const { return gif_->Image; }
+
+  absl::Status Skip() {
+    int bits = 0;
+    GifByteType* block = nullptr;
+    for (int read = DGifGetCode(gif_, &bits, &block); read == GIF_OK;
+         read = DGifGetCodeNext(gif_, &block)) {
+      if (block == nullptr) return absl::OkStatus();
+    }
+    return Damage();
+  }
+
+  absl::Status Draw(const HostTensor& canvas) {
+    const ColorMapObject* palette =
+        frame().ColorMap != nullptr ? frame().ColorMap : gif_->SColorMap;
+    if (frame().Width == 0 || frame().Height == 0) return Skip();
+    const int64_t width = canvas.shape()[1];
+    std::vector<GifPixelType> colors(frame().Width);
+    for (const int row : RowOrder()) {
+      if (DGifGetLine(gif_, colors.data(), frame().Width) != GIF_OK) return Damage();
+      const int64_t y = frame().Top + row;
+      for (int64_t x = frame().Left; x < frame().Left + frame().Width; ++x) {
+        const int color = colors[x - frame().Left];
+        if (color == transparent_ || y >= canvas.shape()[0] || x >= width) continue;
+        BERTH_REQUIRE(palette != nullptr && color < palette->ColorCount, "Invalid GIF data: color ",
+                      color, " is not in the palette");
+        std::memcpy(canvas.data() + (y * width + x) * kRgb, &palette->Colors[color], kRgb);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  static int Supply(GifFileType* gif, GifByteType* destination, int size) {
+    std::string_view& rest = static_cast<GifReader*>(gif->UserData)->rest_;
+    const size_t count = rest.copy(reinterpret_cast<char*>(destination), size);
+    rest.remove_prefix(count);
+    return static_cast<int>(count);
+  }
+
+  bool ReadExtension() {
+    int kind = 0;
+    GifByteType* block = nullptr;
+    int read = DGifGetExtension(gif_, &kind, &block);
+    GraphicsControlBlock control;
+    if (read == GIF_OK && kind == GRAPHICS_EXT_FUNC_CODE && block != nullptr &&
+        DGifExtensionToGCB(block[0], block + 1, &control) == GIF_OK) {
+      transparent_ = control.TransparentColor;
+    }
+    while (read == GIF_OK && block != nullptr) read = DGifGetExtensionNext(gif_, &block);
+    return read == GIF_OK;
+  }
+
+  // The rows of the frame in the order of the file.
+  std::vector<int> RowOrder() const {
+    using Passes = std::vector<std::pair<int, int>>;
+    std::vector<int> rows;
+    for (const auto& [first, step] :
+         frame().Interlace ? Passes{{0, 8}, {4, 8}, {2, 4}, {1, 2}} : Passes{{0, 1}}) {
+      for (int row = first; row < frame().Height; row += step) rows.push_back(row);
+    }
+    return rows;
+  }
+
+  absl::Status Damage() const {
+    const char* cause = GifErrorString(gif_ != nullptr ? gif_->Error : error_);
+    return InvalidArgument("Invalid GIF data: the file is damaged or cut short (",
+                           cause != nullptr ? cause : "no cause is given", ")");
+  }
+
+  std::string_view rest_;
+  int error_ = 0;
+  GifFileType* const gif_;
+  int transparent_ = NO_TRANSPARENT_COLOR;
 };
 
-std::string_view ReadPalette(ByteReader& gif, int64_t flags) {
-  return gif.Take((flags & 0x80) != 0 ? uint64_t{kRgb} << ((flags & 7) + 1) : 0);
-}
-
-// Data comes in blocks that start with their length, up to an empty one.
-std::string ReadBlocks(ByteReader& gif) {
-  std::string data;
-  while (const int64_t size = gif.Number(1)) data += gif.Take(size);
-  return data;
-}
-
-absl::StatusOr<std::vector<GifFrame>> ReadFrames(ByteReader& gif, std::string_view palette) {
-  constexpr int64_t kGraphicControl = 0xf9;
-  std::vector<GifFrame> frames;
-  int64_t transparent = -1;
-  for (int64_t kind = gif.Number(1); kind != ';'; kind = gif.Number(1)) {
-    BERTH_REQUIRE(kind == '!' || kind == ',', "Invalid GIF data: the file is damaged or cut short");
-    if (kind == '!') {
-      const int64_t label = gif.Number(1);
-      const std::string data = ReadBlocks(gif);
-      if (label == kGraphicControl && data.size() == 4) {
-        transparent = (data[0] & 1) != 0 ? static_cast<uint8_t>(data[3]) : -1;
-      }
-      continue;
-    }
-    BERTH_REQUIRE(frames.size() < kMaxFrames, "a GIF is limited to ", kMaxFrames, " frames");
-    GifFrame& frame = frames.emplace_back();
-    for (int64_t* field : {&frame.left, &frame.top, &frame.width, &frame.height}) {
-      *field = gif.Number(2);
-    }
-    const int64_t flags = gif.Number(1);
-    frame.interlaced = (flags & 0x40) != 0;
-    frame.transparent = std::exchange(transparent, -1);
-    frame.palette = ReadPalette(gif, flags);
-    if (frame.palette.empty()) frame.palette = palette;
-    frame.root_bits = gif.Number(1);
-    frame.codes = ReadBlocks(gif);
+// The number of frames, and their greatest height and width. TensorFlow ignores the screen's size.
+absl::StatusOr<Shape> MeasureGif(std::string_view file) {
+  Shape shape = {0, 0, 0, kRgb};
+  for (GifReader gif(file);; ++shape[0]) {
+    BERTH_ASSIGN_OR_RETURN(const bool has_frame, gif.Next());
+    if (!has_frame) break;
+    BERTH_REQUIRE(shape[0] < kMaxFrames, "a GIF is limited to ", kMaxFrames, " frames");
+    shape[1] = std::max<int64_t>(shape[1], gif.frame().Height);
+    shape[2] = std::max<int64_t>(shape[2], gif.frame().Width);
+    BERTH_RETURN_IF_ERROR(gif.Skip());
   }
-  BERTH_REQUIRE(!frames.empty(), "Invalid GIF data: the file has no image");
-  return frames;
-}
-
-// The color number of each pixel, by Lempel-Ziv-Welch. A phrase is a stretch of the output so far.
-absl::StatusOr<std::vector<uint8_t>> Decompress(const GifFrame& frame) {
-  constexpr int64_t kMaxBits = 12;
-  BERTH_REQUIRE(frame.root_bits >= 1 && frame.root_bits <= 8, "Invalid GIF data: colors have ",
-                frame.root_bits, " bits");
-  const int64_t clear = int64_t{1} << frame.root_bits;
-  const int64_t count = frame.width * frame.height;
-  std::vector<uint8_t> colors;
-  std::vector<int64_t> starts;  // Of what each code since the last clearing gave.
-  ByteReader codes(frame.codes);
-  int64_t bits = frame.root_bits + 1;
-  int64_t held = 0;
-  int64_t held_bits = 0;
-  while (std::ssize(colors) < count) {
-    for (; held_bits < bits; held_bits += 8) held |= codes.Number(1) << held_bits;
-    const int64_t code = held & ((int64_t{1} << bits) - 1);
-    held >>= bits;
-    held_bits -= bits;
-    const int64_t phrase = code - clear - 2;
-    BERTH_REQUIRE(codes.ok() && phrase != -1 && phrase < std::ssize(starts),
-                  "Invalid GIF data: a frame is damaged or cut short");
-    if (code == clear) {
-      starts.clear();
-      bits = frame.root_bits + 1;
-      continue;
-    }
-    if (std::ssize(starts) <= int64_t{1} << kMaxBits) starts.push_back(std::ssize(colors));
-    if (code < clear) {
-      colors.push_back(static_cast<uint8_t>(code));
-    } else {
-      for (int64_t i = starts[phrase]; i <= starts[phrase + 1]; ++i) colors.push_back(colors[i]);
-    }
-    if (bits < kMaxBits && clear + 1 + std::ssize(starts) >= int64_t{1} << bits) ++bits;
-  }
-  return colors;
-}
-
-// The rows of a frame in the order of the file.
-std::vector<int64_t> RowOrder(const GifFrame& frame) {
-  using Passes = std::vector<std::pair<int64_t, int64_t>>;
-  std::vector<int64_t> rows;
-  for (const auto& [first, step] :
-       frame.interlaced ? Passes{{0, 8}, {4, 8}, {2, 4}, {1, 2}} : Passes{{0, 1}}) {
-    for (int64_t row = first; row < frame.height; row += step) rows.push_back(row);
-  }
-  return rows;
-}
-
-absl::Status Draw(const GifFrame& frame, const HostTensor& canvas) {
-  BERTH_ASSIGN_OR_RETURN(const std::vector<uint8_t> colors, Decompress(frame));
-  const int64_t width = canvas.shape()[1];
-  int64_t next = 0;
-  for (const int64_t row : RowOrder(frame)) {
-    const int64_t y = frame.top + row;
-    for (int64_t x = frame.left; x < frame.left + frame.width; ++x) {
-      const int64_t color = colors[next++];
-      if (color == frame.transparent || y >= canvas.shape()[0] || x >= width) continue;
-      BERTH_REQUIRE(color * kRgb < std::ssize(frame.palette), "Invalid GIF data: color ", color,
-                    " is not in the palette");
-      std::memcpy(canvas.data() + (y * width + x) * kRgb, &frame.palette[color * kRgb], kRgb);
-    }
-  }
-  return absl::OkStatus();
+  BERTH_REQUIRE(shape[0] > 0, "Invalid GIF data: the file has no image");
+  BERTH_RETURN_IF_ERROR(CheckSamples(shape[1], shape[2], shape[0] * kRgb));
+  return shape;
 }
 
 }  // namespace
@@ -181,20 +175,14 @@ absl::StatusOr<HostTensor> DecodeBmp(std::string_view file, int channels) {
 }
 
 absl::StatusOr<HostTensor> DecodeGif(std::string_view file) {
-  ByteReader gif(file);
-  gif.Take(10);  // The signature, and a screen size that TensorFlow ignores.
-  const int64_t flags = gif.Number(1);
-  gif.Take(2);
-  BERTH_ASSIGN_OR_RETURN(const std::vector<GifFrame> frames,
-                         ReadFrames(gif, ReadPalette(gif, flags)));
-  const int64_t height = std::ranges::max_element(frames, {}, &GifFrame::height)->height;
-  const int64_t width = std::ranges::max_element(frames, {}, &GifFrame::width)->width;
-  BERTH_RETURN_IF_ERROR(CheckSamples(height, width, std::ssize(frames) * kRgb));
-  const HostTensor pixels(DType::kUint8, {std::ssize(frames), height, width, kRgb});
-  for (int64_t i = 0; i < std::ssize(frames); ++i) {
+  BERTH_ASSIGN_OR_RETURN(const Shape shape, MeasureGif(file));
+  const HostTensor pixels(DType::kUint8, shape);
+  GifReader gif(file);
+  for (int64_t i = 0; i < shape[0]; ++i) {
     const HostTensor canvas = pixels.Row(i);
     if (i > 0) std::memcpy(canvas.data(), pixels.Row(i - 1).data(), canvas.bytes());
-    BERTH_RETURN_IF_ERROR(Draw(frames[i], canvas));
+    BERTH_RETURN_IF_ERROR(gif.Next().status());
+    BERTH_RETURN_IF_ERROR(gif.Draw(canvas));
   }
   return pixels;
 }

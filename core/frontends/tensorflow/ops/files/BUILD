@@ -7,6 +7,6 @@ cc_library(
         "//core/base:units",
         "//core/frontends/tensorflow/checkpoint",
         "//core/frontends/tensorflow/ops:lowering",
-        "//core/io:storage",
+        "//core/io",
     ],
 )

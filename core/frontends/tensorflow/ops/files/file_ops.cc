@@ -11,7 +11,7 @@
 #include "core/frontends/tensorflow/checkpoint/reader.h"
 #include "core/frontends/tensorflow/checkpoint/writer.h"
 #include "core/frontends/tensorflow/ops/op_context.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 
 namespace berth {
 namespace {
@@ -34,7 +34,7 @@ absl::Span<std::string> StringsOf(const HostCall& call, size_t argument) {
 template <typename Work>
 HostFunction OnDisk(Work work) {
   return [work](HostCall& call) -> absl::Status {
-    BERTH_ASSIGN_OR_RETURN(const Storage* storage, call.step.storage());
+    BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, call.step.storage());
     return call.step.Suspend([&] { return work(*storage, call); });
   };
 }
@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<Value>> CheckpointArguments(OpContext& op, int end,
 
 // The tensors stay on the device, and come to the host one at a time.
 absl::Status Save(HostCall& call) {
-  BERTH_ASSIGN_OR_RETURN(const Storage* storage, call.step.storage());
+  BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, call.step.storage());
   BERTH_ASSIGN_OR_RETURN(CheckpointWriter writer,
                          CheckpointWriter::Create(*storage, StringsOf(call, 0)[0]));
   for (size_t i = 0; i + kFirstTensor < call.arguments.size(); ++i) {
@@ -95,7 +95,7 @@ absl::Status LowerRestore(OpContext& op) {
   }
   BERTH_ASSIGN_OR_RETURN(const std::vector<Value> arguments,
                          CheckpointArguments(op, op.input_count(), std::ssize(declared)));
-  const auto restore = [declared](const Storage& storage, HostCall& call) -> absl::Status {
+  const auto restore = [declared](const FileSystem& storage, HostCall& call) -> absl::Status {
     std::vector<WantedTensor> wanted = declared;
     auto next = wanted.begin();
     for (size_t names = 1; names < call.arguments.size(); names += 2) {
@@ -117,7 +117,7 @@ absl::Status LowerMerge(OpContext& op) {
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(1), "destination_prefix", 1));
   const MergeOptions options = {.delete_old_directories = op.Bool("delete_old_dirs", true),
                                 .allow_missing_parts = op.Bool("allow_missing_files", false)};
-  const auto merge = [options](const Storage& storage, HostCall& call) {
+  const auto merge = [options](const FileSystem& storage, HostCall& call) {
     return MergeCheckpoints(storage, StringsOf(call, 0), StringsOf(call, 1)[0], options);
   };
   op.builder().Call("MergeV2Checkpoints", op.inputs(), {}, OnDisk(merge));
@@ -143,7 +143,7 @@ absl::Status LowerShardName(OpContext& op) {
 
 absl::Status LowerReadFile(OpContext& op) {
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(0), "filename", 1));
-  const auto read = [](const Storage& storage, HostCall& call) -> absl::Status {
+  const auto read = [](const FileSystem& storage, HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const InputFile file, storage.Open(StringsOf(call, 0)[0]));
     const HostTensor contents(DType::kString, {});
     BERTH_ASSIGN_OR_RETURN(contents.values<std::string>()[0], file.ReadAll(kLargestFileBytes));
@@ -157,7 +157,7 @@ absl::Status LowerReadFile(OpContext& op) {
 absl::Status LowerWriteFile(OpContext& op) {
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(0), "filename", 1));
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(1), "contents", 1));
-  const auto write = [](const Storage& storage, HostCall& call) {
+  const auto write = [](const FileSystem& storage, HostCall& call) {
     return storage.WriteFile(StringsOf(call, 0)[0], StringsOf(call, 1)[0]);
   };
   op.builder().Call("WriteFile", op.inputs(), {}, OnDisk(write));
@@ -166,7 +166,7 @@ absl::Status LowerWriteFile(OpContext& op) {
 
 absl::Status LowerMatchingFiles(OpContext& op) {
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(0), "pattern"));
-  const auto match = [](const Storage& storage, HostCall& call) -> absl::Status {
+  const auto match = [](const FileSystem& storage, HostCall& call) -> absl::Status {
     std::vector<std::string> paths;
     for (const std::string& pattern : StringsOf(call, 0)) {
       BERTH_RETURN_IF_ERROR(call.step.CheckCancelled());

@@ -2,25 +2,18 @@ load("//bazel:cc.bzl", "berth_library")
 
 package(default_visibility = ["//core/frontends/tensorflow/ops:__subpackages__"])
 
-berth_library(
+# Not joined: each of these takes long enough alone.
+cc_library(
     name = "factorizations",
     srcs = [
-        "matrix.cc",
-        "orthogonal.cc",
+        "direct.cc",
+        "spectral.cc",
         "square_root.cc",
-        "triangular.cc",
-        "tridiagonal.cc",
     ],
-    hdrs = [
-        "matrix.h",
-        "orthogonal.h",
-        "square_root.h",
-        "triangular.h",
-        "tridiagonal.h",
-    ],
+    hdrs = ["factorizations.h"],
     deps = [
-        "//core/base:stop",
         "@conda//:absl",
+        "@conda//:eigen",
     ],
 )
 
@@ -34,6 +27,7 @@ berth_library(
     hdrs = ["linalg_ops.h"],
     deps = [
         ":factorizations",
+        "//core/base:host_budget",
         "//core/frontends/tensorflow/ops:lowering",
         "//core/ir/builder",
     ],

@@ -8,11 +8,7 @@
 #include <vector>
 
 #include "core/frontends/tensorflow/ops/inputs.h"
-#include "core/frontends/tensorflow/ops/linalg/orthogonal.h"
 #include "core/frontends/tensorflow/ops/linalg/per_matrix.h"
-#include "core/frontends/tensorflow/ops/linalg/square_root.h"
-#include "core/frontends/tensorflow/ops/linalg/triangular.h"
-#include "core/frontends/tensorflow/ops/linalg/tridiagonal.h"
 #include "core/ir/builder/algebra.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
@@ -21,20 +17,11 @@ namespace berth {
 namespace linalg {
 namespace {
 
-using Results = absl::StatusOr<Matrices>;
-
 absl::Status ReturnPerMatrix(OpContext& op, std::vector<Value> inputs,
                              const std::vector<Shape>& results, MatrixFunction function) {
   BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs,
                          PerMatrix(op, std::move(inputs), results, std::move(function)));
   return op.Return(std::move(outputs));
-}
-
-template <typename T>
-Matrix AsRow(const std::vector<T>& values) {
-  Matrix row(1, std::ssize(values));
-  std::ranges::copy(values, row.elements().begin());
-  return row;
 }
 
 // Input 0, transposed if the node asks for its adjoint.
@@ -52,21 +39,9 @@ absl::StatusOr<Value> RightHandSide(OpContext& op, const Value& a) {
   return b;
 }
 
-absl::StatusOr<Lu> InvertibleLu(Matrix a, const Stop& stop) {
-  Lu lu(std::move(a), stop);
-  BERTH_REQUIRE(lu.Sign() != 0, "Input matrix is not invertible.");
-  return lu;
-}
-
 absl::Status CholeskyOp(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
-  const auto each = [](Matrices in, const Stop& stop) -> Results {
-    std::optional<Matrix> l = Cholesky(in[0], stop);
-    BERTH_REQUIRE(l,
-                  "Cholesky decomposition was not successful. The input is not positive "
-                  "definite; adding a small multiple of the identity may help");
-    return Matrices{*std::move(l)};
-  };
+  const auto each = [](Matrices in) -> Results { return Cholesky(in[0]); };
   return ReturnPerMatrix(op, {a}, {{a.dim(-1), a.dim(-1)}}, each);
 }
 
@@ -83,9 +58,9 @@ absl::Status CholeskyGradient(OpContext& op) {
   const Value upper = TransposeMatrices(Select(row >= column, l, 0));
   const Value product = MatrixProduct(upper, dl);
   const Value p = Select(row > column, product, Select(Equal(row, column), product / 2, 0));
-  const auto solve_twice = [](Matrices in, const Stop& stop) -> Results {
-    const Matrix once = SolveTriangular(in[0], Triangle::kUpper, std::move(in[1]), stop);
-    return Matrices{SolveTriangular(in[0], Triangle::kUpper, once.Transposed(), stop)};
+  const auto solve_twice = [](Matrices in) -> Results {
+    const Matrix once = SolveTriangular(in[0], /*lower=*/false, std::move(in[1]));
+    return Matrices{SolveTriangular(in[0], /*lower=*/false, once.transpose())};
   };
   BERTH_ASSIGN_OR_RETURN(const auto solved, PerMatrix(op, {upper, p}, {square}, solve_twice));
   return op.Return((solved[0] + TransposeMatrices(solved[0])) / 2);
@@ -94,10 +69,9 @@ absl::Status CholeskyGradient(OpContext& op) {
 absl::Status TriangularSolve(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   BERTH_ASSIGN_OR_RETURN(const Value b, RightHandSide(op, a));
-  const Triangle triangle =
-      op.Bool("lower", true) != op.Bool("adjoint", false) ? Triangle::kLower : Triangle::kUpper;
-  const auto each = [triangle](Matrices in, const Stop& stop) -> Results {
-    return Matrices{SolveTriangular(in[0], triangle, std::move(in[1]), stop)};
+  const bool lower = op.Bool("lower", true) != op.Bool("adjoint", false);
+  const auto each = [lower](Matrices in) -> Results {
+    return Matrices{SolveTriangular(in[0], lower, std::move(in[1]))};
   };
   return ReturnPerMatrix(op, {a, b}, {{b.dim(-2), b.dim(-1)}}, each);
 }
@@ -105,37 +79,33 @@ absl::Status TriangularSolve(OpContext& op) {
 absl::Status Solve(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   BERTH_ASSIGN_OR_RETURN(const Value b, RightHandSide(op, a));
-  const auto each = [](Matrices in, const Stop& stop) -> Results {
-    BERTH_ASSIGN_OR_RETURN(const Lu lu, InvertibleLu(std::move(in[0]), stop));
-    return Matrices{lu.Solve(in[1], stop)};
-  };
+  const auto each = [](Matrices in) -> Results { return SolveByLu(in[0], in[1]); };
   return ReturnPerMatrix(op, {a, b}, {{b.dim(-2), b.dim(-1)}}, each);
 }
 
 absl::Status Inverse(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
-  const auto each = [n](Matrices in, const Stop& stop) -> Results {
-    BERTH_ASSIGN_OR_RETURN(const Lu lu, InvertibleLu(std::move(in[0]), stop));
-    return Matrices{lu.Solve(Matrix::Identity(n, n), stop)};
+  const auto each = [n](Matrices in) -> Results {
+    return SolveByLu(in[0], Matrix::Identity(n, n));
   };
   return ReturnPerMatrix(op, {a}, {{n, n}}, each);
 }
 
 absl::Status Determinant(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
-  const auto each = [](Matrices in, const Stop& stop) -> Results {
-    const Lu lu(std::move(in[0]), stop);
-    return Matrices{Matrix(1, 1, lu.Sign() * std::exp(lu.LogMagnitude()))};
+  const auto each = [](Matrices in) -> Results {
+    const auto [sign, logarithm] = SignedLogDeterminant(in[0]);
+    return Matrices{Matrix::Constant(1, 1, sign * std::exp(logarithm))};
   };
   return ReturnPerMatrix(op, {a}, {Shape{}}, each);
 }
 
 absl::Status LogDeterminant(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
-  const auto each = [](Matrices in, const Stop& stop) -> Results {
-    const Lu lu(std::move(in[0]), stop);
-    return Matrices{Matrix(1, 1, lu.Sign()), Matrix(1, 1, lu.LogMagnitude())};
+  const auto each = [](Matrices in) -> Results {
+    const auto [sign, logarithm] = SignedLogDeterminant(in[0]);
+    return Matrices{Matrix::Constant(1, 1, sign), Matrix::Constant(1, 1, logarithm)};
   };
   return ReturnPerMatrix(op, {a}, {Shape{}, Shape{}}, each);
 }
@@ -143,26 +113,10 @@ absl::Status LogDeterminant(OpContext& op) {
 absl::Status LuOp(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
-  const auto factor = [](Matrices in, const Stop& stop) -> Results {
-    BERTH_ASSIGN_OR_RETURN(const Lu lu, InvertibleLu(std::move(in[0]), stop));
-    return Matrices{lu.factors(), AsRow(lu.order())};
-  };
+  const auto factor = [](Matrices in) -> Results { return FactorLu(in[0]); };
   BERTH_ASSIGN_OR_RETURN(const auto out, PerMatrix(op, {Widen(a)}, {{n, n}, {n}}, factor));
   return op.Return(
       {Cast(out[0], a.dtype()), Cast(out[1], op.TypeAttribute("output_idx_type", DType::kInt32))});
-}
-
-// The shortest x that minimizes |a x - b|^2 + ridge |x|^2. Singular values below `precision` times
-// the greatest count as zero.
-Matrix LeastSquares(const Matrix& a, const Matrix& b, double ridge, double precision,
-                    const Stop& stop) {
-  const Spectrum svd = SingularValues(a, Vectors::kThin, stop);
-  Matrix coordinates = Product(svd.left, b, stop);
-  for (int64_t i = 0; i < coordinates.rows(); ++i) {
-    const double value = svd.values[i];
-    Scale(value <= precision * svd.values[0] ? 0 : 1 / (value + ridge / value), coordinates.row(i));
-  }
-  return Product(svd.right.Transposed(), coordinates, stop);
 }
 
 absl::Status SolveLeastSquares(OpContext& op) {
@@ -172,8 +126,8 @@ absl::Status SolveLeastSquares(OpContext& op) {
   const double epsilon = a.dtype() == DType::kFloat64 ? std::numeric_limits<double>::epsilon()
                                                       : std::numeric_limits<float>::epsilon();
   const double precision = regularized ? 0 : epsilon * std::min(a.dim(-2), a.dim(-1));
-  const auto each = [=](Matrices in, const Stop& stop) -> Results {
-    return Matrices{LeastSquares(in[0], in[1], regularized ? in[2](0, 0) : 0, precision, stop)};
+  const auto each = [=](Matrices in) -> Results {
+    return Matrices{LeastSquares(in[0], in[1], regularized ? in[2](0, 0) : 0, precision)};
   };
   return ReturnPerMatrix(op, {a, b, Reshape(op.input(2), {1, 1})}, {{a.dim(-1), b.dim(-1)}}, each);
 }
@@ -182,9 +136,8 @@ absl::Status QrOp(OpContext& op) {
   const Value a = op.input(0);
   const bool full = op.Bool("full_matrices", false);
   const int64_t count = full ? a.dim(-2) : std::min(a.dim(-2), a.dim(-1));
-  const auto each = [full](Matrices in, const Stop& stop) -> Results {
-    Qr qr = FactorQr(in[0], full ? Vectors::kFull : Vectors::kThin, stop);
-    return Matrices{qr.q.Transposed(), std::move(qr.r)};
+  const auto each = [full](Matrices in) -> Results {
+    return FactorQr(in[0], full ? Vectors::kFull : Vectors::kThin);
   };
   return ReturnPerMatrix(op, {a}, {{a.dim(-2), count}, {count, a.dim(-1)}}, each);
 }
@@ -198,10 +151,7 @@ absl::Status Svd(OpContext& op) {
     if (vectors == Vectors::kNone) return Shape{0};
     return Shape{size, vectors == Vectors::kFull ? size : count};
   };
-  const auto each = [vectors](Matrices in, const Stop& stop) -> Results {
-    const Spectrum svd = SingularValues(in[0], vectors, stop);
-    return Matrices{AsRow(svd.values), svd.left.Transposed(), svd.right.Transposed()};
-  };
+  const auto each = [vectors](Matrices in) -> Results { return SingularValues(in[0], vectors); };
   return ReturnPerMatrix(op, {a}, {{count}, basis(a.dim(-2)), basis(a.dim(-1))}, each);
 }
 
@@ -209,10 +159,8 @@ absl::Status SelfAdjointEig(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
   const bool wanted = op.Bool("compute_v", true);
-  const auto each = [wanted](Matrices in, const Stop& stop) -> Results {
-    const Spectrum eigen =
-        SymmetricEigenvalues(std::move(in[0]), wanted ? Vectors::kThin : Vectors::kNone, stop);
-    return Matrices{AsRow(eigen.values), eigen.right.Transposed()};
+  const auto each = [wanted](Matrices in) -> Results {
+    return SymmetricEigenvalues(in[0], wanted ? Vectors::kThin : Vectors::kNone);
   };
   return ReturnPerMatrix(op, {a}, {{n}, wanted ? Shape{n, n} : Shape{0}}, each);
 }
@@ -224,9 +172,7 @@ absl::Status SquareRootOp(OpContext& op) {
     return ResourceExhausted("the square root of ", a.Describe(), " is over the limit of ",
                              kMaxSize, " rows");
   }
-  const auto each = [](Matrices in, const Stop& stop) -> Results {
-    return Matrices{SquareRoot(in[0], stop)};
-  };
+  const auto each = [](Matrices in) -> Results { return Matrices{SquareRoot(in[0])}; };
   return ReturnPerMatrix(op, {a}, {{a.dim(-1), a.dim(-1)}}, each);
 }
 
@@ -236,10 +182,8 @@ absl::Status TridiagonalSolve(OpContext& op) {
   if (op.Bool("perturb_singular", false)) return Unimplemented("perturb_singular is not supported");
   BERTH_REQUIRE(bands.dim(-2) == 3 && bands.dim(-1) == b.dim(-2), "Expected 3 diagonals with an ",
                 "element for each row of ", b.Describe(), ", but got ", bands.Describe());
-  const auto each = [](Matrices in, const Stop&) -> Results {
-    std::optional<Matrix> x = SolveTridiagonal(in[0], std::move(in[1]));
-    BERTH_REQUIRE(x, "The matrix is not invertible.");
-    return Matrices{*std::move(x)};
+  const auto each = [](Matrices in) -> Results {
+    return SolveTridiagonal(in[0], std::move(in[1]));
   };
   return ReturnPerMatrix(op, {bands, b}, {{b.dim(-2), b.dim(-1)}}, each);
 }

@@ -1,9 +1,14 @@
 #include "core/frontends/tensorflow/ops/linalg/per_matrix.h"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <future>
 #include <optional>
+#include <thread>
 #include <utility>
 
+#include "core/base/host_budget.h"
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/long_computation.h"
 #include "core/ir/builder/elementwise.h"
@@ -25,11 +30,49 @@ absl::StatusOr<Shape> Batched(Shape batch, const Shape& matrix) {
   return batch;
 }
 
-Matrix MatrixAt(const HostTensor& tensor, int64_t index) {
-  Matrix matrix(tensor.shape()[tensor.rank() - 2], tensor.shape().back());
-  const size_t size = matrix.elements().size();
-  std::ranges::copy(tensor.values<double>().subspan(index * size, size), matrix.elements().begin());
-  return matrix;
+using RowMajor = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+
+RowMajor MatrixAt(const HostTensor& tensor, int64_t index, int64_t rows, int64_t columns) {
+  return {tensor.values<double>().data() + index * rows * columns, rows, columns};
+}
+
+Results Solved(const MatrixFunction& function, Matrices inputs) {
+  try {
+    return function(std::move(inputs));
+  } catch (const std::bad_alloc&) {
+    return ResourceExhausted("the host has no memory for the matrix");
+  }
+}
+
+// Eigen cannot be interrupted. So a large matrix gets a thread, which a cancelled step leaves
+// behind to finish in idle time. Until then its memory stays charged to the step's session.
+Results SolvedUnlessStopped(const MatrixFunction& function, Matrices inputs, int64_t elements,
+                            const Stop& stop) {
+  constexpr int64_t kMostElementsAtOnce = 1 << 16;
+  constexpr int64_t kWorkingCopies = 2;
+  if (elements <= kMostElementsAtOnce) return Solved(function, std::move(inputs));
+  HostCharge charge("the work on a matrix", "Use a smaller one.");
+  BERTH_RETURN_IF_ERROR(charge.Add(kWorkingCopies * elements * SizeOf(DType::kFloat64)));
+  std::promise<Results> promise;
+  std::future<Results> results = promise.get_future();
+  std::thread worker;
+  try {
+    worker = std::thread([function, inputs = std::move(inputs), charge = std::move(charge),
+                          promise = std::move(promise)]() mutable {
+      promise.set_value(Solved(function, std::move(inputs)));
+    });
+  } catch (const std::system_error& error) {
+    return ResourceExhausted("cannot start a thread for the matrix: ", error.what());
+  }
+  while (results.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    if (!stop()) continue;
+    const sched_param no_priority = {};
+    pthread_setschedparam(worker.native_handle(), SCHED_IDLE, &no_priority);
+    worker.detach();
+    return absl::CancelledError();
+  }
+  worker.join();
+  return results.get();
 }
 
 absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t count,
@@ -42,15 +85,20 @@ absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t co
   }
   if (std::ranges::all_of(outputs, [](const HostTensor& x) { return x.elements() == 0; }))
     count = 0;
-  for (int64_t index = 0; index < count; ++index) {
+  int64_t elements = 0;  // Of all the matrices of one turn.
+  for (const absl::Span<const HostTensor> tensors : {in, absl::MakeConstSpan(outputs)}) {
+    for (const HostTensor& tensor : tensors)
+      elements += tensor.elements() / std::max<int64_t>(count, 1);
+  }
+  for (int64_t index = 0; index < count && !stop(); ++index) {
     Matrices inputs;
-    for (const HostTensor& tensor : in) inputs.push_back(MatrixAt(tensor, index));
-    const absl::StatusOr<Matrices> results = function(std::move(inputs), stop);
-    if (stop()) break;
-    BERTH_RETURN_IF_ERROR(results.status());
+    for (const HostTensor& x : in) {
+      inputs.emplace_back(MatrixAt(x, index, x.shape()[x.rank() - 2], x.shape().back()));
+    }
+    BERTH_ASSIGN_OR_RETURN(const Matrices results,
+                           SolvedUnlessStopped(function, std::move(inputs), elements, stop));
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const absl::Span<const double> elements = (*results)[i].elements();
-      std::ranges::copy(elements, outputs[i].values<double>().begin() + index * elements.size());
+      MatrixAt(outputs[i], index, results[i].rows(), results[i].cols()) = results[i];
     }
   }
   return outputs;

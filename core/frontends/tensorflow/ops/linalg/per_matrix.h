@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/frontends/tensorflow/ops/linalg/matrix.h"
+#include "core/frontends/tensorflow/ops/linalg/factorizations.h"
 #include "core/frontends/tensorflow/ops/op_context.h"
 
 namespace berth::linalg {
@@ -12,8 +12,7 @@ namespace berth::linalg {
 // The most elements in one matrix: those of 16384 by 16384, which take 2 GiB while it is worked on.
 inline constexpr int64_t kMaxMatrixElements = int64_t{1} << 28;
 
-using Matrices = std::vector<Matrix>;
-using MatrixFunction = std::function<absl::StatusOr<Matrices>(Matrices inputs, const Stop& stop)>;
+using MatrixFunction = std::function<Results(Matrices inputs)>;
 
 // Emits a host instruction that calls `function` for each matrix of the `inputs`: floats of one
 // type, whose leading axes broadcast. Each result has those axes, then its entry of `results`.

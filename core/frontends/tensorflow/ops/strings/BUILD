@@ -7,8 +7,10 @@ berth_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//core/base:unicode",
         "//core/frontends/tensorflow/ops:lowering",
         "//core/ir/builder",
+        "@conda//:icu",
         "@conda//:re2",
     ],
 )

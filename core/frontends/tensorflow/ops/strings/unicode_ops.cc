@@ -1,10 +1,13 @@
 // Ops that convert between UTF-8 text and code points.
 
+#include <unicode/utf8.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "core/base/unicode.h"
 #include "core/frontends/tensorflow/ops/host_op.h"
 #include "core/frontends/tensorflow/ops/strings/row_splits.h"
 #include "core/frontends/tensorflow/ops/strings/string_ops.h"
@@ -12,36 +15,15 @@
 namespace berth {
 namespace {
 
-constexpr int64_t kMalformed = -1;
+constexpr int64_t kMalformed = U_SENTINEL;
 
 // Takes one character from the front of `text`, or the longest start of one that is malformed.
 int64_t TakeCodePoint(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  if (lead < 0xC2 || lead > 0xF4) return kMalformed;
-  const int rest = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-  int64_t code = lead & (0x3F >> rest);
-  // The second byte's range rules out overlong forms, surrogates and codes above U+10FFFF.
-  int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  for (int i = 0; i < rest; ++i, low = 0x80, high = 0xBF) {
-    const int next = text.empty() ? 0 : static_cast<unsigned char>(text.front());
-    if (next < low || next > high) return kMalformed;
-    code = code << 6 | (next & 0x3F);
-    text.remove_prefix(1);
-  }
+  size_t taken = 0;
+  UChar32 code = 0;
+  U8_NEXT(text.data(), taken, text.size(), code);
+  text.remove_prefix(taken);
   return code;
-}
-
-bool IsScalarValue(int64_t code) {
-  return code >= 0 && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-}
-
-void AppendCodePoint(int64_t code, std::string& text) {
-  const int rest = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((rest == 0 ? 0 : 0xFF80 >> rest) | code >> (6 * rest));
-  for (int i = rest - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
 
 // What becomes of a malformed character.
@@ -113,8 +95,7 @@ absl::Status UnicodeEncode(OpContext& op) {
             const bool valid = IsScalarValue(code);
             BERTH_REQUIRE(valid || !repair.fail, "Code point ", code,
                           " is out of range for Unicode");
-            if (valid || !repair.drop)
-              AppendCodePoint(valid ? code : repair.replacement, texts[row]);
+            if (valid || !repair.drop) AppendUtf8(valid ? code : repair.replacement, texts[row]);
           }
         }
         return HostTensors{StringVector(std::move(texts))};

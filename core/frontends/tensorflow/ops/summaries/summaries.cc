@@ -31,8 +31,6 @@ absl::StatusOr<Value> Summarize(OpContext& op, absl::Span<const Value> arguments
                               std::move(serialize))[0];
 }
 
-
-
 // TensorBoard's buckets: each is a tenth wider than the last, on both sides of zero.
 const std::vector<double>& BucketLimits() {
   static const absl::NoDestructor<std::vector<double>> all([] {

@@ -40,7 +40,7 @@ berth_library(
         "//core/frontends/tensorflow/resources:initializable",
         "//core/frontends/tensorflow/resources/host",
         "//core/frontends/tensorflow/resources/records",
-        "//core/io:storage",
+        "//core/io",
         "//core/ir:datum",
         "//core/tensor:tensor_proto",
     ],

@@ -6,8 +6,8 @@
 #include "core/frontends/tensorflow/resources/datasets/mapping.h"
 #include "core/frontends/tensorflow/resources/datasets/sequencing.h"
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
-#include "core/ir/fake_step.h"
 #include "core/io/scratch_storage.h"
+#include "core/ir/fake_step.h"
 
 namespace berth {
 namespace {

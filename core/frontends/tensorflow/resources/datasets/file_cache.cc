@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/frontends/tensorflow/resources/records/record_file.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 #include "core/tensor/tensor_proto.h"
 
 namespace berth {
@@ -107,11 +107,11 @@ class FileCacheCursor {
       reader_.emplace(*std::move(file));
       return absl::OkStatus();
     }
-    BERTH_ASSIGN_OR_RETURN(const Storage* storage, step.storage());
+    BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, step.storage());
     storage->RemoveLeftoversBeside(path_);
-    BERTH_ASSIGN_OR_RETURN(OutputFile output, storage->CreateFile(path_));
-    BERTH_RETURN_IF_ERROR(output.Append(AsTfRecord(kCacheFormat)));
-    writer_.emplace(std::move(output));
+    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> output, storage->CreateFile(path_));
+    BERTH_RETURN_IF_ERROR(output->Append(AsTfRecord(kCacheFormat)));
+    writer_ = std::move(output);
     input_ = dataset_->Open();
     return absl::OkStatus();
   }
@@ -125,7 +125,7 @@ class FileCacheCursor {
   std::string path_;
   std::optional<RecordFile> reader_;
   std::optional<Cursor> input_;
-  std::optional<OutputFile> writer_;
+  std::unique_ptr<OutputFile> writer_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
 #include "core/frontends/tensorflow/resources/host/random_words.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 
 namespace berth {
 namespace {
@@ -17,7 +17,7 @@ class MatchCursor {
 
   Pulled operator()(Pull& pull) {
     while (next_path_ == paths_.size() && next_pattern_ < patterns_.elements()) {
-      BERTH_ASSIGN_OR_RETURN(const Storage* storage, pull.step().storage());
+      BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, pull.step().storage());
       BERTH_RETURN_IF_ERROR(pull.step().Suspend([&]() -> absl::Status {
         BERTH_RETURN_IF_ERROR(pull.step().CheckCancelled());
         BERTH_ASSIGN_OR_RETURN(paths_,

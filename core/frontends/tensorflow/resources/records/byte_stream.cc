@@ -8,7 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "core/base/status.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 
 namespace berth {
 namespace {
@@ -74,7 +74,7 @@ absl::StatusOr<ByteStream> ByteStream::Open(StepServices& step, const std::strin
                                             Compression compression) {
   std::optional<ByteStream> stream;
   BERTH_RETURN_IF_ERROR(step.Suspend([&]() -> absl::Status {
-    BERTH_ASSIGN_OR_RETURN(const Storage* storage, step.storage());
+    BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, step.storage());
     BERTH_ASSIGN_OR_RETURN(InputFile file, storage->Open(path));
     return stream.emplace(ByteStream(std::move(file), compression)).AppendBlock();
   }));

@@ -6,7 +6,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "core/io/file.h"
+#include "core/base/host_budget.h"
+#include "core/io/file_system.h"
 #include "core/ir/host_call.h"
 
 namespace berth {

@@ -5,7 +5,7 @@
 #include "absl/time/clock.h"
 #include "core/base/status.h"
 #include "core/frontends/tensorflow/resources/records/record_file.h"
-#include "core/io/storage.h"
+#include "core/io/file_system.h"
 
 namespace berth {
 namespace {
@@ -32,7 +32,7 @@ tensorflow::Event EventWriter::NewEvent(int64_t step) {
 absl::Status EventWriter::Open(StepServices& step, std::string_view directory,
                                std::string_view suffix) {
   if (directory.empty()) return InvalidArgument("the log directory's name is empty");
-  BERTH_ASSIGN_OR_RETURN(const Storage* storage, step.storage());
+  BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, step.storage());
   return turn_.Run(step, kWhat, [&] {
     if (!path_.empty()) return absl::OkStatus();
     const std::string path = absl::StrCat(directory, "/", NewFileName(suffix));
@@ -46,7 +46,7 @@ absl::Status EventWriter::Open(StepServices& step, std::string_view directory,
 }
 
 absl::Status EventWriter::Write(StepServices& step, std::string_view serialized_event) {
-  BERTH_ASSIGN_OR_RETURN(const Storage* storage, step.storage());
+  BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, step.storage());
   return WhileOpen(step, [&] {
     return step.Suspend([&] { return storage->AppendToFile(path_, AsTfRecord(serialized_event)); });
   });
