@@ -43,6 +43,11 @@ absl::StatusOr<std::vector<v1::SessionInfo>> Client::ListSessions() const {
   return std::vector(list.sessions().begin(), list.sessions().end());
 }
 
+absl::StatusOr<std::vector<v1::SessionInfo>> Client::ListSaved() const {
+  BERTH_ASSIGN_OR_RETURN(const auto list, connection_->Call(&Stub::ListSessions, {}));
+  return std::vector(list.saved().begin(), list.saved().end());
+}
+
 absl::Status Client::KillSession(const std::string& name, const std::string& reason) const {
   v1::KillSessionRequest request;
   request.set_name(name);

@@ -142,6 +142,9 @@ class Client {
 
   absl::StatusOr<v1::GetServerInfoResponse> GetServerInfo() const;
   absl::StatusOr<std::vector<v1::SessionInfo>> ListSessions() const;
+
+  // The sessions and named states that wait in the server's state directory.
+  absl::StatusOr<std::vector<v1::SessionInfo>> ListSaved() const;
   absl::StatusOr<v1::MemoryReport> GetMemoryReport() const;
 
   // By the name that ListSessions gives. The session's client is told `reason`.

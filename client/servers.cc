@@ -95,9 +95,11 @@ absl::StatusOr<int64_t> Merit(Connection& server, const std::string& state_name,
   BERTH_ASSIGN_OR_RETURN(const auto info, server.Call(&Stub::GetServerInfo, {}, patience));
   if (state_name.empty()) return info.free_memory_bytes();
   BERTH_ASSIGN_OR_RETURN(const auto list, server.Call(&Stub::ListSessions, {}, patience));
-  const bool has_state = std::ranges::any_of(list.sessions(), [&](const v1::SessionInfo& session) {
+  const auto is_it = [&](const v1::SessionInfo& session) {
     return session.state_name() == state_name && session.user() == info.user();
-  });
+  };
+  const bool has_state =
+      std::ranges::any_of(list.sessions(), is_it) || std::ranges::any_of(list.saved(), is_it);
   return has_state ? kHasState : info.free_memory_bytes();
 }
 

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <condition_variable>
 
+#include "absl/time/clock.h"
 #include "core/base/status.h"
 #include "core/memory/heap.h"
 #include "core/reports/layout.h"
@@ -24,7 +26,74 @@ std::string Who(const Grant& caller, std::string_view peer) {
   return absl::StrCat(user, user.empty() ? "" : " at ", peer);
 }
 
+SessionSummary SummaryOf(const StateDirectory::Entry& entry) {
+  const std::chrono::seconds idle(absl::ToUnixSeconds(absl::Now()) - entry.label.saved_at);
+  return {.name = entry.name,
+          .user = entry.label.user,
+          .state_name = entry.label.state_name,
+          .memory_owner = "",
+          .detached = !entry.label.is_session,
+          .nodes = entry.label.nodes,
+          .steps = entry.label.steps,
+          .age = idle,
+          .idle = idle};
+}
+
+v1::SessionInfo InfoOf(const SessionSummary& summary) {
+  v1::SessionInfo info;
+  info.set_name(summary.name);
+  info.set_user(summary.user);
+  info.set_state_name(summary.state_name);
+  info.set_memory_owner(summary.memory_owner);
+  info.set_detached(summary.detached);
+  info.set_node_count(summary.nodes);
+  info.set_finished_step_count(summary.steps);
+  info.set_running_step_count(summary.running_steps);
+  info.set_memory_bytes(summary.memory_bytes);
+  info.set_host_memory_bytes(summary.host_bytes);
+  info.set_age_seconds(summary.age.count());
+  info.set_idle_seconds(std::chrono::floor<std::chrono::seconds>(summary.idle).count());
+  return info;
+}
+
 }  // namespace
+
+Backend::Backend(std::unique_ptr<Engine> engine, const OpTable& ops, Log log,
+                 BackendOptions options)
+    : links_(options.file_cache_bytes),
+      engine_(std::move(engine)),
+      log_(std::move(log)),
+      users_(engine_->default_account()),
+      keeper_(*engine_, ops, users_, links_, tf_sessions_, log_),
+      idle_saver_([this, options](const std::stop_token& stop) {
+        constexpr std::chrono::milliseconds kInterval(250);
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any wake;
+        while (!wake.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+          keeper_.SaveIdle(options.session_idle_timeout);
+        }
+      }) {}
+
+void Backend::SaveAll() {
+  idle_saver_ = {};
+  keeper_.SaveAll();
+}
+
+int Backend::End(const std::function<bool(const SessionSummary&)>& chosen,
+                 const absl::Status& reason) {
+  std::vector<SessionSummary> ended = engine_->EndSessions(chosen, reason);
+  const auto is_chosen = [&](const StateDirectory::Entry& entry) {
+    return chosen(SummaryOf(entry));
+  };
+  for (const StateDirectory::Entry& entry : keeper_.directory().RemoveIf(is_chosen)) {
+    ended.push_back(SummaryOf(entry));
+  }
+  for (const SessionSummary& summary : ended) {
+    log_(absl::StrCat(summary.name, " is closed: ", reason.message()));
+  }
+  return static_cast<int>(ended.size());
+}
 
 absl::Status Backend::Configure(const Config& config, const StorageRules& rules) {
   if (config.users.empty() && users_.need_tokens() && !users_.Accounts().empty()) {
@@ -33,8 +102,7 @@ absl::Status Backend::Configure(const Config& config, const StorageRules& rules)
                            "everybody out, revoke their tokens.");
   }
   BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> gone, users_.Apply(config, rules));
-  engine_->EndSessions(
-      [&](const SessionSummary& summary) { return std::ranges::count(gone, summary.user) > 0; },
+  End([&](const SessionSummary& summary) { return std::ranges::count(gone, summary.user) > 0; },
       absl::CancelledError("its user was removed from the configuration"));
   return absl::OkStatus();
 }
@@ -60,59 +128,55 @@ absl::Status Backend::CheckUnixUser(std::string_view address) const {
       "can let every account in with --any-user, or give out tokens with --config.");
 }
 
-std::function<absl::StatusOr<std::string>()> Backend::DirectoryOfClient(std::string_view address,
-                                                                        bool is_relayed) const {
-  if (address.empty()) return nullptr;
-  return std::bind_front(&PeerDirectory::Find, std::make_shared<PeerDirectory>(
-                                                   is_relayed ? std::nullopt : PeerAt(address)));
+SessionKeeper::WorkingDirectory Backend::DirectoryOfClient(const CallSource& source) const {
+  if (source.address.empty()) return nullptr;
+  const std::optional<LocalPeer> peer = source.is_relayed ? std::nullopt : PeerAt(source.address);
+  return std::bind_front(&PeerDirectory::Find, std::make_shared<PeerDirectory>(peer));
 }
 
 absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptions options,
                                               const tensorflow::GraphDef& graph,
-                                              std::string_view peer) {
+                                              std::string_view peer, const CallSource& source) {
   BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
-  BERTH_ASSIGN_OR_RETURN(const Gate::Pass pass, gate_.Enter(caller->account->name()));
+  BERTH_ASSIGN_OR_RETURN(Gate::Pass pass, gate_.Enter(caller->account->name()));
   options.account = caller->account;
-  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<GraphSession> session,
-                         GraphSession::Open(*engine_, ops_, std::move(options)));
-  const absl::StatusOr<int64_t> version = session->Extend(graph, std::nullopt);
+  options.working_directory = DirectoryOfClient(source);
+  BERTH_ASSIGN_OR_RETURN(SessionKeeper::Held held, keeper_.Open(std::move(options)));
+  const absl::StatusOr<int64_t> version = held.session->Extend(graph, std::nullopt);
   absl::Status status = version.status();
   status.Update(caller->Check());  // The user may have been removed meanwhile.
   if (!status.ok()) {
-    engine_->CloseSession(session->handle()).IgnoreError();
+    engine_->CloseSession(held.session->handle()).IgnoreError();
     return status;
   }
-  log_(absl::StrCat(session->Summarize().name, " is opened by ", Who(*caller, peer)));
-  return Opened{std::move(session), *version};
+  log_(absl::StrCat(held.session->name(), " is opened by ", Who(*caller, peer)));
+  return Opened{std::move(pass), std::move(held.hold), std::move(held.session), *version};
 }
 
-absl::StatusOr<std::shared_ptr<GraphSession>> Backend::Find(const Grant& caller,
-                                                            std::string_view handle) const {
-  BERTH_RETURN_IF_ERROR(caller.Check());
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> found,
-                         engine_->FindSession(handle, caller.account.get()));
-  if (auto session = std::dynamic_pointer_cast<GraphSession>(found)) return session;
-  return Engine::UnknownSession();
-}
-
-absl::StatusOr<Visit> Backend::Enter(Caller caller, std::string_view handle) {
+absl::StatusOr<Visit> Backend::Enter(Caller caller, const std::string& handle,
+                                     absl::FunctionRef<CallSource()> source, bool is_resumable) {
   BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
+  const std::string& user = caller->account->name();
   Visit visit;
-  BERTH_ASSIGN_OR_RETURN(visit.pass, gate_.Enter(caller->account->name()));
-  BERTH_ASSIGN_OR_RETURN(visit.session, Find(*caller, handle));
+  BERTH_ASSIGN_OR_RETURN(visit.pass,
+                         is_resumable ? gate_.EnterResumable(user, handle) : gate_.Enter(user));
+  BERTH_RETURN_IF_ERROR(caller->Check());
+  BERTH_ASSIGN_OR_RETURN(SessionKeeper::Held held, keeper_.Find(caller->account, handle, [&] {
+    return DirectoryOfClient(source());
+  }));
+  visit.hold = std::move(held.hold);
+  visit.session = std::move(held.session);
   visit.caller = std::move(caller);
   visit.on_budget = std::make_unique<HostBudget::Scope>(visit.session->host_budget());
   return visit;
 }
 
-absl::Status Backend::Close(const Grant& caller, std::string_view handle, std::string_view peer) {
-  {
-    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<GraphSession> session, Find(caller, handle));
-    const SessionSummary summary = session->Summarize();
-    log_(absl::StrCat(summary.name, " is closed by ", Who(caller, peer), " after ", summary.steps,
-                      " steps"));
-  }
-  return engine_->CloseSession(handle);
+absl::Status Backend::Close(const Grant& caller, const std::string& handle, std::string_view peer) {
+  BERTH_RETURN_IF_ERROR(caller.Check());
+  BERTH_ASSIGN_OR_RETURN(const SessionSummary summary, keeper_.Close(*caller.account, handle));
+  log_(absl::StrCat(summary.name, " is closed by ", Who(caller, peer), " after ", summary.steps,
+                    " steps"));
+  return absl::OkStatus();
 }
 
 absl::Status Backend::Kill(const Grant& caller, std::string_view name, std::string_view reason) {
@@ -128,7 +192,7 @@ absl::Status Backend::Kill(const Grant& caller, std::string_view name, std::stri
   const auto is_meant = [&](const SessionSummary& summary) {
     return summary.name == name && caller.Sees(summary.user);
   };
-  if (engine_->EndSessions(is_meant, ending) > 0) return absl::OkStatus();
+  if (End(is_meant, ending) > 0) return absl::OkStatus();
   return NotFound(caller.sees_everybody() ? "there is no \"" : "you have no \"", name,
                   "\"; `berth sessions` lists what can be killed");
 }
@@ -136,20 +200,11 @@ absl::Status Backend::Kill(const Grant& caller, std::string_view name, std::stri
 v1::ListSessionsResponse Backend::ListSessions(const Grant& caller) const {
   v1::ListSessionsResponse list;
   for (const SessionSummary& summary : engine_->Summarize()) {
-    if (!caller.Sees(summary.user)) continue;
-    v1::SessionInfo& info = *list.add_sessions();
-    info.set_name(summary.name);
-    info.set_user(summary.user);
-    info.set_state_name(summary.state_name);
-    info.set_memory_owner(summary.memory_owner);
-    info.set_detached(summary.detached);
-    info.set_node_count(summary.nodes);
-    info.set_finished_step_count(summary.steps);
-    info.set_running_step_count(summary.running_steps);
-    info.set_memory_bytes(summary.memory_bytes);
-    info.set_host_memory_bytes(summary.host_bytes);
-    info.set_age_seconds(summary.age.count());
-    info.set_idle_seconds(std::chrono::floor<std::chrono::seconds>(summary.idle).count());
+    if (caller.Sees(summary.user)) *list.add_sessions() = InfoOf(summary);
+  }
+  for (const StateDirectory::Entry& entry : keeper_.directory().List()) {
+    if (!caller.Sees(entry.label.user) || !entry.label.loss.empty()) continue;
+    (*list.add_saved() = InfoOf(SummaryOf(entry))).set_saved_bytes(entry.bytes);
   }
   return list;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -16,6 +18,7 @@
 #include "core/runtime/engine.h"
 #include "server/access/users.h"
 #include "server/gate.h"
+#include "server/session_keeper.h"
 
 namespace berth {
 namespace v1 {
@@ -26,8 +29,22 @@ class ListSessionsResponse;
 struct Visit {
   Caller caller;
   Gate::Pass pass;
+  std::unique_ptr<KeyHolds::Hold> hold;
   std::shared_ptr<GraphSession> session;
   std::unique_ptr<HostBudget::Scope> on_budget;  // For what the call receives and sends.
+};
+
+struct BackendOptions {
+  // What has not been used for this long goes to the state directory. Zero means never.
+  std::chrono::milliseconds session_idle_timeout = std::chrono::hours(72);
+
+  int64_t file_cache_bytes = 0;
+};
+
+// Where a call comes from.
+struct CallSource {
+  std::string address = "";  // Of the connection's other end. Empty within this process.
+  bool is_relayed = false;
 };
 
 // What the services and the pages stand on: the engine, behind the gate and the rules of who may do
@@ -36,11 +53,7 @@ class Backend {
  public:
   static constexpr size_t kMaxReasonBytes = 1024;
 
-  Backend(std::unique_ptr<Engine> engine, const OpTable& ops, Log log)
-      : engine_(std::move(engine)),
-        ops_(ops),
-        log_(std::move(log)),
-        users_(engine_->default_account()) {}
+  Backend(std::unique_ptr<Engine> engine, const OpTable& ops, Log log, BackendOptions options = {});
 
   // Replaces the users, or changes nothing. The sessions of those who have gone are closed.
   absl::Status Configure(const Config& config, const StorageRules& rules);
@@ -53,26 +66,28 @@ class Backend {
   // end, or empty within this process.
   absl::Status CheckUnixUser(std::string_view address) const;
 
-  // For SessionOptions.
-  std::function<absl::StatusOr<std::string>()> DirectoryOfClient(std::string_view address,
-                                                                 bool is_relayed) const;
-
   struct Opened {
+    Gate::Pass pass;
+    std::unique_ptr<KeyHolds::Hold> hold;
     std::shared_ptr<GraphSession> session;
     int64_t graph_version = 0;
   };
 
   // A new session with `graph` in it, or none if the graph is refused.
   absl::StatusOr<Opened> Open(const Caller& caller, SessionOptions options,
-                              const tensorflow::GraphDef& graph, std::string_view peer);
+                              const tensorflow::GraphDef& graph, std::string_view peer,
+                              const CallSource& source = {});
 
-  // These three work on the caller's own sessions only, whatever their role.
-  absl::StatusOr<std::shared_ptr<GraphSession>> Find(const Grant& caller,
-                                                     std::string_view handle) const;
-  absl::StatusOr<Visit> Enter(Caller caller, std::string_view handle);
-  absl::Status Close(const Grant& caller, std::string_view handle, std::string_view peer);
+  // These two work on the caller's own sessions only, whatever their role. To enter a saved one
+  // brings it back, and only then is `source` asked. See Gate for `is_resumable`.
+  absl::StatusOr<Visit> Enter(Caller caller, const std::string& handle,
+                              absl::FunctionRef<CallSource()> source, bool is_resumable = false);
+  absl::Status Close(const Grant& caller, const std::string& handle, std::string_view peer);
 
-  // Ends a session, or a named state that has none, by the name that lists give it.
+  // Call it once, after draining.
+  void SaveAll();
+
+  // Ends a session, or a named state that has none, saved or not, by the name that lists give it.
   absl::Status Kill(const Grant& caller, std::string_view name, std::string_view reason);
 
   // What the caller may see.
@@ -87,21 +102,32 @@ class Backend {
 
   Engine& engine() const { return *engine_; }
   Gate& gate() { return gate_; }
+  Gate& link_gate() { return link_gate_; }
+  Links& links() { return links_; }
+  TfSessions& tf_sessions() { return tf_sessions_; }
+  SessionKeeper& keeper() { return keeper_; }
   Users& users() { return users_; }
   const Users& users() const { return users_; }
 
  private:
   std::optional<LocalPeer> PeerAt(std::string_view address) const;
+  SessionKeeper::WorkingDirectory DirectoryOfClient(const CallSource& source) const;
+  int End(const std::function<bool(const SessionSummary&)>& chosen, const absl::Status& reason);
 
+  Links links_;  // Before the engine, whose sessions use its cache.
   const std::unique_ptr<Engine> engine_;
-  const OpTable& ops_;
   const Log log_;
   Users users_;
   Gate gate_;
+  Gate link_gate_;  // It never drains, since running steps need their links.
+  TfSessions tf_sessions_;
+  SessionKeeper keeper_;
   bool admits_any_unix_user_ = false;
 
   mutable Mutex mutex_;
   std::vector<int> ports_ ABSL_GUARDED_BY(mutex_);
+
+  std::jthread idle_saver_;  // Last, so that it stops first.
 };
 
 }  // namespace berth

@@ -13,7 +13,6 @@
 #include "google/protobuf/text_format.h"
 #include "proto/berth/v1/api.pb.h"
 #include "server/access/tokens.h"
-#include "server/master_service.h"
 #include "server/web/pages.h"
 
 namespace berth {
@@ -52,12 +51,13 @@ class BusyBackend : public testing::Test {
     const auto opened = backend_.Open(*caller, {.state_name = state_name}, graph_, "peer");
     if (!opened.ok()) return opened.status();
     const std::string& handle = opened->session->handle();
-    master_.sessions.Add(opened->session, "peer", 0, *caller)->NoteContainers(graph_);
+    backend_.tf_sessions().Add(opened->session, "peer", 0, *caller)->NoteContainers(graph_);
     absl::Status status = opened->session->WriteVariable("v", ones_);
     for (int step = 1; step <= 3 && status.ok(); ++step) {
-      const absl::StatusOr<Visit> visit = backend_.Enter(*caller, handle);
+      const absl::StatusOr<Visit> visit =
+          backend_.Enter(*caller, handle, [] { return CallSource(); });
       if (!visit.ok()) return visit.status();
-      status = master_.request_ids.Claim(handle, step);
+      status = backend_.tf_sessions().Of(visit->session)->requests().Claim(step);
       status.Update(
           visit->session->Run({.signature = {.targets = {"double"}}, .feeds = {}}).status());
       steps_ += status.ok();
@@ -81,7 +81,6 @@ class BusyBackend : public testing::Test {
                                                   .evict_idle_after = std::chrono::milliseconds(1)})
           .value(),
       StandardOps(), [](std::string_view) {}};
-  MasterState master_;
   tensorflow::GraphDef graph_;
   const HostTensor ones_ = HostTensor::Of<float>({65536}, std::vector<float>(65536, 1));
   std::atomic<int> steps_ = 0;

@@ -192,9 +192,9 @@ class BerthService final : public v1::Berth::Service {
     return ToGrpc(caller.ok() ? work(*caller) : caller.status());
   }
 
-  absl::StatusOr<Visit> Enter(const Context& context, std::string_view handle) {
+  absl::StatusOr<Visit> Enter(const Context& context, const std::string& handle) {
     BERTH_ASSIGN_OR_RETURN(Caller caller, CallerOf(context));
-    return backend_.Enter(std::move(caller), handle);
+    return EnterFor(backend_, context, std::move(caller), handle);
   }
 
   // Enters the session that the first message names, and hands every message to `receive`. Fails
@@ -206,7 +206,8 @@ class BerthService final : public v1::Berth::Service {
     Request request;
     BERTH_ASSIGN_OR_RETURN(bool has_message, reader.Next(request));
     if (!has_message) return InvalidArgument("the call has no message");
-    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(std::move(caller), request.session()));
+    BERTH_ASSIGN_OR_RETURN(Visit visit,
+                           EnterFor(backend_, context, std::move(caller), request.session()));
     for (int64_t bytes = 0; has_message;) {
       bytes += static_cast<int64_t>(request.ByteSizeLong());
       if (bytes > kMaxStreamBytes) {

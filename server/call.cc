@@ -23,6 +23,10 @@ std::string AddressOf(const grpc::ServerContext& context) {
   return peer.starts_with("ipv") ? peer : "";
 }
 
+CallSource SourceOf(const grpc::ServerContext& context) {
+  return {AddressOf(context), !HeaderOf(context, kRelayedClientHeader).empty()};
+}
+
 }  // namespace
 
 std::string_view HeaderOf(const grpc::ServerContext& context, std::string_view name) {
@@ -56,9 +60,13 @@ absl::StatusOr<Caller> Identify(Backend& backend, const grpc::ServerContext& con
 absl::StatusOr<Backend::Opened> OpenFor(Backend& backend, const grpc::ServerContext& context,
                                         const Caller& caller, SessionOptions options,
                                         const tensorflow::GraphDef& graph) {
-  options.working_directory = backend.DirectoryOfClient(
-      AddressOf(context), /*is_relayed=*/!HeaderOf(context, kRelayedClientHeader).empty());
-  return backend.Open(caller, std::move(options), graph, PeerOf(context));
+  if (options.link.empty()) options.link = HeaderOf(context, kLinkHeader);
+  return backend.Open(caller, std::move(options), graph, PeerOf(context), SourceOf(context));
+}
+
+absl::StatusOr<Visit> EnterFor(Backend& backend, const grpc::ServerContext& context, Caller caller,
+                               const std::string& handle, bool is_resumable) {
+  return backend.Enter(std::move(caller), handle, [&] { return SourceOf(context); }, is_resumable);
 }
 
 Cancellation::Clock::time_point DeadlineAfter(int64_t timeout_ms) {

@@ -27,10 +27,14 @@ std::string PeerOf(const grpc::ServerContext& context);
 absl::StatusOr<Caller> Identify(Backend& backend, const grpc::ServerContext& context,
                                 std::string_view token);
 
-// Backend::Open() for a call, whose client's relative paths the session resolves.
+// Backend::Open() for a call, which may name a link in its metadata.
 absl::StatusOr<Backend::Opened> OpenFor(Backend& backend, const grpc::ServerContext& context,
                                         const Caller& caller, SessionOptions options,
                                         const tensorflow::GraphDef& graph);
+
+// Backend::Enter() for a call.
+absl::StatusOr<Visit> EnterFor(Backend& backend, const grpc::ServerContext& context, Caller caller,
+                               const std::string& handle, bool is_resumable = false);
 
 // None unless `timeout_ms` is positive.
 Cancellation::Clock::time_point DeadlineAfter(int64_t timeout_ms);

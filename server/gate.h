@@ -24,6 +24,7 @@ class Gate {
   struct Leave {
     void operator()(Gate* gate) const;
     int* calls_of_user;
+    std::string session;  // Empty unless the call has one, and came before the draining.
   };
 
  public:
@@ -41,6 +42,14 @@ class Gate {
   // a server without users has only that of the server.
   absl::StatusOr<Pass> Enter(const std::string& user);
 
+  // The same for a call whose client will send it again to the next server. While draining it is
+  // still let in if an earlier call of `session` runs, which may be waiting for it at a queue.
+  absl::StatusOr<Pass> EnterResumable(const std::string& user, const std::string& session);
+
+  // Keeps a call that was refused while draining until the process exits or `is_cancelled`, so that
+  // its client does not use up its tries. Returns at once if too many wait already.
+  void Outwait(absl::FunctionRef<bool()> is_cancelled);
+
   // Lets a call keep its thread while it waits for the client's next request, and returns what
   // `wait` does. False at once if too many wait already, or draining has begun.
   bool Idle(absl::FunctionRef<bool()> wait);
@@ -55,10 +64,15 @@ class Gate {
   absl::Status CheckPatient() const { return cancelling_ ? CheckOpen() : absl::OkStatus(); }
 
  private:
+  absl::StatusOr<Pass> Admit(const std::string& user, const std::string& session)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   Mutex mutex_;
   std::condition_variable emptied_;
   int calls_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<std::string, int> calls_by_user_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, int> calls_by_session_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<int> outwaiting_calls_ = 0;
   std::atomic<int> idle_calls_ = 0;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> cancelling_ = false;

@@ -41,11 +41,8 @@ absl::Status RefuseWatches(const tf::RunOptions& options) {
 // Each call runs on the thread that gRPC received it on, which makes more threads as they block.
 class MasterService final : public tf::MasterService::Service {
  public:
-  MasterService(Backend& backend, MasterState& state)
-      : backend_(backend),
-        engine_(backend.engine()),
-        request_ids_(state.request_ids),
-        sessions_(state.sessions) {}
+  explicit MasterService(Backend& backend)
+      : backend_(backend), engine_(backend.engine()), sessions_(backend.tf_sessions()) {}
 
   grpc::Status CreateSession(Context* context, const tf::CreateSessionRequest* request,
                              tf::CreateSessionResponse* response) override {
@@ -64,12 +61,14 @@ class MasterService final : public tf::MasterService::Service {
 
   grpc::Status RunStep(Context* context, const tf::RunStepRequest* request,
                        tf::RunStepResponse* response) override {
-    const absl::Status status = Run(*context, *request, *response);
-    if (status.ok() || !request->store_errors_in_response_body()) return ToGrpc(*context, status);
-    response->Clear();
-    response->set_status_code(status.raw_code());
-    response->set_status_error_message(ErrorText(status, ErrorRoute::kTensorFlowBody));
-    return grpc::Status::OK;
+    return ToGrpc(*context, Once(*context, *request, *response, [&](const Visit& visit) {
+      absl::Status status = Run(*context, visit, *request, *response);
+      if (status.ok() || !request->store_errors_in_response_body()) return status;
+      response->Clear();
+      response->set_status_code(status.raw_code());
+      response->set_status_error_message(ErrorText(status, ErrorRoute::kTensorFlowBody));
+      return absl::OkStatus();
+    }));
   }
 
   // A session that has gone already is no error, which the client's close() would raise.
@@ -113,7 +112,9 @@ class MasterService final : public tf::MasterService::Service {
 
   grpc::Status RunCallable(Context* context, const tf::RunCallableRequest* request,
                            tf::RunCallableResponse* response) override {
-    return ToGrpc(*context, Call(*context, *request, *response));
+    return ToGrpc(*context, Once(*context, *request, *response, [&](const Visit& visit) {
+      return Call(*context, visit, *request, *response);
+    }));
   }
 
   // Python's garbage collector may send this after CloseSession.
@@ -121,30 +122,57 @@ class MasterService final : public tf::MasterService::Service {
                                tf::ReleaseCallableResponse*) override {
     const absl::StatusOr<Caller> caller = CallerOf(*context, request->session_handle());
     if (!caller.ok()) return grpc::Status::OK;
-    if (const auto session = backend_.Find(**caller, request->session_handle()); session.ok()) {
-      sessions_.Of(*session)->ReleaseCallable(request->handle());
-    }
+    const auto session = engine_.FindSession(request->session_handle(), (*caller)->account.get());
+    if (session.ok()) sessions_.Of(*session)->ReleaseCallable(request->handle());
     return grpc::Status::OK;
   }
 
  private:
   // The holder of the call's token or, without one, of the token that created the session.
-  absl::StatusOr<Caller> CallerOf(const Context& context, std::string_view handle) {
+  absl::StatusOr<Caller> CallerOf(const Context& context, const std::string& handle) {
     Users& users = backend_.users();
     const std::string token = users.need_tokens() ? TokenOf(context) : "";
     if (!users.need_tokens() || !token.empty()) return users.Authenticate(token);
-    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session,
-                           engine_.FindSession(handle, /*user=*/nullptr));
-    Caller bearer = sessions_.Of(session)->bearer();
+    BERTH_ASSIGN_OR_RETURN(Caller bearer, backend_.keeper().BearerOf(handle));
     return bearer != nullptr ? bearer : users.Authenticate(token);
   }
 
   absl::StatusOr<Visit> Enter(const Context& context, const std::string& handle,
                               int64_t request_id) {
     BERTH_ASSIGN_OR_RETURN(Caller caller, CallerOf(context, handle));
-    BERTH_ASSIGN_OR_RETURN(Visit visit, backend_.Enter(std::move(caller), handle));
-    BERTH_RETURN_IF_ERROR(request_ids_.Claim(handle, request_id));
+    // One that the server does not know yet is saved, and its client has waited through a restart.
+    const std::shared_ptr<TfSession> known = sessions_.Find(handle);
+    const bool is_resumable = known == nullptr || known->is_resumable();
+    absl::StatusOr<Visit> visit =
+        EnterFor(backend_, context, std::move(caller), handle, is_resumable);
+    if (absl::IsUnavailable(visit.status()) && is_resumable) Outwait(context);
+    BERTH_RETURN_IF_ERROR(visit.status());
+    BERTH_RETURN_IF_ERROR(sessions_.Of(visit->session)->requests().Claim(request_id));
     return visit;
+  }
+
+  void Outwait(const Context& context) {
+    if (backend_.gate().CheckOpen().ok()) return;
+    backend_.gate().Outwait([&] { return context.IsCancelled(); });
+  }
+
+  // Has `run` fill the response, unless the request has been answered before.
+  template <typename Request, typename Response>
+  absl::Status Once(const Context& context, const Request& request, Response& response,
+                    absl::FunctionRef<absl::Status(const Visit&)> run) {
+    BERTH_ASSIGN_OR_RETURN(const Visit visit, Enter(context, request.session_handle(), 0));
+    const std::shared_ptr<TfSession> extras = sessions_.Of(visit.session);
+    RecentRequests& recent = extras->requests();
+    const int64_t id = request.request_id();
+    if (const absl::Status claimed = recent.Claim(id); !claimed.ok()) {
+      const std::optional<std::string> reply = recent.ReplyTo(id);
+      return reply && response.ParseFromString(*reply) ? absl::OkStatus() : claimed;
+    }
+    BERTH_RETURN_IF_ERROR(run(visit));
+    if (id != 0 && response.ByteSizeLong() <= RecentRequests::kMostReplyBytes) {
+      recent.NoteReply(id, response.SerializeAsString());
+    }
+    return absl::OkStatus();
   }
 
   Cancellation CancellationFor(const Context& context, const Visit& visit, int64_t timeout_ms) {
@@ -159,6 +187,7 @@ class MasterService final : public tf::MasterService::Service {
     BERTH_ASSIGN_OR_RETURN(const Caller caller,
                            Identify(backend_, context, token.empty() ? options.token : token));
     const std::string peer = PeerOf(context);
+    if (!options.session.link.empty() || !HeaderOf(context, kLinkHeader).empty()) Outwait(context);
     BERTH_ASSIGN_OR_RETURN(
         const Backend::Opened opened,
         OpenFor(backend_, context, caller, options.session, request.graph_def()));
@@ -193,10 +222,8 @@ class MasterService final : public tf::MasterService::Service {
     return absl::OkStatus();
   }
 
-  absl::Status Run(const Context& context, const tf::RunStepRequest& request,
+  absl::Status Run(const Context& context, const Visit& visit, const tf::RunStepRequest& request,
                    tf::RunStepResponse& response) {
-    BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           Enter(context, request.session_handle(), request.request_id()));
     BERTH_RETURN_IF_ERROR(RefuseWatches(request.options()));
     StepRequest step = {
         .signature = {.fetches = Names(request.fetch()), .targets = Names(request.target())},
@@ -234,10 +261,8 @@ class MasterService final : public tf::MasterService::Service {
     return absl::OkStatus();
   }
 
-  absl::Status Call(const Context& context, const tf::RunCallableRequest& request,
-                    tf::RunCallableResponse& response) {
-    BERTH_ASSIGN_OR_RETURN(const Visit visit,
-                           Enter(context, request.session_handle(), request.request_id()));
+  absl::Status Call(const Context& context, const Visit& visit,
+                    const tf::RunCallableRequest& request, tf::RunCallableResponse& response) {
     BERTH_ASSIGN_OR_RETURN(const auto callable,
                            sessions_.Of(visit.session)->FindCallable(request.handle()));
     const size_t feed_count = callable->signature.feeds.size();
@@ -262,14 +287,13 @@ class MasterService final : public tf::MasterService::Service {
 
   Backend& backend_;
   Engine& engine_;
-  RequestIds& request_ids_;
   TfSessions& sessions_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeMasterService(Backend& backend, MasterState& state) {
-  return std::make_unique<MasterService>(backend, state);
+std::unique_ptr<grpc::Service> MakeMasterService(Backend& backend) {
+  return std::make_unique<MasterService>(backend);
 }
 
 }  // namespace berth

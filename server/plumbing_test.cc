@@ -5,7 +5,7 @@
 #include "core/rpc/address.h"
 #include "gtest/gtest.h"
 #include "server/gate.h"
-#include "server/request_ids.h"
+#include "server/recent_requests.h"
 
 namespace berth {
 namespace {
@@ -18,15 +18,23 @@ TEST(HostAndPort, ParsesWhatPeopleType) {
   }
 }
 
-TEST(RequestIds, RefuseARepeatWithinTheirWindow) {
-  RequestIds ids;
-  EXPECT_TRUE(ids.Claim("a", -7).ok());
-  EXPECT_TRUE(absl::IsAborted(ids.Claim("a", -7)));
-  EXPECT_TRUE(ids.Claim("b", -7).ok());
-  EXPECT_TRUE(ids.Claim("a", 0).ok() && ids.Claim("a", 0).ok());
-  for (size_t id = 1; id < RequestIds::kRemembered; ++id) ASSERT_TRUE(ids.Claim("a", id).ok());
-  EXPECT_FALSE(ids.Claim("b", -7).ok());
-  EXPECT_TRUE(ids.Claim("a", -7).ok());
+TEST(RecentRequests, RefuseARepeatWithinTheirWindow) {
+  RecentRequests recent;
+  EXPECT_TRUE(recent.Claim(-7).ok());
+  EXPECT_TRUE(recent.Claim(0).ok() && recent.Claim(0).ok());
+  for (size_t id = 1; id < RecentRequests::kRemembered; ++id) ASSERT_TRUE(recent.Claim(id).ok());
+  EXPECT_TRUE(absl::IsAborted(recent.Claim(-7)));
+  EXPECT_TRUE(recent.Claim(-8).ok());
+  EXPECT_TRUE(recent.Claim(-7).ok());
+}
+
+TEST(RecentRequests, KeepTheLastRepliesWithinABound) {
+  RecentRequests recent;
+  recent.NoteReply(1, "one");
+  EXPECT_EQ(recent.ReplyTo(1), "one");
+  recent.NoteReply(2, std::string(RecentRequests::kMostReplyBytes, 'x'));
+  EXPECT_EQ(recent.ReplyTo(1), std::nullopt);
+  EXPECT_TRUE(recent.ReplyTo(2).has_value());
 }
 
 TEST(Gate, LimitsCallsAndClosesForGood) {

@@ -17,6 +17,7 @@
 #include "server/access/tls_credentials.h"
 #include "server/backend.h"
 #include "server/berth_service.h"
+#include "server/link_service.h"
 #include "server/master_service.h"
 
 namespace berth {
@@ -50,8 +51,11 @@ void Server::ReadCallsOnServingThreads() {
 }
 
 Server::Server(std::unique_ptr<Engine> engine, Log log)
-    : backend_(std::make_unique<Backend>(std::move(engine), StandardOps(), std::move(log))),
-      master_state_(std::make_unique<MasterState>()) {
+    : Server(std::move(engine), std::move(log), {}) {}
+
+Server::Server(std::unique_ptr<Engine> engine, Log log, const BackendOptions& options)
+    : backend_(
+          std::make_unique<Backend>(std::move(engine), StandardOps(), std::move(log), options)) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
@@ -73,7 +77,8 @@ absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndP
     for (const auto& [name, value] : kKeepAliveArguments) builder.AddChannelArgument(name, value);
   }
   if (services == Services::kAll) {
-    port->services.push_back(MakeMasterService(*backend_, *master_state_));
+    port->services.push_back(MakeMasterService(*backend_));
+    port->services.push_back(MakeLinkService(*backend_));
     port->services.push_back(MakeBerthService(*backend_));
   } else {
     builder.SetMaxReceiveMessageSize(kMaxHealthMessageBytes);

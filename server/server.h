@@ -19,10 +19,10 @@ namespace berth {
 
 class Backend;
 class TlsCredentials;
-struct MasterState;
+struct BackendOptions;
 
-// An engine behind gRPC: MasterService, the Berth service, health and reflection. It serves nothing
-// until it is told to listen, so that its users can be set first. For one thread.
+// An engine behind gRPC: MasterService, the Berth and Link services, health and reflection. It
+// serves nothing until it is told to listen, so that its users can be set first. For one thread.
 class Server {
  public:
   enum class Services { kAll, kHealthOnly };
@@ -33,6 +33,7 @@ class Server {
   static void ReadCallsOnServingThreads();
 
   Server(std::unique_ptr<Engine> engine, Log log);
+  Server(std::unique_ptr<Engine> engine, Log log, const BackendOptions& options);
 
   // Stops at once. gRPC answers the calls that are under way with Cancelled, and waits for them.
   ~Server();
@@ -60,7 +61,6 @@ class Server {
                                       bool with_tls);
 
   const std::unique_ptr<Backend> backend_;
-  const std::unique_ptr<MasterState> master_state_;
   std::unique_ptr<TlsCredentials> tls_;
   std::vector<std::unique_ptr<Port>> ports_;
 };

@@ -1,12 +1,39 @@
 #include "server/tf_sessions.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/ir/archive.h"
 #include "proto/tensorflow/graph.pb.h"
 
 namespace berth {
+
+void Callable::Keep(Archive& archive) {
+  archive(signature.feeds, signature.fetches, signature.targets, signature.connections, timeout_ms,
+          trace);
+}
+
+Caller TfSession::bearer() const {
+  const MutexLock lock(mutex_);
+  return bearer_;
+}
+
+void TfSession::set_bearer(Caller bearer) {
+  const MutexLock lock(mutex_);
+  bearer_ = std::move(bearer);
+}
+
+void TfSession::Keep(Archive& archive) {
+  const MutexLock lock(mutex_);
+  std::map<int64_t, Callable> callables;
+  for (const auto& [handle, callable] : callables_) callables[handle] = *callable;
+  archive(timeout_ms_, requests_, containers_, callables, next_callable_);
+  for (auto& [handle, callable] : callables) {
+    callables_.try_emplace(handle, std::make_shared<const Callable>(std::move(callable)));
+  }
+}
 
 void TfSession::NoteContainers(const tensorflow::GraphDef& graph) {
   const MutexLock lock(mutex_);
@@ -44,10 +71,11 @@ void TfSession::ReleaseCallable(int64_t handle) {
   callables_.erase(handle);
 }
 
-std::shared_ptr<TfSession> TfSessions::Add(const std::shared_ptr<Session>& session,
+std::shared_ptr<TfSession> TfSessions::Add(const std::shared_ptr<GraphSession>& session,
                                            std::string peer, int64_t timeout_ms, Caller bearer) {
   const MutexLock lock(mutex_);
-  return Put(session, std::make_shared<TfSession>(std::move(peer), timeout_ms, std::move(bearer)));
+  return Put(session, std::make_shared<TfSession>(std::move(peer), timeout_ms, std::move(bearer),
+                                                  !session->options().link.empty()));
 }
 
 std::shared_ptr<TfSession> TfSessions::Of(const std::shared_ptr<Session>& session) {
@@ -55,8 +83,14 @@ std::shared_ptr<TfSession> TfSessions::Of(const std::shared_ptr<Session>& sessio
   if (const auto found = entries_.find(session->handle()); found != entries_.end()) {
     return found->second.state;
   }
-  return Put(session,
-             std::make_shared<TfSession>(/*peer=*/"", /*timeout_ms=*/0, /*bearer=*/nullptr));
+  return Put(session, std::make_shared<TfSession>(/*peer=*/"", /*timeout_ms=*/0, /*bearer=*/nullptr,
+                                                  /*is_resumable=*/false));
+}
+
+std::shared_ptr<TfSession> TfSessions::Find(const std::string& handle) {
+  const MutexLock lock(mutex_);
+  const auto found = entries_.find(handle);
+  return found == entries_.end() ? nullptr : found->second.state;
 }
 
 std::shared_ptr<TfSession> TfSessions::Put(const std::shared_ptr<Session>& session,

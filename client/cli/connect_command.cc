@@ -21,25 +21,32 @@ class ConnectCommand : public Command {
     server_.DeclareCredentials(flags);
     flags.AddSwitch("--any-user", any_user_,
                     "Let every user of this machine connect, and act with your token");
+    flags.Add("--share", "DIR", shared_,
+              "Offer the server this directory too, beside a program's working directory and your "
+              "temporary files; may be repeated");
+    flags.AddSwitch("--no-files", no_files_, "Offer the server no files");
   }
 
   absl::StatusOr<ExitCode> Run(bool json) override {
     std::signal(SIGPIPE, SIG_IGN);
     BERTH_ASSIGN_OR_RETURN(const Credentials credentials, server_.ReadCredentials());
     BERTH_ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(listen_));
+    if (no_files_ && !shared_.empty()) return InvalidArgument("--no-files contradicts --share");
     const auto announce = [json](const HostAndPort& bound) {
       Announcement said;
       said.Add("listening on", "listening_on", "grpc", bound, bound.port);
       said.Print(json);
     };
-    return RunRelay(
-        {server_.address, credentials, address, any_user_, StandardErrorLog(json), announce});
+    return RunRelay({server_.address, credentials, address, any_user_, shared_, no_files_,
+                     StandardErrorLog(json), announce});
   }
 
  private:
   ServerFlags server_;
   std::string listen_ = kDefaultAddress;
   bool any_user_ = false;
+  std::vector<std::string> shared_;
+  bool no_files_ = false;
 };
 
 }  // namespace

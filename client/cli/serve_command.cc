@@ -12,6 +12,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/engine_flags.h"
 #include "client/cli/output.h"
+#include "client/cli/state_flags.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
 #include "core/io/storage.h"
@@ -53,8 +54,7 @@ class ServeCommand : public Command {
     flags.AddDuration("--evict-idle-after", engine_.options.evict_idle_after,
                       "Move an unused session's memory to the host (default: 30m; 0 is only when "
                       "others need the room)");
-    flags.AddDuration("--session-idle-timeout", engine_.options.session_idle_timeout,
-                      "Close sessions unused for this long (default: 72h; 0 is never)");
+    state_.Declare(flags);
     flags.AddDuration("--drain-timeout", drain_timeout_,
                       "How long running steps may go on after SIGTERM (default: 10s)");
   }
@@ -71,7 +71,7 @@ class ServeCommand : public Command {
     BERTH_ASSIGN_OR_RETURN(const AccessFlags::Files files, access_.ReadFiles());
     BERTH_ASSIGN_OR_RETURN(engine_.options.storage, access_.OpenStorage(*addresses.main));
     BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, engine_.CreateEngine());
-    server_ = std::make_unique<Server>(std::move(engine), log_);
+    server_ = std::make_unique<Server>(std::move(engine), log_, state_.backend_options());
     if (access_.admits_any_unix_user()) server_->backend().AdmitAnyUnixUser();
     if (files.config) BERTH_RETURN_IF_ERROR(Configure(*files.config));
     log_(Describe(files.config));
@@ -82,6 +82,7 @@ class ServeCommand : public Command {
     log_(lost.ok() ? "draining"
                    : absl::StrCat("exiting, because the device is lost: ", lost.message()));
     server_->Drain(lost.ok() ? drain_timeout_ : std::chrono::milliseconds(0));
+    server_->backend().SaveAll();
     // A client takes a connection that closes for UNAVAILABLE, and tries again. gRPC's own shutdown
     // would answer CANCELLED, which ends a MonitoredSession, and would wait for a suspended client.
     std::quick_exit(static_cast<int>(lost.ok() ? ExitCode::kOk : ExitCode::kFailed));
@@ -113,8 +114,14 @@ class ServeCommand : public Command {
   absl::StatusOr<Announcement> Listen(const Addresses& at,
                                       const std::optional<Certificate>& certificate) {
     Announcement said;
+    // Clients of the last server may call as soon as a known port is open.
+    const auto open_state = [&](int port) {
+      return state_.OpenDirectory(server_->backend(), port, log_);
+    };
+    if (at.main->port != 0) BERTH_RETURN_IF_ERROR(open_state(at.main->port));
     BERTH_ASSIGN_OR_RETURN(int port, certificate ? server_->ListenWithTls(*at.main, *certificate)
                                                  : server_->Listen(*at.main));
+    if (at.main->port == 0) BERTH_RETURN_IF_ERROR(open_state(port));
     said.Add("listening on", "listening_on", certificate ? "grpcs" : "grpc", *at.main, port);
     if (at.http) {
       BERTH_ASSIGN_OR_RETURN(web_server_,
@@ -182,6 +189,7 @@ class ServeCommand : public Command {
   std::string listen_health_;
   AccessFlags access_;
   EngineFlags engine_;
+  StateFlags state_;
   std::chrono::milliseconds drain_timeout_ = std::chrono::seconds(10);
 
   Log log_;

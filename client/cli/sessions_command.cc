@@ -33,9 +33,12 @@ std::string Table(const std::vector<v1::SessionInfo>& sessions) {
   return std::string(absl::StripSuffix(FormatTable(rows, 4), "\n"));
 }
 
-std::string SessionsJson(const std::vector<v1::SessionInfo>& sessions) {
+std::string SessionsJson(const std::vector<v1::SessionInfo>& sessions,
+                         const std::vector<v1::SessionInfo>& saved) {
   const auto append = [](std::string* text, const auto& session) { *text += ToJson(session); };
-  return absl::StrCat(R"({"sessions":[)", absl::StrJoin(sessions, ",", append), "]}");
+  return absl::StrCat(R"({"sessions":[)", absl::StrJoin(sessions, ",", append),
+                      saved.empty() ? "" : R"(],"saved":[)", absl::StrJoin(saved, ",", append),
+                      "]}");
 }
 
 class SessionsCommand : public Command {
@@ -44,8 +47,10 @@ class SessionsCommand : public Command {
 
   absl::StatusOr<ExitCode> Run(bool json) override {
     BERTH_ASSIGN_OR_RETURN(const Client client, server_.ConnectToOne());
-    BERTH_ASSIGN_OR_RETURN(const std::vector<v1::SessionInfo> sessions, client.ListSessions());
-    PrintLine(json ? SessionsJson(sessions) : Table(sessions));
+    BERTH_ASSIGN_OR_RETURN(std::vector<v1::SessionInfo> sessions, client.ListSessions());
+    BERTH_ASSIGN_OR_RETURN(const std::vector<v1::SessionInfo> saved, client.ListSaved());
+    if (!json) sessions.insert(sessions.end(), saved.begin(), saved.end());
+    PrintLine(json ? SessionsJson(sessions, saved) : Table(sessions));
     return ExitCode::kOk;
   }
 

@@ -1,12 +1,13 @@
 #include "client/relay/forwarded_call.h"
 
+#include "absl/strings/str_cat.h"
 #include "core/rpc/grpc_settings.h"
 
 namespace berth {
 
 ForwardedCall::ForwardedCall(grpc::AsyncGenericService& service,
-                             grpc::ServerCompletionQueue& arrivals, Router& router)
-    : router_(router), client_(&client_context_) {
+                             grpc::ServerCompletionQueue& arrivals, Router& router, Offers& offers)
+    : router_(router), offers_(offers), client_(&client_context_) {
   client_context_.AsyncNotifyWhenDone(Expect(Event::kClientGone));
   service.RequestCall(&client_context_, &client_, &events_, &arrivals, this);
 }
@@ -29,6 +30,14 @@ void ForwardedCall::Run() {
   for (bool ok = false; expected_ > 0 && events_.Next(&tag, &ok); --expected_) {
     Handle(static_cast<Event>(reinterpret_cast<intptr_t>(tag)), ok);
   }
+  if (!closed_handle_.empty()) offers_.Closed(closed_handle_);
+}
+
+std::string_view ForwardedCall::HeaderOf(const char* name) const {
+  const auto& headers = client_context_.client_metadata();
+  const auto header = headers.find(name);
+  if (header == headers.end()) return "";
+  return {header->second.data(), header->second.size()};
 }
 
 void ForwardedCall::Handle(Event event, bool ok) {
@@ -58,6 +67,7 @@ void ForwardedCall::Handle(Event event, bool ok) {
       if (!has_ended_ && client_context_.IsCancelled()) server_context_.TryCancel();
       return;
     case Event::kRequestsEnded:
+    case Event::kHeadersSent:
     case Event::kClientAnswered:
       return;
   }
@@ -65,8 +75,15 @@ void ForwardedCall::Handle(Event event, bool ok) {
 
 void ForwardedCall::StartOnServer() {
   const std::string& method = client_context_.method();
+  const std::string_view place = HeaderOf(kServerHeader);
+  if (!place.empty()) {
+    client_context_.AddInitialMetadata(kServerHeader, absl::StrCat(router_.server_count()));
+    client_.SendInitialMetadata(Expect(Event::kHeadersSent));
+    has_replied_ = true;
+  }
   absl::StatusOr<std::shared_ptr<Connection>> routed =
-      router_.Route(method, client_context_.peer(), request_);
+      !place.empty() ? router_.ServerAt(place)
+                     : router_.Route(method, client_context_.peer(), request_);
   if (!routed.ok()) {
     status_ = {static_cast<grpc::StatusCode>(routed.status().code()),
                std::string(routed.status().message())};
@@ -76,9 +93,15 @@ void ForwardedCall::StartOnServer() {
   connection_->Authorize(server_context_);
   server_context_.set_deadline(client_context_.deadline());
   server_context_.AddMetadata(kRelayedClientHeader, client_context_.peer());
-  const auto& headers = client_context_.client_metadata();
-  if (const auto agent = headers.find("user-agent"); agent != headers.end()) {
-    std::string text(agent->second.data(), agent->second.size());
+  if (CreatesSession(method)) {
+    offer_ = offers_.For(client_context_.peer(), connection_);
+    server_context_.AddMetadata(kLinkHeader, Offers::LinkOf(*offer_));
+  } else if (method.ends_with("/CloseSession")) {
+    closed_handle_ = HandleIn(request_);
+  }
+  // As TensorFlow does itself, so that a program waits out a restart.
+  server_context_.set_wait_for_ready(method.starts_with("/tensorflow.") && closed_handle_.empty());
+  if (std::string text(HeaderOf("user-agent")); !text.empty()) {
     std::erase_if(text, [](char c) { return c < ' ' || c > '~'; });  // gRPC allows no others.
     server_context_.AddMetadata(kRelayedUserAgentHeader, text);
   }
@@ -102,6 +125,7 @@ void ForwardedCall::OnReply(bool has_message) {
     return server_->Finish(&status_, Expect(Event::kServerFinished));
   }
   router_.NoteReply(client_context_.method(), client_context_.peer(), reply_, connection_);
+  if (offer_ != nullptr) offers_.Opened(HandleIn(reply_), std::move(offer_));
   has_replied_ = true;
   client_.Write(reply_, Expect(Event::kReplySent));
 }

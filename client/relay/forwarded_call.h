@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "client/relay/offers.h"
 #include "client/relay/router.h"
 #include "grpcpp/generic/async_generic_service.h"
 #include "grpcpp/generic/generic_stub.h"
@@ -15,7 +16,7 @@ class ForwardedCall {
  public:
   // Asks `service` for the next call. `arrivals` gives this object as its tag when one has come.
   ForwardedCall(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& arrivals,
-                Router& router);
+                Router& router, Offers& offers);
   ~ForwardedCall();
 
   // Returns when the call has ended on both sides. REQUIRES: it has arrived.
@@ -31,6 +32,7 @@ class ForwardedCall {
     kReplyRead,
     kReplySent,
     kServerFinished,
+    kHeadersSent,
     kClientAnswered,
     kClientGone,
   };
@@ -39,12 +41,16 @@ class ForwardedCall {
   void* Expect(Event event);
 
   void Handle(Event event, bool ok);
+  std::string_view HeaderOf(const char* name) const;
   void StartOnServer();
   void SendRequest();
   void OnReply(bool has_message);
   void AnswerClient();
 
   Router& router_;
+  Offers& offers_;
+  std::shared_ptr<Offer> offer_;  // For a session that is being opened.
+  std::string closed_handle_;
   grpc::CompletionQueue events_;
   int expected_ = 0;
 

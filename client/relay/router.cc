@@ -4,29 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "core/rpc/tf_options.h"
 
 namespace berth {
 namespace {
 
 constexpr int64_t kRemembered = 100'000;
-
-bool CreatesSession(std::string_view method) { return method.ends_with("/CreateSession"); }
-
-// In both services a session's handle is field 1, which comes first. Empty unless the message
-// starts with a string of under 128 bytes as that field.
-std::string HandleIn(const grpc::ByteBuffer& message) {
-  constexpr size_t kBytesLookedAt = 130;
-  std::string start;
-  std::vector<grpc::Slice> slices;
-  if (!message.Valid() || !message.Dump(&slices).ok()) return "";
-  for (const grpc::Slice& slice : slices) {
-    const size_t wanted = std::min(slice.size(), kBytesLookedAt - start.size());
-    start.append(reinterpret_cast<const char*>(slice.begin()), wanted);
-  }
-  if (start.size() < 2 || start[0] != '\x0a' || (start[1] & 0x80) != 0) return "";
-  return start.substr(2, start[1]);
-}
 
 // An empty one if it is malformed, which the server will say.
 template <typename Request>
@@ -45,6 +29,21 @@ std::string StateNameIn(std::string_view method, const grpc::ByteBuffer& request
 
 }  // namespace
 
+bool CreatesSession(std::string_view method) { return method.ends_with("/CreateSession"); }
+
+std::string HandleIn(const grpc::ByteBuffer& message) {
+  constexpr size_t kBytesLookedAt = 130;
+  std::string start;
+  std::vector<grpc::Slice> slices;
+  if (!message.Valid() || !message.Dump(&slices).ok()) return "";
+  for (const grpc::Slice& slice : slices) {
+    const size_t wanted = std::min(slice.size(), kBytesLookedAt - start.size());
+    start.append(reinterpret_cast<const char*>(slice.begin()), wanted);
+  }
+  if (start.size() < 2 || start[0] != '\x0a' || (start[1] & 0x80) != 0) return "";
+  return start.substr(2, start[1]);
+}
+
 Router::Router(std::shared_ptr<Servers> servers)
     : servers_(std::move(servers)), by_handle_(kRemembered), by_client_(kRemembered) {}
 
@@ -59,6 +58,13 @@ absl::StatusOr<std::shared_ptr<Connection>> Router::Route(std::string_view metho
     if (const auto* server = by_client_.Find(client)) return *server;
   }
   return servers_->Choose();
+}
+
+absl::StatusOr<std::shared_ptr<Connection>> Router::ServerAt(std::string_view place) const {
+  size_t index = 0;
+  if (!absl::SimpleAtoi(place, &index)) return absl::InvalidArgumentError("no such server");
+  if (index >= servers_->connections().size()) return absl::OutOfRangeError("no such server");
+  return servers_->connections()[index];
 }
 
 void Router::NoteReply(std::string_view method, const std::string& client,

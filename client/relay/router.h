@@ -11,6 +11,12 @@
 
 namespace berth {
 
+bool CreatesSession(std::string_view method);
+
+// In both services a session's handle is field 1, which comes first. Empty unless the message
+// starts with a string of under 128 bytes as that field.
+std::string HandleIn(const grpc::ByteBuffer& message);
+
 // Tells which server a forwarded call is for. Thread-safe.
 class Router {
  public:
@@ -21,6 +27,11 @@ class Router {
   absl::StatusOr<std::shared_ptr<Connection>> Route(std::string_view method,
                                                     const std::string& client,
                                                     const grpc::ByteBuffer& message);
+
+  // The server at a place in the list, which is a number.
+  absl::StatusOr<std::shared_ptr<Connection>> ServerAt(std::string_view place) const;
+
+  size_t server_count() const { return servers_->connections().size(); }
 
   void NoteReply(std::string_view method, const std::string& client,
                  const grpc::ByteBuffer& message, const std::shared_ptr<Connection>& server);

@@ -42,8 +42,12 @@ berth_test(
 cc_library(
     name = "io",
     srcs = ["file_system.cc"],
-    hdrs = ["file_system.h"],
+    hdrs = [
+        "file_context.h",
+        "file_system.h",
+    ],
     deps = [
+        "//core/base:cancellation",
         "//core/base:host_budget",
         "//core/base:status",
         "//core/base:units",

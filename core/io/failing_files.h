@@ -46,6 +46,7 @@ class FailingFiles : public FileSystem {
     BERTH_RETURN_IF_ERROR(Change());
     return real_.RemoveEmptyDirectory(path);
   }
+  std::mutex& MutexFor(std::string_view path) const override { return real_.MutexFor(path); }
 
  private:
   class Output : public OutputFile {

@@ -11,16 +11,28 @@
 #include <random>
 #include <shared_mutex>
 
+#include "absl/time/clock.h"
 #include "core/base/host_budget.h"
 #include "core/base/status.h"
+#include "core/io/file_context.h"
 
 namespace berth {
 namespace {
 
 struct OpenFile {
   Descriptor descriptor;
-  int64_t size;
+  struct stat facts;
 };
+
+InputFile::Stamp StampOf(const struct stat& facts) {
+  // A file system's clock ticks every few milliseconds or, if it has no fractions, seconds.
+  const absl::Time changed = absl::TimeFromTimespec(facts.st_ctim);
+  const absl::Duration tick = absl::Milliseconds(facts.st_ctim.tv_nsec == 0 ? 2000 : 50);
+  return {absl::StrCat(facts.st_dev, " ", facts.st_ino, " ", facts.st_size, " ",
+                       absl::ToUnixNanos(absl::TimeFromTimespec(facts.st_mtim)), " ",
+                       absl::ToUnixNanos(changed)),
+          absl::Now() - changed > tick};
+}
 
 absl::StatusOr<OpenFile> OpenRegular(const FilePlace& place, int flags) {
   // Without O_NONBLOCK, opening a pipe would wait for its other end.
@@ -29,9 +41,10 @@ absl::StatusOr<OpenFile> OpenRegular(const FilePlace& place, int flags) {
   struct stat facts{};
   if (!file.valid() || fstat(file.get(), &facts) != 0) return FileError("open", place.path);
   if (!S_ISREG(facts.st_mode)) {
-    return FailedPrecondition(place.path, " on the server's disk is not a regular file");
+    return FailedPrecondition(place.path, " on ", FileContext::Current().disk,
+                              " is not a regular file");
   }
-  return OpenFile{std::move(file), facts.st_size};
+  return OpenFile{std::move(file), facts};
 }
 
 absl::StatusOr<std::unique_ptr<HostCharge>> ChargeDescriptors(const FilePlace& place, int count) {
@@ -138,7 +151,7 @@ Descriptor::~Descriptor() {
 absl::Status FileError(std::string_view action, std::string_view path) {
   const int cause = errno;
   absl::Status error = absl::ErrnoToStatus(
-      cause, absl::StrCat("cannot ", action, " ", path, " on the server's disk"));
+      cause, absl::StrCat("cannot ", action, " ", path, " on ", FileContext::Current().disk));
   // On these codes TensorFlow's clients take the server for lost, and retry for ever.
   if (absl::IsUnavailable(error) || absl::IsAborted(error))
     return absl::UnknownError(error.message());
@@ -157,7 +170,7 @@ absl::Status FilePlace::SyncDirectory() const {
 absl::Status FilePlace::Append(std::string_view bytes) const {
   BERTH_ASSIGN_OR_RETURN(const OpenFile file, OpenRegular(*this, O_WRONLY | O_APPEND | O_CREAT));
   absl::Status written = WriteAll(file.descriptor, path, bytes);
-  if (!written.ok() && ftruncate(file.descriptor.get(), file.size) != 0) {
+  if (!written.ok() && ftruncate(file.descriptor.get(), file.facts.st_size) != 0) {
     return FileError("undo a failed write to", path);
   }
   return written;
@@ -168,7 +181,7 @@ absl::StatusOr<InputFile> OpenLocalFile(const FilePlace& place) {
   BERTH_ASSIGN_OR_RETURN(OpenFile file, OpenRegular(place, O_RDONLY));
   return InputFile(
       std::make_unique<LocalSource>(std::move(file.descriptor), std::move(charge), place.path),
-      place.path, file.size);
+      place.path, file.facts.st_size, StampOf(file.facts));
 }
 
 absl::StatusOr<std::unique_ptr<OutputFile>> CreateLocalFile(FilePlace place) {

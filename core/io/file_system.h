@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,19 +25,27 @@ class InputFile {
                                              void* destination) const = 0;
   };
 
-  InputFile(std::unique_ptr<const Source> source, std::string path, int64_t size)
-      : source_(std::move(source)), path_(std::move(path)), size_(size) {}
+  // Tells a file's contents from all others, and from its own at other times.
+  struct Stamp {
+    std::string text;
+    bool is_settled = false;  // Otherwise it is so new that the next change may leave it the same.
+  };
+
+  InputFile(std::unique_ptr<const Source> source, std::string path, int64_t size, Stamp stamp)
+      : source_(std::move(source)), path_(std::move(path)), size_(size), stamp_(std::move(stamp)) {}
 
   const std::string& path() const { return path_; }
 
   // When it was opened.
   int64_t size() const { return size_; }
+  const Stamp& stamp() const { return stamp_; }
 
   // DataLoss if the file ends too soon.
   absl::Status ReadAt(int64_t offset, int64_t bytes, void* destination) const;
 
   // Reads on from the last call, unbuffered. Returns fewer than `bytes` only at the end.
   absl::StatusOr<int64_t> Read(int64_t bytes, void* destination);
+  void Seek(int64_t position) { position_ = position; }
 
   // ResourceExhausted if the file is larger than `limit_bytes`.
   absl::StatusOr<std::string> ReadAll(int64_t limit_bytes) const;
@@ -45,6 +54,7 @@ class InputFile {
   std::unique_ptr<const Source> source_;
   std::string path_;
   int64_t size_;
+  Stamp stamp_;
   int64_t position_ = 0;
 };
 
@@ -54,6 +64,7 @@ class OutputFile {
  public:
   virtual ~OutputFile() = default;
 
+  // REQUIRES: Sync() has succeeded.
   virtual const std::string& temporary_path() const = 0;
 
   virtual absl::Status Append(std::string_view bytes) = 0;
@@ -92,6 +103,9 @@ class FileSystem {
 
   virtual absl::Status Remove(std::string_view path) const = 0;
   virtual absl::Status RemoveEmptyDirectory(std::string_view path) const = 0;
+
+  // For a change of several steps around `path`, which others must not interleave with.
+  virtual std::mutex& MutexFor(std::string_view path) const = 0;
 
   // Replaces the file in one step, and syncs it.
   absl::Status WriteFile(std::string_view path, std::string_view contents) const;

@@ -14,6 +14,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -54,21 +55,26 @@ std::string Resolve(const std::string& path, bool follow_last) {
   return resolved;
 }
 
-absl::StatusOr<std::string_view> LocalPath(std::string_view path) {
-  absl::ConsumePrefix(&path, "file://");
-  if (path.empty()) return InvalidArgument("the path is empty");
-  if (path.size() >= PATH_MAX) return InvalidArgument("a path may have ", PATH_MAX - 1, " bytes");
-  if (path.find('\0') != std::string_view::npos) return InvalidArgument("the path has a NUL byte");
-  if (const size_t scheme = path.find("://");
-      scheme != std::string_view::npos && scheme < path.find('/')) {
-    return Unimplemented(path, " is not on the server's disk, which is all that Berth can reach: ",
-                         "mount it under a --storage directory");
-  }
-  return path;
+std::optional<std::string> DirectoryIn(const char* variable) {
+  return RealPath(std::string(absl::NullSafeStringView(std::getenv(variable))));
+}
+
+// True also if there is no such entry.
+bool IsOwn(int directory, const char* name) {
+  struct stat facts{};
+  return fstatat(directory, name, &facts, AT_SYMLINK_NOFOLLOW) != 0 || facts.st_uid == geteuid();
+}
+
+absl::Status NotOffered(std::string_view path) {
+  return MakeError(absl::StatusCode::kPermissionDenied, "the client does not offer ", path,
+                   ". It offers the program's working directory, unless that is the home "
+                   "directory, and your own files in the temporary directory, without hidden "
+                   "entries or links that lead elsewhere. --share DIR offers another directory.");
 }
 
 // Goes down from `place.directory` until one name is left.
-absl::StatusOr<FilePlace> Descend(FilePlace place, const Names& names, bool create) {
+absl::StatusOr<FilePlace> Descend(FilePlace place, const Names& names, bool create,
+                                  bool only_own = false) {
   for (size_t i = 0; i + 1 < names.size() && place.directory.valid(); ++i) {
     const char* name = names[i].c_str();
     Descriptor below(openat(place.directory.get(), name, kDirectoryFlags));
@@ -79,14 +85,31 @@ absl::StatusOr<FilePlace> Descend(FilePlace place, const Names& names, bool crea
       BERTH_RETURN_IF_ERROR(place.SyncDirectory());
       below = Descriptor(openat(place.directory.get(), name, kDirectoryFlags));
     }
+    if (only_own && below.valid() && !IsOwn(below.get(), ".")) return NotOffered(place.path);
     place.directory = std::move(below);
   }
   if (!place.directory.valid()) return FileError("reach", place.path);
   place.name = names.empty() ? "." : names.back();
+  if (only_own && !names.empty() && !IsOwn(place.directory.get(), place.name.c_str())) {
+    return NotOffered(place.path);
+  }
   return place;
 }
 
 }  // namespace
+
+absl::StatusOr<std::string_view> LocalPath(std::string_view path) {
+  absl::ConsumePrefix(&path, "file://");
+  if (path.empty()) return InvalidArgument("the path is empty");
+  if (path.size() >= PATH_MAX) return InvalidArgument("a path may have ", PATH_MAX - 1, " bytes");
+  if (path.find('\0') != std::string_view::npos) return InvalidArgument("the path has a NUL byte");
+  if (const size_t scheme = path.find("://");
+      scheme != std::string_view::npos && scheme < path.find('/')) {
+    return Unimplemented(path, " is not on a disk, which is all that Berth can reach: ",
+                         "mount it under a --storage directory");
+  }
+  return path;
+}
 
 absl::StatusOr<std::shared_ptr<const Storage>> Storage::Create(const Names& directories) {
   const std::shared_ptr<Storage> storage(new Storage);
@@ -97,23 +120,38 @@ absl::StatusOr<std::shared_ptr<const Storage>> Storage::Create(const Names& dire
 }
 
 std::shared_ptr<const Storage> Storage::CreateDefault() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return RealPath(value == nullptr ? "" : value);
-  };
-  const std::optional<std::string> home = variable("HOME");
+  const std::optional<std::string> home = DirectoryIn("HOME");
   const std::shared_ptr<Storage> storage(new Storage);
-  for (const auto& directory : {RealPath("."), home, variable("TMPDIR"), RealPath("/tmp")}) {
+  for (const auto& directory : {RealPath("."), home, DirectoryIn("TMPDIR"), RealPath("/tmp")}) {
     if (directory && directory != "/") storage->AddRoot(*directory).IgnoreError();
   }
   for (Root& root : storage->roots_) root.hides_dot_files = root.path == home;
+  storage->purpose_ = Purpose::kDefault;
+  return storage;
+}
+
+absl::StatusOr<std::shared_ptr<const Storage>> Storage::CreateOffer(const std::string& directory,
+                                                                    const Names& shared) {
+  const std::shared_ptr<Storage> storage(new Storage);
+  storage->purpose_ = Purpose::kOffer;
+  storage->start_ = directory;
+  for (const std::string& one : shared) BERTH_RETURN_IF_ERROR(storage->AddRoot(one));
+  // Of two roots with one path, the first counts.
+  std::vector<Root>& roots = storage->roots_;
+  if (const auto home = DirectoryIn("HOME")) roots.push_back({.path = *home, .is_barred = true});
+  for (const auto& temporary : {DirectoryIn("TMPDIR"), RealPath("/tmp")}) {
+    if (temporary && temporary != "/") roots.push_back({.path = *temporary, .has_only_own = true});
+  }
+  if (directory != "/") roots.push_back({directory});
   return storage;
 }
 
 absl::Status Storage::AddRoot(const std::string& directory) {
   const std::optional<std::string> path = RealPath(directory);
   if (!Descriptor(path ? open(path->c_str(), kDirectoryFlags) : -1).valid()) {
-    return absl::ErrnoToStatus(errno, "cannot use \"" + directory + "\" as a --storage directory");
+    return absl::ErrnoToStatus(errno, "cannot use \"" + directory + "\" as a " +
+                                          (purpose_ == Purpose::kOffer ? "--share" : "--storage") +
+                                          " directory");
   }
   if (std::ranges::count(roots_, *path, &Root::path) == 0) roots_.push_back({*path});
   return absl::OkStatus();
@@ -127,9 +165,35 @@ std::shared_ptr<const Storage> Storage::StartingAt(absl::StatusOr<std::string> s
 
 bool Storage::Allows(std::string_view path) const { return Locate(path, Intent::kRead).ok(); }
 
+bool Storage::Claims(std::string_view path) const {
+  return purpose_ == Purpose::kNamed && path.starts_with('/') &&
+         InnermostRoot(Resolve(std::string(path), /*follow_last=*/false)) != nullptr;
+}
+
+const Storage::Root* Storage::InnermostRoot(const std::string& resolved) const {
+  const Root* root = nullptr;
+  for (const Root& candidate : roots_) {
+    if (!Join(resolved, "").starts_with(Join(candidate.path, ""))) continue;
+    if (root == nullptr || candidate.path.size() > root->path.size()) root = &candidate;
+  }
+  return root;
+}
+
+// `names` lead down from the root.
+bool Storage::Withholds(const Root& root, const Names& names) const {
+  if (root.is_barred) return true;
+  if (names.empty()) return false;
+  const auto is_hidden = [](const std::string& name) { return name.starts_with('.'); };
+  return absl::StrContains(names.back(), kStateFileSuffix) ||
+         (root.hides_dot_files && is_hidden(names[0])) ||
+         (purpose_ == Purpose::kOffer && std::ranges::any_of(names, is_hidden));
+}
+
 Names Storage::directories() const {
   Names paths;
-  for (const Root& root : roots_) paths.push_back(root.path);
+  for (const Root& root : roots_) {
+    if (!root.is_barred && InnermostRoot(root.path) == &root) paths.push_back(root.path);
+  }
   return paths;
 }
 
@@ -145,26 +209,34 @@ absl::StatusOr<FilePlace> Storage::Locate(std::string_view path, Intent intent) 
     path = absolute = Join(start_->empty() ? roots_[0].path : *start_, path);
   }
   const std::string resolved = Resolve(absolute, intent == Intent::kRead);
-  const Root* root = nullptr;  // The innermost that holds the path.
-  for (const Root& candidate : roots_) {
-    if (!Join(resolved, "").starts_with(Join(candidate.path, ""))) continue;
-    if (root == nullptr || candidate.path.size() > root->path.size()) root = &candidate;
-  }
+  const Root* root = InnermostRoot(resolved);
   if (root == nullptr) return Refusal(path);
   const Names names = Split(std::string_view(resolved).substr(root->path.size()));
   if (names.empty() && intent != Intent::kRead) {
     return FailedPrecondition(resolved, " is a storage directory, not a file in one");
   }
-  if (root->hides_dot_files && !names.empty() && names[0].starts_with('.')) return Refusal(path);
+  if (Withholds(*root, names)) return Refusal(path);
   BERTH_ASSIGN_OR_RETURN(
       FilePlace top,
       Descend({.directory = Descriptor(open("/", kDirectoryFlags)), .path = resolved},
               Split(root->path + "/."), /*create=*/false));
-  return Descend(std::move(top), names, intent == Intent::kCreate);
+  return Descend(std::move(top), names, intent == Intent::kCreate, root->has_only_own);
+}
+
+// To move a directory could bring what it withholds under another root.
+absl::StatusOr<FilePlace> Storage::LocateRegular(std::string_view path) const {
+  BERTH_ASSIGN_OR_RETURN(FilePlace place, Locate(path, Intent::kChange));
+  struct stat facts{};
+  if (fstatat(place.directory.get(), place.name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+      S_ISDIR(facts.st_mode)) {
+    return FailedPrecondition(place.path, " is a directory");
+  }
+  return place;
 }
 
 // Says nothing of where the path leads, or of whether it exists.
 absl::Status Storage::Refusal(std::string_view path) const {
+  if (purpose_ == Purpose::kOffer) return NotOffered(path);
   Names allowed;
   for (const Root& root : roots_) {
     allowed.push_back(root.path + (root.hides_dot_files ? " apart from its hidden entries" : ""));
@@ -191,7 +263,7 @@ absl::Status Storage::AppendToFile(std::string_view path, std::string_view bytes
 }
 
 absl::Status Storage::Rename(std::string_view from, std::string_view to) const {
-  BERTH_ASSIGN_OR_RETURN(const FilePlace source, Locate(from, Intent::kChange));
+  BERTH_ASSIGN_OR_RETURN(const FilePlace source, LocateRegular(from));
   BERTH_ASSIGN_OR_RETURN(const FilePlace target, Locate(to, Intent::kCreate));
   if (renameat(source.directory.get(), source.name.c_str(), target.directory.get(),
                target.name.c_str()) != 0) {
@@ -201,7 +273,7 @@ absl::Status Storage::Rename(std::string_view from, std::string_view to) const {
 }
 
 absl::Status Storage::HardLink(std::string_view from, std::string_view to) const {
-  BERTH_ASSIGN_OR_RETURN(const FilePlace source, Locate(from, Intent::kChange));
+  BERTH_ASSIGN_OR_RETURN(const FilePlace source, LocateRegular(from));
   BERTH_ASSIGN_OR_RETURN(const FilePlace target, Locate(to, Intent::kCreate));
   if (source.path == target.path) return absl::OkStatus();
   unlinkat(target.directory.get(), target.name.c_str(), 0);
@@ -228,6 +300,11 @@ absl::Status Storage::Remove(std::string_view path) const { return Unlink(path, 
 
 absl::Status Storage::RemoveEmptyDirectory(std::string_view path) const {
   return Unlink(path, AT_REMOVEDIR);
+}
+
+std::mutex& Storage::MutexFor(std::string_view /*path*/) const {
+  static std::mutex whole_disk;
+  return whole_disk;
 }
 
 absl::Status Storage::Unlink(std::string_view path, int flags) const {

@@ -12,7 +12,14 @@
 
 namespace berth {
 
-// The one door from a graph to the server's disk. Whatever lies outside its directories, by way of
+// No graph may reach a file that has this in its name, wherever it lies: it is a saved session.
+inline constexpr std::string_view kStateFileSuffix = ".berth-state";
+
+// `path` without "file://". Fails if it is empty, too long, or has another scheme.
+absl::StatusOr<std::string_view> LocalPath(std::string_view path);
+
+// The one door from a graph to this machine's disk. Whatever lies outside its directories, by way
+// of
 // ".." or of a symbolic link too, is refused with PermissionDenied and left untouched.
 //
 // A path is first resolved, and then opened name by name from its storage directory without
@@ -28,11 +35,20 @@ class Storage : public FileSystem {
   // without its hidden entries, and the temporary directory.
   static std::shared_ptr<const Storage> CreateDefault();
 
+  // What `berth connect` offers of its user's files for a program that works in `directory`: that,
+  // unless it is the home directory or "/", the user's own files in the temporary directory, and
+  // `shared`, whose directories must exist. Hidden entries beneath them are left out.
+  static absl::StatusOr<std::shared_ptr<const Storage>> CreateOffer(
+      const std::string& directory, const std::vector<std::string>& shared);
+
   // A relative path starts at the first directory. In the result it starts at `start`, which is
   // absolute, or else is refused with that error.
   std::shared_ptr<const Storage> StartingAt(absl::StatusOr<std::string> start) const;
 
   bool Allows(std::string_view path) const;
+
+  // Whether the path is absolute, and lies in a directory that somebody has named for this storage.
+  bool Claims(std::string_view path) const;
 
   // Absolute, and free of links.
   std::vector<std::string> directories() const;
@@ -46,12 +62,17 @@ class Storage : public FileSystem {
   void RemoveLeftoversBeside(std::string_view path) const override;
   absl::Status Remove(std::string_view path) const override;
   absl::Status RemoveEmptyDirectory(std::string_view path) const override;
+  std::mutex& MutexFor(std::string_view path) const override;
 
  private:
   struct Root {
     std::string path;
-    bool hides_dot_files = false;
+    bool hides_dot_files = false;  // Those directly in it.
+    bool has_only_own = false;     // Other Unix users' entries are refused.
+    bool is_barred = false;        // Even where it lies within another.
   };
+
+  enum class Purpose : uint8_t { kNamed, kDefault, kOffer };
 
   // Reading follows a link in the last name of a path. The others act on the link itself.
   enum class Intent : uint8_t { kRead, kChange, kCreate };
@@ -60,11 +81,15 @@ class Storage : public FileSystem {
 
   absl::Status AddRoot(const std::string& directory);
   absl::StatusOr<FilePlace> Locate(std::string_view path, Intent intent) const;
+  const Root* InnermostRoot(const std::string& resolved) const;
+  bool Withholds(const Root& root, const std::vector<std::string>& names) const;
+  absl::StatusOr<FilePlace> LocateRegular(std::string_view path) const;
   absl::Status Refusal(std::string_view path) const;
   std::vector<std::string> List(std::string_view directory) const;
   absl::Status Unlink(std::string_view path, int flags) const;
   bool Exists(std::string_view path) const;
 
+  Purpose purpose_ = Purpose::kNamed;
   std::vector<Root> roots_;
   absl::StatusOr<std::string> start_ = std::string();  // Empty for the first directory.
 };

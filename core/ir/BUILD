@@ -33,7 +33,13 @@ cc_library(
 
 cc_library(
     name = "resource",
+    srcs = [
+        "archive.cc",
+        "resource.cc",
+    ],
     hdrs = [
+        "archive.h",
+        "client_side.h",
         "resource.h",
         "variable.h",
     ],
@@ -41,6 +47,7 @@ cc_library(
         ":datum",
         "//core/base:mutex",
         "//core/base:status",
+        "//core/tensor",
     ],
 )
 

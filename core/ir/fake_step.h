@@ -28,6 +28,7 @@ class FakeStep : public StepServices {
     return function(std::move(arguments));
   }
   absl::StatusOr<const FileSystem*> storage() override { return files; }
+  ClientSide* program() override { return nullptr; }
   void Log(std::string_view) override {}
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override {
     return std::get<HostTensor>(datum);

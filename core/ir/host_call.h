@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,11 +15,11 @@
 
 namespace berth {
 
+class ClientSide;  // core/ir/client_side.h
 class FileSystem;  // core/io/file_system.h
 
-// What the nodes of a dataset's functions keep until its iterator starts anew, by any key of
-// theirs.
-using PassState = std::map<const void*, std::shared_ptr<Object>>;
+// What the nodes of a dataset's functions keep until its iterator starts anew, by their names.
+using PassState = std::map<std::string, HostTensor>;
 
 // What a running step does for its host instructions. Only for the thread that runs the step.
 class StepServices {
@@ -49,6 +50,9 @@ class StepServices {
 
   // Where file ops may go. An error if there is no such place.
   virtual absl::StatusOr<const FileSystem*> storage() = 0;
+
+  // Null unless the session's program can be called back.
+  virtual ClientSide* program() = 0;
 
   // Writes one line to the server's log.
   virtual void Log(std::string_view line) = 0;

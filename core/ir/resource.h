@@ -13,6 +13,8 @@
 
 namespace berth {
 
+class Archive;
+
 // State that outlives a step: a variable, a queue, a table, an iterator. Steps of one session may
 // use it at the same time.
 class Resource : public Object {
@@ -22,34 +24,43 @@ class Resource : public Object {
   // As the user knows it: its shared name, or the name of its node.
   const std::string& name() const { return name_; }
 
+  // What the front end can make an empty one like it from, or null. Only the first counts.
+  std::shared_ptr<Object> declaration() const;
+  void Declare(std::shared_ptr<Object> declaration);
+
+  // Writes what it has come to hold, or reads that into a new one. REQUIRES: no step uses it.
+  virtual void Keep(Archive& /*archive*/) {}
+
  private:
   const std::string name_;
+  mutable Mutex declaration_mutex_;
+  std::shared_ptr<Object> declaration_ ABSL_GUARDED_BY(declaration_mutex_);
 };
 
 // The resources of one session. Thread-safe.
 class ResourceStore {
  public:
   using Factory = absl::FunctionRef<absl::StatusOr<std::shared_ptr<Resource>>()>;
+  using Resources = std::map<std::string, std::shared_ptr<Resource>, std::less<>>;
+  using Contents = std::map<std::string, std::string, std::less<>>;
 
   // The resource under `key`, which `make` creates if there is none.
-  absl::StatusOr<std::shared_ptr<Resource>> FindOrCreate(std::string_view key, Factory make) {
-    const MutexLock lock(mutex_);
-    if (const auto found = resources_.find(key); found != resources_.end()) return found->second;
-    BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Resource> resource, make());
-    resources_.emplace(key, resource);
-    return resource;
-  }
+  absl::StatusOr<std::shared_ptr<Resource>> FindOrCreate(std::string_view key, Factory make);
 
   // Null if there is none.
-  std::shared_ptr<Resource> Find(std::string_view key) {
-    const MutexLock lock(mutex_);
-    const auto found = resources_.find(key);
-    return found == resources_.end() ? nullptr : found->second;
-  }
+  std::shared_ptr<Resource> Find(std::string_view key);
+
+  Resources All();
+
+  // For resources without a declaration: what Keep() has written, by key. One reads it back when it
+  // is next created.
+  absl::StatusOr<Contents> UndeclaredContents();
+  void SetUndeclaredContents(Contents contents);
 
  private:
   Mutex mutex_;
-  std::map<std::string, std::shared_ptr<Resource>, std::less<>> resources_ ABSL_GUARDED_BY(mutex_);
+  Resources resources_ ABSL_GUARDED_BY(mutex_);
+  Contents awaiting_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

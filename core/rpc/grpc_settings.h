@@ -34,5 +34,13 @@ inline constexpr auto kKeepAliveArguments = std::to_array<std::pair<const char*,
 // What `berth connect` tells a server about the client whose call it forwards.
 inline constexpr char kRelayedClientHeader[] = "berth-client";
 inline constexpr char kRelayedUserAgentHeader[] = "berth-user-agent";
+inline constexpr char kLinkHeader[] = "berth-link";
+
+// Tells `berth connect` which of its servers a call is for, by its place in their list. The
+// metadata of the reply has their number under the same name.
+inline constexpr char kServerHeader[] = "berth-server";
+
+// The most bytes of a file in one message of a link.
+inline constexpr int64_t kLinkBlockBytes = 1 << 20;
 
 }  // namespace berth

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -116,6 +117,8 @@ std::optional<LocalPeer> LocalPeer::Of(int socket) {
   const int port = ntohs(ours.sin6_port);
   return At(absl::StrCat(host.data(), ":", ntohs(theirs.sin6_port)), {&port, 1});
 }
+
+bool PeerDirectory::is_running() const { return kill(process_, 0) == 0; }
 
 absl::StatusOr<std::string> PeerDirectory::Find() {
   if (!peer_) return NotFound("the client is on another machine, or behind `berth connect`");

@@ -33,6 +33,9 @@ class PeerDirectory {
   // As it is now. The message of an error is a clause.
   absl::StatusOr<std::string> Find();
 
+  // REQUIRES: Find() has succeeded before.
+  bool is_running() const;
+
  private:
   const std::optional<LocalPeer> peer_;
   std::atomic<pid_t> process_ = 0;  // Looked for once, since the connection may be made anew.

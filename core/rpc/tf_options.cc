@@ -31,6 +31,9 @@ absl::Status SetOption(std::string_view option, bool on, TfSessionOptions& optio
     options.session.precision.allow_tf32 = on;
   } else if (name == "state" && !text.empty()) {
     if (on) options.session.state_name = text;
+  } else if (name == "link" && !text.empty()) {  // berth.exec sets it.
+    options.session.link = text;
+    options.session.link_runs_code = true;
   } else if (name == "token" && !text.empty()) {
     if (on) options.token = text;
   } else {

@@ -4,7 +4,6 @@
 #include <thread>
 #include <utility>
 
-#include "absl/time/time.h"
 #include "core/runtime/session_table.h"
 
 namespace berth {
@@ -37,13 +36,9 @@ class LocalEngine : public Engine {
   std::vector<SessionSummary> Summarize() const override { return sessions_.Summarize(); }
   absl::Status CloseSession(std::string_view handle) override { return sessions_.Close(handle); }
 
-  int EndSessions(const std::function<bool(const SessionSummary&)>& chosen,
-                  const absl::Status& reason) override {
-    const std::vector<SessionSummary> ended = sessions_.End(chosen, reason);
-    for (const SessionSummary& summary : ended) {
-      machine_->Log(absl::StrCat(summary.name, " is closed: ", reason.message()));
-    }
-    return static_cast<int>(ended.size());
+  std::vector<SessionSummary> EndSessions(const std::function<bool(const SessionSummary&)>& chosen,
+                                          const absl::Status& reason) override {
+    return sessions_.End(chosen, reason);
   }
 
   const std::shared_ptr<Account>& default_account() const override { return default_account_; }
@@ -53,15 +48,6 @@ class LocalEngine : public Engine {
   absl::Status health() const override { return machine_->health(); }
 
  private:
-  void ExpireIdleSessions() {
-    const std::chrono::milliseconds timeout = machine_->options().session_idle_timeout;
-    if (timeout.count() == 0) return;
-    EndSessions(
-        [&](const SessionSummary& summary) { return summary.idle > timeout; },
-        MakeError(absl::StatusCode::kAborted, "it expired after being idle for ",
-                  absl::FormatDuration(absl::FromChrono(timeout)), " (--session-idle-timeout)"));
-  }
-
   void EvictIdleStates() {
     const std::chrono::milliseconds delay = machine_->options().evict_idle_after;
     if (delay.count() == 0) return;
@@ -78,7 +64,6 @@ class LocalEngine : public Engine {
     std::condition_variable_any wake;
     while (
         !wake.wait_for(lock, stop, kHousekeepingInterval, [&] { return stop.stop_requested(); })) {
-      ExpireIdleSessions();
       EvictIdleStates();
       machine_->TrimIfDue();
     }
@@ -101,8 +86,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::unique_ptr<Device> d
 
 absl::Status Engine::UnknownSession() {
   return absl::AbortedError(
-      "Session is not found: perhaps the server has restarted. Its variables are gone; create a "
-      "new session.");
+      "Session is not found: perhaps the server has restarted without saving it, as after a crash. "
+      "Its variables are gone, and so are its tables, queues and iterators; create a new session.");
 }
 
 }  // namespace berth

@@ -26,9 +26,6 @@ struct EngineOptions {
   // Room for evicted buffers; 0 turns eviction off. By default: a quarter of the host's memory.
   std::optional<int64_t> host_memory_limit_bytes = std::nullopt;
 
-  // A session that has not been used for this long is closed. Zero means never.
-  std::chrono::milliseconds session_idle_timeout = std::chrono::hours(72);
-
   // The memory of a session that has not been used for this long goes to the host, as far as there
   // is room. Zero means only when others need the device's memory.
   std::chrono::milliseconds evict_idle_after = std::chrono::minutes(30);
@@ -42,7 +39,7 @@ struct EngineOptions {
   // Where the file ops of the default account may go. Null refuses them all.
   std::shared_ptr<const Storage> storage = nullptr;
 
-  // Receives one line for each event: what Print ops print, warnings, expired sessions.
+  // Receives one line for each event: what Print ops print, and warnings.
   std::function<void(std::string_view line)> log = nullptr;
 };
 
@@ -78,10 +75,10 @@ class Engine {
   // Ends its running steps with Cancelled, and gives its memory back once they have stopped.
   virtual absl::Status CloseSession(std::string_view handle) = 0;
 
-  // Closes the chosen sessions, then frees the chosen states that have no session, and counts both.
+  // Closes the chosen sessions, then frees the chosen states that have no session, and gives both.
   // Later calls with their handles fail with the code of `reason`, whose message is a clause.
-  virtual int EndSessions(const std::function<bool(const SessionSummary&)>& chosen,
-                          const absl::Status& reason) = 0;
+  virtual std::vector<SessionSummary> EndSessions(
+      const std::function<bool(const SessionSummary&)>& chosen, const absl::Status& reason) = 0;
 
   // Has the sessions that were given no account.
   virtual const std::shared_ptr<Account>& default_account() const = 0;

@@ -18,6 +18,7 @@
 namespace berth {
 
 class Account;
+class ClientSide;
 class HostBudget;
 class MemoryOwner;
 class SessionState;
@@ -53,6 +54,16 @@ struct SessionOptions {
   // Where the client's relative paths start now, or a clause on why that is not known. For any
   // thread. If null, they start at the first storage directory.
   std::function<absl::StatusOr<std::string>()> working_directory = nullptr;
+
+  // The name under which the session's program has opened a link, and whether it runs code for it.
+  std::string link = "";
+  bool link_runs_code = false;
+
+  // What that link reaches. If it is set, paths are the program's and not the server's.
+  std::shared_ptr<ClientSide> client = nullptr;
+
+  // Of a session that is brought back. Otherwise the engine makes one.
+  std::string handle = "";
 };
 
 struct SessionSummary {

@@ -50,7 +50,8 @@ SessionTable::SessionTable(Machine& machine) : machine_(machine), endings_(kEndi
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(const SessionOptions& options,
                                                               Engine::SessionFactory make) {
   BERTH_RETURN_IF_ERROR(CheckStateName(options.state_name));
-  BERTH_ASSIGN_OR_RETURN(const std::string handle, NewHandle());
+  BERTH_ASSIGN_OR_RETURN(const std::string handle,
+                         options.handle.empty() ? NewHandle() : options.handle);
   const MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(CheckRoomFor(*options.account));
   const std::string name = absl::StrCat("session ", ++sessions_created_);

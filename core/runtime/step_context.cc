@@ -5,6 +5,7 @@
 
 #include "core/base/status.h"
 #include "core/io/storage.h"
+#include "core/ir/client_side.h"
 #include "core/reports/report.h"
 
 namespace berth {
@@ -128,10 +129,11 @@ absl::StatusOr<std::vector<Datum>> StepContext::CallFunction(const std::any& fun
 }
 
 absl::StatusOr<const FileSystem*> StepContext::storage() {
-  std::shared_ptr<const Storage>& storage = shared_.storage;
-  if (storage != nullptr) return storage.get();
+  std::shared_ptr<const FileSystem>& files = shared_.files;
+  if (files != nullptr) return files.get();
   const Account& account = shared_.state.account();
-  storage = account.storage();
+  std::shared_ptr<const Storage> storage = account.storage();
+  if (const auto& client = shared_.options.client) return (files = client->Files(storage)).get();
   if (storage == nullptr) {
     return absl::PermissionDeniedError(
         "this server has no directory for files: start it with --storage DIR");
@@ -143,7 +145,12 @@ absl::StatusOr<const FileSystem*> StepContext::storage() {
       storage = storage->StartingAt(std::move(directory));
     }
   }
-  return storage.get();
+  return (files = storage).get();
+}
+
+ClientSide* StepContext::program() {
+  ClientSide* client = shared_.options.client.get();
+  return client != nullptr && client->runs_code() ? client : nullptr;
 }
 
 absl::StatusOr<HostTensor> StepContext::ToHost(const Datum& datum) {

@@ -27,7 +27,7 @@ class StepContext : public StepServices {
     const Cancellation& cancellation;
     const void* identity;
     StepTurn turn;
-    std::shared_ptr<const Storage> storage = nullptr;  // A reload does not take it away.
+    std::shared_ptr<const FileSystem> files = nullptr;  // A reload does not take it away.
   };
 
   StepContext(Shared& shared, StringPool& strings, FunctionCaller call_function,
@@ -72,6 +72,7 @@ class StepContext : public StepServices {
   PassState* pass() override { return pass_; }
   const void* identity() const override { return shared_.identity; }
   absl::StatusOr<const FileSystem*> storage() override;
+  ClientSide* program() override;
   void Log(std::string_view line) override { machine_.Log(line); }
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override;
   absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum> rows, DType dtype,

@@ -92,7 +92,7 @@ absl::StatusOr<std::vector<std::string>> Users::Apply(const Config& config,
         old->second->role = user.role;
         grants_.insert(old_grants.extract(old));
       } else {
-        grants_[hash] = std::make_shared<Grant>(account, user.role);
+        grants_[hash] = std::make_shared<Grant>(account, user.role, hash);
       }
     }
   }
@@ -118,6 +118,19 @@ absl::StatusOr<Caller> Users::Authenticate(std::string_view token) {
   return absl::UnauthenticatedError(
       "this server does not know the token. It may have been revoked, or the server has not "
       "reloaded its configuration since it was added.");
+}
+
+Caller Users::FindByHash(const std::string& token_hash) const {
+  const MutexLock lock(mutex_);
+  const auto found = grants_.find(token_hash);
+  return found == grants_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Account> Users::FindAccount(const std::string& name) const {
+  if (!need_tokens_) return everybody_->account;
+  const MutexLock lock(mutex_);
+  const auto found = accounts_.find(name);
+  return found == accounts_.end() ? nullptr : found->second;
 }
 
 std::vector<std::shared_ptr<const Account>> Users::Accounts() const {

@@ -18,6 +18,7 @@ namespace berth {
 struct Grant {
   const std::shared_ptr<Account> account;
   std::atomic<Role> role;
+  const std::string token_hash = "";
   std::atomic<bool> revoked = false;
 
   bool sees_everybody() const { return role != Role::kUser; }
@@ -58,6 +59,10 @@ class Users {
 
   // Unauthenticated for a token that is needed and is empty or unknown.
   absl::StatusOr<Caller> Authenticate(std::string_view token);
+
+  // Null if there is none.
+  Caller FindByHash(const std::string& token_hash) const;
+  std::shared_ptr<Account> FindAccount(const std::string& name) const;
 
   int64_t refused_token_count() const { return refused_token_count_; }
 

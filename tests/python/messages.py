@@ -7,7 +7,7 @@ import tempfile
 import unittest
 
 import berth
-from berth import _wire
+from berth import _records, _wire
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from tests.harness import unit
@@ -63,7 +63,7 @@ class MessagesTest(unittest.TestCase):
             with self.subTest(name):
                 message = new_message("berth.v1." + RENAMED.get(name, name))
                 expected = fill(message)
-                decoded = _wire.decode(getattr(berth, name), message.SerializeToString())
+                decoded = _records.decode(getattr(berth, name), message.SerializeToString())
                 self.assertEqual(dataclasses.asdict(decoded), expected)
 
     def test_each_enum_has_every_value(self):
@@ -77,7 +77,7 @@ class MessagesTest(unittest.TestCase):
             self.assertEqual({member.name: member for member in enum}, declared)
 
     def test_what_only_a_newer_server_knows_is_passed_over(self):
-        share = _wire.decode(berth.StepShare, _wire.integer(1, 99) + _wire.text(99, "new"))
+        share = _records.decode(berth.StepShare, _wire.integer(1, 99) + _wire.text(99, "new"))
         self.assertEqual(share, berth.StepShare(berth.MemoryKind.UNSPECIFIED, 0))
 
     def test_the_version_is_the_servers(self):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import List
 
-from berth._wire import Enum, numbered
+from berth._records import Enum, numbered
 
 
 class MemoryKind(Enum):

@@ -14,7 +14,7 @@ from berth._memory import (
 )
 from berth._memory_html import picture
 from berth._memory_text import summary
-from berth._wire import numbered
+from berth._records import numbered
 
 
 @dataclass(frozen=True)

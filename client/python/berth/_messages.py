@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import List, Optional
 
 from berth._memory_report import MemoryReport
-from berth._wire import Enum, numbered
+from berth._records import Enum, numbered
 
 
 class DiagnosisKind(Enum):
@@ -98,3 +98,4 @@ class SessionInfo:
     detached: bool = numbered(10)
     memory_owner: str = numbered(11)
     host_memory_bytes: int = numbered(12)
+    saved_bytes: int = numbered(13)

@@ -5,7 +5,7 @@ import threading
 import time
 from typing import Generator, List, Optional, Sequence, Tuple, Union
 
-from berth import _wire
+from berth import _records, _wire
 from berth._address import parse_addresses
 from berth._connection import PROMPTLY, Connection, FilePath
 from berth._errors import Error, UnauthenticatedError, UnavailableError
@@ -41,25 +41,34 @@ class Server:
         return f"berth.Server({self.address!r})"
 
     def info(self) -> ServerInfo:
-        return _wire.decode(ServerInfo, self._connection.call("GetServerInfo", b"", PROMPTLY))
+        return _records.decode(ServerInfo, self._connection.call("GetServerInfo", b"", PROMPTLY))
 
     def sessions(self) -> List[SessionInfo]:
         """The caller's own, or everybody's for an administrator."""
+        return self._list(1)
+
+    def saved(self) -> List[SessionInfo]:
+        """The sessions and named states that wait in the server's state directory."""
+        return self._list(2)
+
+    def _list(self, part: int) -> List[SessionInfo]:
         reply = self._connection.call("ListSessions", b"", PROMPTLY)
-        return [_wire.decode(SessionInfo, raw) for field, raw in _wire.fields(reply) if field == 1]
+        return [
+            _records.decode(SessionInfo, raw) for field, raw in _wire.fields(reply) if field == part
+        ]
 
     def kill(self, name: str, reason: str = "") -> None:
         """Ends a session, or frees a detached state, by the name that sessions() gives."""
         self._connection.call("KillSession", _wire.text(1, name) + _wire.text(2, reason))
 
     def memory(self) -> MemoryReport:
-        return _wire.decode(MemoryReport, self._connection.call("GetMemoryReport"))
+        return _records.decode(MemoryReport, self._connection.call("GetMemoryReport"))
 
     def watch_memory(self, interval: float = 1.0) -> Generator[MemoryReport, None, None]:
         """A report now and every `interval` seconds, until the loop is left."""
         request = _wire.integer(1, max(round(interval * 1000), 1))
         for reply in self._connection.stream("WatchMemory", [request]):
-            yield _wire.decode(MemoryReport, reply)
+            yield _records.decode(MemoryReport, reply)
 
 
 Servers = Union[None, str, Server, Sequence[Union[str, Server]]]
@@ -79,7 +88,7 @@ def servers_of(servers: Servers, token: Optional[str], ca: Optional[FilePath]) -
 
 def _merit(server: Server, state_name: str) -> Tuple[bool, int]:
     info = server.info()
-    listed = server.sessions() if state_name else []
+    listed = server.sessions() + server.saved() if state_name else []
     has_state = any((each.user, each.state_name) == (info.user, state_name) for each in listed)
     return has_state, info.free_memory_bytes
 

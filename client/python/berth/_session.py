@@ -21,7 +21,7 @@ from typing import (
     Tuple,
 )
 
-from berth import _tensors, _wire
+from berth import _records, _tensors, _wire
 from berth._connection import PROMPTLY, Connection, FilePath
 from berth._errors import (
     AbortedError,
@@ -176,7 +176,7 @@ class Session:
             if len(tensor.content) > _MAX_CHECKED_BYTES:
                 tensor = tensor._replace(content=b"")
             parts += next(_tensors.chunks(2, name, tensor))
-        return _wire.decode(Check, self._connection.call("Check", b"".join(parts)))
+        return _records.decode(Check, self._connection.call("Check", b"".join(parts)))
 
     def variables(self) -> List[VariableInfo]:
         found = []
@@ -276,7 +276,7 @@ class Session:
                     rest = (chunk for _, chunk in events)
                     values.append(_tensors.assemble(itertools.chain([raw], rest)))
                 elif kind == _WARNING:
-                    warnings.warn(PerformanceWarning(_wire.decode(Diagnosis, raw)), stacklevel=3)
+                    warnings.warn(PerformanceWarning(_records.decode(Diagnosis, raw)), stacklevel=3)
                 elif kind == _STEP:
                     report = dict(_wire.fields(raw))
                     seconds = report.get(2, 0) / 1e9, report.get(3, 0) / 1e9
@@ -331,5 +331,5 @@ def _events(replies: Iterable[bytes]) -> Iterator[Tuple[int, Any]]:
     for reply in replies:
         for kind, raw in _wire.fields(reply):
             if kind == _FAILURE:
-                raise error_of(_wire.decode(Failure, raw))
+                raise error_of(_records.decode(Failure, raw))
             yield kind, raw

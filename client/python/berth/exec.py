@@ -1,8 +1,9 @@
-"""Runs a TensorFlow script, unedited, with its default sessions on a Berth server.
+"""Runs a TensorFlow script, unedited, on a Berth server.
 
     python -m berth.exec --server ADDRESS train.py ARGS...
 
-Every session without a target goes there, Keras's and Estimator's too.
+Every tf.function and every session without a target goes there, Keras's and Estimator's too.
+The script keeps its own files and its Python functions.
 """
 
 import argparse
@@ -20,7 +21,10 @@ from pathlib import Path
 from typing import List, Optional, Tuple
 
 from berth._address import DEFAULT_SERVER, Address, find_token, parse_addresses
-from berth._redirect import Redirect
+from berth._remote.eager import EagerOps
+from berth._remote.notices import say
+from berth._remote.offer import Offer
+from berth._remote.program import Program
 
 _CONNECT_SECONDS = 10
 _PR_SET_PDEATHSIG = 1
@@ -37,6 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--server", metavar="ADDRESS", help=f"or several; default BERTH_SERVER or {DEFAULT_SERVER}")
     add("--token-file", metavar="FILE", help="holds your token; default BERTH_TOKEN")
     add("--ca", metavar="FILE", help="the certificates to trust for grpcs://; default BERTH_CA")
+    files = parser.add_mutually_exclusive_group().add_argument
+    files("--share", metavar="DIR", action="append", default=[], help="offer the server this too")
+    files("--no-files", action="store_true", help="offer it no files, not even in this directory")
     add("-m", dest="is_module", action="store_true", help="the script is a module's name")
     add("command", nargs=argparse.REMAINDER, help="the script and its arguments")
     return parser
@@ -57,7 +64,7 @@ def _end_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _start_forwarder(servers: List[Address], token: str, ca: Optional[str]) -> str:
+def _start_forwarder(servers: List[Address], token: str, ca: Optional[str]) -> Address:
     """Starts `berth connect` for as long as this process lives, and returns its address."""
     berth = shutil.which("berth")
     if not berth:
@@ -66,6 +73,7 @@ def _start_forwarder(servers: List[Address], token: str, ca: Optional[str]) -> s
             "on the PATH. Or run `berth connect` yourself, and give its address as --server."
         )
     command = [berth, "connect", ",".join(map(str, servers)), "--listen", "127.0.0.1:0"]
+    command.append("--no-files")  # This process serves them itself.
     forwarder = subprocess.Popen(
         command + (["--ca", ca] if ca else []),
         stdin=subprocess.DEVNULL,
@@ -86,10 +94,10 @@ def _start_forwarder(servers: List[Address], token: str, ca: Optional[str]) -> s
     announced = re.match(r"listening on (grpc://\S+)", forwarder.stdout.readline().decode())
     if not announced:
         raise ValueError("`berth connect` did not start")
-    return announced.group(1)
+    return parse_addresses(announced.group(1))[0]
 
 
-def _route(args: argparse.Namespace) -> Tuple[str, str]:
+def _route(args: argparse.Namespace) -> Tuple[Address, str]:
     """The target for TensorFlow, and the token that its sessions must carry."""
     servers = parse_addresses(args.server)
     token = find_token(Path(args.token_file).read_text() if args.token_file else None)
@@ -98,7 +106,7 @@ def _route(args: argparse.Namespace) -> Tuple[str, str]:
     if len(servers) > 1 or servers[0].tls:
         return _start_forwarder(servers, token, args.ca), ""
     _check_reachable(servers[0])
-    return str(servers[0]), token
+    return servers[0], token
 
 
 def main() -> None:
@@ -110,20 +118,22 @@ def main() -> None:
     try:
         if not args.is_module:
             os.stat(script)
-        redirect = Redirect(*_route(args))
+        offer = Offer(args.share, args.no_files)
+        program = Program(*_route(args), offer)
     except (OSError, ValueError) as error:
         parser.exit(2, f"berth.exec: {error}\n")
-    redirect.install()
-    atexit.register(redirect.close_sessions)
+    program.install()
+    EagerOps(program).install()
+    atexit.register(program.close)
 
     sys.argv = args.command
     try:
         _run(script, args.is_module)
     except SystemExit as ending:
         if not ending.code:
-            _warn_if_unused(redirect)
+            _warn_if_unused(program)
         raise
-    _warn_if_unused(redirect)
+    _warn_if_unused(program)
 
 
 def _run(script: str, is_module: bool) -> None:
@@ -134,12 +144,11 @@ def _run(script: str, is_module: bool) -> None:
         runpy.run_path(script, run_name="__main__")
 
 
-def _warn_if_unused(redirect: Redirect) -> None:
-    if redirect.saw_tensorflow and not redirect.session_count:
-        print(
-            "berth.exec: the script opened no default tf.Session, so nothing ran on the server. "
-            "Eager TensorFlow, tf.function and Keras 3 run in the script's own process.",
-            file=sys.stderr,
+def _warn_if_unused(program: Program) -> None:
+    if program.saw_tensorflow and not program.has_used_server:
+        say(
+            "nothing ran on the server, which takes default tf.Sessions and tf.functions. "
+            "Eager ops run in the script's own process."
         )
 
 

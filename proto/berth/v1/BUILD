@@ -29,3 +29,9 @@ cc_proto(
     deps = [":api"],
     alwayslink = True,  # Only reflection needs the descriptor of a file without messages.
 )
+
+cc_proto(
+    name = "link",
+    src = "link.proto",
+    grpc = True,
+)

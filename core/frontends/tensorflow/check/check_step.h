@@ -18,6 +18,7 @@ struct StepToCheck {
   ResourceStore& resources;
   bool check_feed_shapes = true;
   bool assume_initialized = false;
+  bool has_python = false;  // The session's program can be called back.
 };
 
 // The faults that show without shapes, and so in all of the step, even past a cut: unsupported ops,

@@ -17,7 +17,11 @@ bool CallsPython(std::string_view op) {
 std::vector<Diagnosis> CheckOps(const StepToCheck& step) {
   std::map<std::string_view, std::vector<Diagnosis::Node>> users;
   for (const StepNode& node : step.schedule.graph.nodes) {
-    if (node.role == OpRole::kUnsupported) users[node.op].push_back(node.Identify());
+    const bool lacks_python =
+        node.role != OpRole::kFeed && CallsPython(node.op) && !step.has_python;
+    if (node.role == OpRole::kUnsupported || lacks_python) {
+      users[node.op].push_back(node.Identify());
+    }
   }
 
   Diagnosis missing{.kind = Diagnosis::Kind::kUnsupportedOp,
@@ -36,8 +40,8 @@ std::vector<Diagnosis> CheckOps(const StepToCheck& step) {
                             ListNames(nodes), "."),
                         .nodes = nodes,
                         .facts = {{"op", std::string(op)}},
-                        .fix = "Call that code in the client and feed its result, or write it with "
-                               "TensorFlow ops."});
+                        .fix = "Run the script with `python -m berth.exec`, which calls that code "
+                               "back, or feed its result."});
       continue;
     }
     absl::StrAppend(&missing.message, "\n  ", op, ", for \"", nodes[0].name, "\"",

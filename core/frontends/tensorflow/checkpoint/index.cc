@@ -90,14 +90,13 @@ bool ForEachTableEntry(std::string_view file,
 
 absl::Status Missing(const FileSystem& storage, std::string_view prefix,
                      const absl::Status& cause) {
-  std::string hint = "The server reads checkpoints from its own disk, not from the client's.";
+  std::string hint =
+      "The server reaches a client's files only through `berth connect` or berth.exec.";
   if (prefix.ends_with(".index") || prefix.ends_with(".meta") ||
       prefix.find(".data-0") != std::string_view::npos) {
     hint = "Give the checkpoint's prefix, without .index, .meta or .data-*.";
   } else if (storage.Open(prefix).ok()) {
     hint = "A file has that very name: if it is a V1 checkpoint, save it again in the V2 format.";
-  } else if (!prefix.starts_with('/')) {
-    hint = "A relative path starts at the server's first storage directory: give an absolute one.";
   }
   return NotFound("Failed to find any matching files for ", prefix, ": ", cause.message(), ". ",
                   hint);
@@ -144,8 +143,8 @@ absl::StatusOr<CheckpointIndex> CheckpointIndex::Read(const FileSystem& storage,
   BERTH_ASSIGN_OR_RETURN(const std::string bytes, file->ReadAll(kLargestIndexBytes));
   absl::StatusOr<CheckpointIndex> index = Decode(bytes);
   if (index.ok()) return index;
-  return MakeError(index.status().code(), "cannot read ", file->path(),
-                   " on the server's disk: ", index.status().message());
+  return MakeError(index.status().code(), "cannot read ", file->path(), ": ",
+                   index.status().message());
 }
 
 std::string CheckpointIndex::Encode() const {

@@ -145,9 +145,8 @@ absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const FileSystem& storage
   if (faults.empty()) return tensors;
   std::string text;
   for (const absl::Status& fault : faults) absl::StrAppend(&text, fault.message(), "\n");
-  return MakeError(faults[0].code(), text, "Nothing was restored from ", prefix,
-                   " on the server's disk: ", faults.size(), " of ", wanted.size(),
-                   " tensors are at fault.");
+  return MakeError(faults[0].code(), text, "Nothing was restored from ", prefix, ": ",
+                   faults.size(), " of ", wanted.size(), " tensors are at fault.");
 }
 
 }  // namespace berth

@@ -55,9 +55,13 @@ absl::StatusOr<bool> PublishUnderOtherNames(const FileSystem& storage, const std
 absl::Status Publish(const FileSystem& storage, const std::string& prefix,
                      const CheckpointIndex& index, const Paths& shards) {
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> staged, StageIndex(storage, prefix, index));
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
+  const std::lock_guard lock(storage.MutexFor(prefix));
   const absl::StatusOr<CheckpointIndex> previous = CheckpointIndex::Read(storage, prefix);
+  // If it merely cannot be read just now, there may be a checkpoint to protect.
+  if (!absl::IsNotFound(previous.status()) && !absl::IsDataLoss(previous.status()) &&
+      !absl::IsUnimplemented(previous.status())) {
+    BERTH_RETURN_IF_ERROR(previous.status());
+  }
   int replaced_count = previous.ok() ? previous->shard_count : 0;
   if (replaced_count == index.shard_count) {
     BERTH_ASSIGN_OR_RETURN(const bool moved,

@@ -15,6 +15,8 @@ berth_library(
     ],
     deps = [
         "//core/base:status",
+        "//core/ir:datum",
+        "//core/ir:resource",
         "//core/tensor",
     ],
 )
@@ -38,6 +40,7 @@ berth_library(
         ":signatures",
         "//core/base:host_budget",
         "//core/base:status",
+        "//core/ir:resource",
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:graph",
     ],

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -32,6 +33,37 @@ bool Attributes::operator==(const Attributes& other) const {
            const Attribute* twin = other.Find(entry.first);
            return twin != nullptr && *twin == entry.second;
          });
+}
+
+void FunctionRef::Keep(Archive& archive) {
+  archive(name);
+  KeepAttributes(archive, attributes);
+}
+
+void TensorLiteral::Keep(Archive& archive) {
+  archive(shape, values);
+  archive.Require(ValidateShape(shape).ok() && (values.shape() == shape || values.elements() == 1));
+}
+
+void AttributePlaceholder::Keep(Archive& archive) { archive(name); }
+
+void Attribute::Keep(Archive& archive) {
+  archive(value);
+  const auto* error = std::get_if<absl::Status>(&value);
+  archive.Require(error == nullptr || !error->ok());
+}
+
+void KeepAttributes(Archive& archive, std::shared_ptr<const Attributes>& attributes) {
+  std::vector<Attributes::Entry> entries;
+  if (attributes != nullptr) entries = attributes->entries();
+  archive(entries);
+  if (archive.is_reading()) attributes = std::make_shared<Attributes>(std::move(entries));
+}
+
+void Declaration::Keep(Archive& archive) {
+  archive(name, op);
+  KeepAttributes(archive, attributes);
+  archive(inputs);
 }
 
 std::string SharedName(std::string_view node, const Attributes& attributes) {

@@ -9,10 +9,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "core/ir/datum.h"
 #include "core/tensor/host_tensor.h"
 
 namespace berth {
 
+class Archive;
 class Attributes;
 
 // A function of the graph's library, with the attributes of one call.
@@ -21,6 +23,7 @@ struct FunctionRef {
   std::shared_ptr<const Attributes> attributes;  // May be null.
 
   bool operator==(const FunctionRef& other) const;
+  void Keep(Archive& archive);
 };
 
 // A tensor in a graph. Fills stay small: `values` has either `shape` or one element for them all.
@@ -29,6 +32,7 @@ struct TensorLiteral {
   HostTensor values;
 
   bool operator==(const TensorLiteral&) const = default;
+  void Keep(Archive& archive);
 };
 
 // In a function's body: the value of the call's attribute of this name.
@@ -36,6 +40,7 @@ struct AttributePlaceholder {
   std::string name;
 
   bool operator==(const AttributePlaceholder&) const = default;
+  void Keep(Archive& archive);
 };
 
 // An attribute's value. One that Berth cannot represent or decode is the error to give on its use.
@@ -45,6 +50,7 @@ struct Attribute {
       value;
 
   bool operator==(const Attribute& other) const;
+  void Keep(Archive& archive);
 };
 
 class Attributes {
@@ -75,6 +81,23 @@ class Attributes {
 
  private:
   std::vector<Entry> entries_;
+};
+
+// Null is kept as none, and read back as empty.
+void KeepAttributes(Archive& archive, std::shared_ptr<const Attributes>& attributes);
+
+// A node with the values of its inputs: enough to make the same dataset or resource again.
+struct Declaration : Object {
+  Declaration() = default;
+  Declaration(std::string_view node, std::string_view its_op, const Attributes& its_attributes)
+      : name(node), op(its_op), attributes(std::make_shared<Attributes>(its_attributes)) {}
+
+  void Keep(Archive& archive);
+
+  std::string name;
+  std::string op;
+  std::shared_ptr<const Attributes> attributes;
+  std::vector<Datum> inputs;
 };
 
 // Berth gives these attributes to nodes itself. The first says that an If, a Case or a While runs

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "core/base/status.h"
+#include "core/ir/archive.h"
 #include "core/tensor/tensor_proto.h"
 #include "proto/tensorflow/graph.pb.h"
 
@@ -179,22 +180,43 @@ absl::Status Graph::Extend(const tensorflow::GraphDef& definition) {
   nodes.reserve(definition.node_size());
   for (const tensorflow::NodeDef& node : definition.node())
     nodes.push_back(ImportNode(node, producer));
-  int64_t bytes = 0;
-  BERTH_RETURN_IF_ERROR(AddBytesToKeep(nodes, bytes));
-  decltype(functions_) functions;
+  Functions functions;
   for (const tensorflow::FunctionDef& proto : definition.library().function()) {
     const std::string& name = proto.signature().name();
     Function function = ImportFunction(proto, producer);
-    int64_t function_bytes = 0;
-    BERTH_RETURN_IF_ERROR(AddBytesToKeep(function.nodes, function_bytes));
     const Function* known = functions.contains(name) ? &functions[name] : FindFunction(name);
     if (known == nullptr) {
-      bytes += function_bytes;
       functions.emplace(name, std::move(function));
     } else if (*known != function) {
       return InvalidArgument("Cannot add function '", name,
                              "' because a different function with the same name already exists.");
     }
+  }
+  return Add(std::move(nodes), std::move(functions));
+}
+
+void Node::Keep(Archive& archive) {
+  archive(name, op, inputs);
+  KeepAttributes(archive, attributes);
+}
+
+void Function::Keep(Archive& archive) {
+  archive(parameters, nodes, result_names, results, effects);
+}
+
+void Graph::Keep(Archive& archive) {
+  if (!archive.is_reading()) return archive(nodes_, functions_);
+  std::vector<Node> nodes;
+  Functions functions;
+  archive(nodes, functions);
+  if (archive.ok()) archive.Update(Add(std::move(nodes), std::move(functions)));
+}
+
+absl::Status Graph::Add(std::vector<Node> nodes, Functions functions) {
+  int64_t bytes = 0;
+  BERTH_RETURN_IF_ERROR(AddBytesToKeep(nodes, bytes));
+  for (const auto& [name, function] : functions) {
+    BERTH_RETURN_IF_ERROR(AddBytesToKeep(function.nodes, bytes));
   }
   if (!charge_) charge_.emplace("the graph", "Feed large data, and close unused sessions.");
   BERTH_RETURN_IF_ERROR(charge_->Add(bytes));

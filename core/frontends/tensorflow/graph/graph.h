@@ -31,6 +31,7 @@ struct Node {
     return name == other.name && op == other.op && inputs == other.inputs &&
            *attributes == *other.attributes;
   }
+  void Keep(Archive& archive);
 };
 
 struct Function {
@@ -43,6 +44,7 @@ struct Function {
   std::vector<std::string> effects;
 
   bool operator==(const Function&) const = default;
+  void Keep(Archive& archive);
 };
 
 // A tensor's name, split.
@@ -65,6 +67,9 @@ class Graph {
   // The graph is charged to the HostBudget that is current on the first call.
   absl::Status Extend(const tensorflow::GraphDef& definition);
 
+  // REQUIRES, to read: the graph is empty.
+  void Keep(Archive& archive);
+
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& node(int index) const { return nodes_[index]; }
   const std::deque<Node>& nodes() const { return nodes_; }
@@ -75,10 +80,15 @@ class Graph {
   const Function* FindFunction(std::string_view name) const;
 
  private:
+  using Functions = absl::node_hash_map<std::string, Function>;
+
+  // REQUIRES: the names are new.
+  absl::Status Add(std::vector<Node> nodes, Functions functions);
+
   std::optional<HostCharge> charge_;
   std::deque<Node> nodes_;
   absl::flat_hash_map<std::string_view, int> index_;
-  absl::node_hash_map<std::string, Function> functions_;
+  Functions functions_;
 };
 
 }  // namespace berth

@@ -167,6 +167,15 @@ absl::StatusOr<std::shared_ptr<Resource>> OpContext::PrivateResource(ResourceSto
   return scope_.resources.FindOrCreate(absl::StrCat("node ", name_), make);
 }
 
+absl::Status OpContext::ReturnHandle(std::shared_ptr<Resource> resource) {
+  const auto declaration = std::make_shared<Declaration>(name_, op_, attributes_);
+  for (const Value& value : inputs()) {
+    BERTH_ASSIGN_OR_RETURN(declaration->inputs.emplace_back(), builder().Known(value));
+  }
+  resource->Declare(declaration);
+  return Return(builder().Handle(std::move(resource)));
+}
+
 void OpContext::CheckIndices(const Value& indices, int64_t bound) {
   if (scope_.ignore_bad_indices) return;
   RequireInRange(indices, 0, bound, [bound, shape = indices.shape()](int64_t at, int64_t index) {

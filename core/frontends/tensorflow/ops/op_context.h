@@ -134,6 +134,9 @@ class OpContext {
   absl::Status Return(Value output);
   absl::Status Return(std::vector<Value> outputs);
 
+  // Gives a handle to a resource that the node declares, and notes how to declare it again.
+  absl::Status ReturnHandle(std::shared_ptr<Resource> resource);
+
   // Ends an update of the variable in input 0: the reference form of an op gives that reference
   // again, and the resource form nothing.
   absl::Status ReturnUpdatedVariable() { return Return(std::vector(output_count_, raw_input(0))); }

@@ -48,6 +48,9 @@ absl::StatusOr<std::shared_ptr<Variable>> DeclareVariable(ResourceStore& resourc
     return InvalidArgument("the shared name \"", name, "\" is taken by something other than a ",
                            *dtype, " variable");
   }
+  if (variable->declaration() == nullptr) {
+    variable->Declare(std::make_shared<Declaration>(node, "VarHandleOp", attributes));
+  }
   return variable;
 }
 

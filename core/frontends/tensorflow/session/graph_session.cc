@@ -5,6 +5,7 @@
 #include "core/frontends/tensorflow/session/partial_run.h"
 #include "core/frontends/tensorflow/session/session_graph.h"
 #include "core/frontends/tensorflow/session/variables.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -22,7 +23,9 @@ absl::StatusOr<std::shared_ptr<GraphSession>> GraphSession::Open(Engine& engine,
 }
 
 GraphSession::GraphSession(const Seat& seat, const OpTable& ops)
-    : Session(seat), graph_(std::make_shared<SessionGraph>(seat.state, seat.options, ops)) {}
+    : Session(seat),
+      options_(seat.options),
+      graph_(std::make_shared<SessionGraph>(seat.state, seat.options, ops)) {}
 
 template <typename Work>
 auto GraphSession::Serve(Work work) -> decltype(work(std::declval<SessionGraph&>())) {
@@ -165,6 +168,21 @@ absl::StatusOr<HostTensor> GraphSession::ReadVariable(const std::string& name) {
 
 absl::Status GraphSession::WriteVariable(const std::string& name, const HostTensor& value) {
   return Serve([&](SessionGraph& graph) { return berth::WriteVariable(graph, name, value); });
+}
+
+void GraphSession::KeepGraph(Archive& archive) {
+  archive.Update(Serve([&](SessionGraph& graph) {
+    int64_t steps = steps_;
+    archive(steps);
+    steps_ = steps;
+    graph.KeepGraph(archive);
+    graph.WithGraph([this](const Graph& kept) { nodes_ = kept.size(); });
+    return absl::OkStatus();
+  }));
+}
+
+void GraphSession::KeepState(Archive& archive) {
+  archive.Update(Serve([&](SessionGraph& graph) { return KeepResources(graph, archive); }));
 }
 
 void GraphSession::Release() {

@@ -21,6 +21,7 @@ namespace v1 {
 class MemoryReport;
 }
 
+class Archive;
 class OpTable;
 class PartialRun;
 class SessionGraph;
@@ -74,6 +75,13 @@ class GraphSession : public Session {
   absl::StatusOr<HostTensor> ReadVariable(const std::string& name);
   absl::Status WriteVariable(const std::string& name, const HostTensor& value);
 
+  // These write to an archive, or read from one into a new session. Unfinished partial runs are not
+  // kept. REQUIRES: no step runs, for the second in any session of the state.
+  void KeepGraph(Archive& archive);
+  void KeepState(Archive& archive);
+
+  const SessionOptions& options() const { return options_; }
+
  private:
   void Release() override;
 
@@ -88,6 +96,8 @@ class GraphSession : public Session {
   // cancellation, and where to add the time that it waits for the device.
   template <typename Work>
   absl::StatusOr<StepResult> ServeStep(const StepRequest& request, Work work);
+
+  const SessionOptions options_;
 
   mutable Mutex mutex_;
   std::shared_ptr<SessionGraph> graph_ ABSL_GUARDED_BY(mutex_);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/frontends/tensorflow/graph/extract.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -35,6 +36,11 @@ absl::StatusOr<int64_t> SessionGraph::Extend(const tensorflow::GraphDef& definit
   }
   BERTH_RETURN_IF_ERROR(graph_.Extend(definition));
   return ++version_;
+}
+
+void SessionGraph::KeepGraph(Archive& archive) {
+  const std::unique_lock lock(graph_mutex_);
+  archive(version_, graph_);
 }
 
 absl::StatusOr<std::shared_ptr<ScheduledStep>> SessionGraph::MakeStep(

@@ -51,6 +51,8 @@ class SessionGraph {
   absl::StatusOr<int64_t> Extend(const tensorflow::GraphDef& definition,
                                  std::optional<int64_t> current_version);
 
+  void KeepGraph(Archive& archive);
+
   // Calls `read` with the graph, which does not change meanwhile.
   template <typename Reader>
   auto WithGraph(Reader read) const {

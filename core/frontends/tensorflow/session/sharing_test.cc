@@ -107,7 +107,7 @@ TEST_F(SharingTest, AnotherUsersSessionLooksUnknownEvenAfterItsEnd) {
   EXPECT_TRUE(engine_->FindSession(handle, ann_.get()).ok());
   EXPECT_EQ(engine_->FindSession(handle, bob_.get()).status(), Engine::UnknownSession());
   const auto of_ann = [](const SessionSummary& summary) { return summary.user == "ann"; };
-  EXPECT_EQ(engine_->EndSessions(of_ann, absl::CancelledError("it was killed")), 1);
+  EXPECT_EQ(engine_->EndSessions(of_ann, absl::CancelledError("it was killed")).size(), 1);
   EXPECT_THAT(engine_->FindSession(handle, ann_.get()).status().message(), HasSubstr("killed"));
   EXPECT_EQ(engine_->FindSession(handle, bob_.get()).status(), Engine::UnknownSession());
 }

@@ -11,6 +11,7 @@
 #include "core/base/units.h"
 #include "core/compiler/compiler.h"
 #include "core/frontends/tensorflow/check/check_step.h"
+#include "core/io/file_context.h"
 #include "core/runtime/executor.h"
 
 namespace berth {
@@ -116,6 +117,9 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const ScheduledStep& step,
                                                    std::vector<Datum> values, State* rest) {
   const Clock::time_point start = Clock::now();
   const HeapStats before = graph_.machine().heap().stats();
+  FileContext files = FileContext::Current();
+  files.cancellation = &context_.cancellation();
+  const FileContext::Scope for_this_step(files);
   const auto outcome = RunSegments(step, at, values, /*remembers=*/rest == nullptr);
   if (call_depth_ > 0) {
     context_.turn().Lend(StepTurn::Reach::kDeviceAndVariables);  // The next call often comes soon.
@@ -193,7 +197,8 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::Compile(
                         .feeds = values,
                         .resources = graph_.resources(),
                         .check_feed_shapes = options_.check_feed_shapes,
-                        .assume_initialized = step.options.assume_initialized});
+                        .assume_initialized = step.options.assume_initialized,
+                        .has_python = context_.program() != nullptr});
     });
   }
   absl::StatusOr<Segment> segment = Specialize(*step.schedule, at, values, graph_.resources(),

@@ -1,12 +1,11 @@
+// A session's variables and other resources, outside any step.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "core/frontends/tensorflow/session/session_graph.h"
-
-// A session's variables by name, outside any step.
 #include "core/frontends/tensorflow/session/graph_session.h"
+#include "core/frontends/tensorflow/session/session_graph.h"
 
 namespace berth {
 
@@ -15,5 +14,8 @@ absl::StatusOr<HostTensor> ReadVariable(SessionGraph& graph, const std::string& 
 
 // The value must have the variable's type, and a shape that its declaration admits.
 absl::Status WriteVariable(SessionGraph& graph, const std::string& name, const HostTensor& value);
+
+// Only one variable at a time is on the host, and others have the device in between.
+absl::Status KeepResources(SessionGraph& graph, Archive& archive);
 
 }  // namespace berth

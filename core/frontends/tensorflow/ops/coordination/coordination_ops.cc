@@ -16,7 +16,7 @@ absl::Status DeclareMutex(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(auto mutex, op.SharedResource([&] {
     return std::make_shared<StepMutex>(op.ResourceName());
   }));
-  return op.Return(op.builder().Handle(std::move(mutex)));
+  return op.ReturnHandle(std::move(mutex));
 }
 
 absl::Status LockMutex(OpContext& op) {
@@ -44,7 +44,7 @@ absl::Status DeclareAccumulator(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(auto accumulator, op.SharedResource([&] {
     return std::make_shared<Accumulator>(op.ResourceName(), spec);
   }));
-  return op.Return(op.builder().Handle(std::move(accumulator)));
+  return op.ReturnHandle(std::move(accumulator));
 }
 
 // An op on the accumulator of input 0.

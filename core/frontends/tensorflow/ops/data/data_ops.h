@@ -8,6 +8,7 @@ namespace berth {
 void AddIteratorOps(OpTable& ops);
 void AddRaggedPackingOps(OpTable& ops);
 void AddSourceOps(OpTable& ops);
+void AddPythonOps(OpTable& ops);
 void AddSparsePackingOps(OpTable& ops);
 void AddStageOps(OpTable& ops);
 
@@ -16,6 +17,7 @@ inline void AddDataOps(OpTable& ops) {
   AddIteratorOps(ops);
   AddRaggedPackingOps(ops);
   AddSourceOps(ops);
+  AddPythonOps(ops);
   AddSparsePackingOps(ops);
   AddStageOps(ops);
 }

@@ -5,6 +5,7 @@
 
 #include "core/frontends/tensorflow/ops/data/data_ops.h"
 #include "core/frontends/tensorflow/ops/data/dataset_op.h"
+#include "core/frontends/tensorflow/ops/data/object_keeper.h"
 #include "core/frontends/tensorflow/ops/flow/objects.h"
 #include "core/frontends/tensorflow/resources/datasets/iterator.h"
 #include "core/frontends/tensorflow/resources/datasets/iterator_closer.h"
@@ -66,7 +67,7 @@ absl::Status DeclareIterator(OpContext& op) {
   }));
   BERTH_ASSIGN_OR_RETURN(const auto closer, IteratorCloser::Of(op.scope().resources));
   closer->Add(std::dynamic_pointer_cast<Iterator>(iterator));
-  return op.Return(op.builder().Handle(std::move(iterator)));
+  return op.ReturnHandle(std::move(iterator));
 }
 
 // A new iterator on each execution, which lives as long as the step holds it. It is its own
@@ -88,7 +89,7 @@ absl::Status MakeIterator(OpContext& op) {
   return ReturnCalled(op, AllInputs(op), {}, [](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const DatasetPtr dataset, DatasetIn(call));
     BERTH_ASSIGN_OR_RETURN(const auto iterator, IteratorIn(call.arguments[1]));
-    return iterator->Initialize(call.step, *dataset);
+    return iterator->Initialize(call.step, dataset);
   });
 }
 
@@ -136,6 +137,35 @@ absl::Status IteratorFromStringHandle(OpContext& op) {
                         call.results[0] = std::move(iterator);
                         return absl::OkStatus();
                       });
+}
+
+// The place of an iterator in a checkpoint is a string, where TensorFlow has a variant.
+constexpr std::string_view kIteratorFormat = "Berth iterator";
+
+absl::Status KeepIterator(const Datum& handle, Archive archive, const OpTable& ops,
+                          ResourceStore& resources, StepServices& step) {
+  BERTH_ASSIGN_OR_RETURN(const auto iterator, IteratorIn(handle));
+  BERTH_RETURN_IF_ERROR(archive.KeepFormat(kIteratorFormat));
+  ObjectKeeper objects(archive, ops, resources, step);
+  return iterator->KeepPlace(step, archive, [&] { objects.Finish(); });
+}
+
+absl::Status SerializeIterator(const OpTable& ops, OpContext& op) {
+  const auto save = [&ops, &resources = op.scope().resources](HostCall& call) {
+    const HostTensor saved(DType::kString, {});
+    call.results[0] = saved;
+    return KeepIterator(call.arguments[0], Archive::Into(saved.values<std::string>()[0]), ops,
+                        resources, call.step);
+  };
+  return ReturnCalled(op, AllInputs(op), {Type::Tensor(DType::kString, {})}, save);
+}
+
+absl::Status DeserializeIterator(const OpTable& ops, OpContext& op) {
+  const auto restore = [&ops, &resources = op.scope().resources](HostCall& call) {
+    return KeepIterator(call.arguments[0], Archive::From(TextOf(call.tensor(1))), ops, resources,
+                        call.step);
+  };
+  return ReturnCalled(op, {op.any_input(0), ScalarInput(op, 1, DType::kString)}, {}, restore);
 }
 
 absl::Status ReduceDataset(OpContext& op) {
@@ -227,6 +257,11 @@ void AddIteratorOps(OpTable& ops) {
     ops.Add(name, 1, IteratorGetNext).Outputs(kComponents).ReadsDataset();
   }
   ops.Add("IteratorGetNextAsOptional", 1, IteratorGetNextAsOptional).ReadsDataset();
+  ops.Add("SerializeIterator", 1, std::bind_front(SerializeIterator, std::cref(ops)))
+      .ReadsDataset();
+  ops.Add("DeserializeIterator", 2, std::bind_front(DeserializeIterator, std::cref(ops)))
+      .NoOutputs()
+      .ReadsDataset();
   ops.Add("IteratorToStringHandle", 1, IteratorToStringHandle);
   ops.Add("IteratorFromStringHandle", 1, IteratorFromStringHandle);
   ops.Add("IteratorFromStringHandleV2", 1, IteratorFromStringHandle);

@@ -9,6 +9,7 @@
 #include "core/frontends/tensorflow/ops/data/dataset_op.h"
 #include "core/frontends/tensorflow/ops/data/sparse_batches.h"
 #include "core/frontends/tensorflow/ops/parsing/tensor_bytes.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -113,6 +114,13 @@ class SparseMap : public Resource {
       bundles.items.push_back(std::move(entry.mapped()));
     }
     return bundles;
+  }
+
+  void Keep(Archive& archive) override {
+    const MutexLock lock(mutex_);
+    archive(parts_, next_);
+    if (!archive.is_reading()) return;
+    for (const auto& [handle, part] : parts_) archive.Update(charge_.Add(KeptBytes(part)));
   }
 
  private:

@@ -47,7 +47,9 @@ absl::Status ShuffleAndRepeatDataset(OpContext& op) {
                        [shuffle = ShuffleOf(op), fuses = FusesShuffleAndRepeat(op)](
                            DatasetInputs& in) -> absl::StatusOr<Recipe> {
                          BERTH_ASSIGN_OR_RETURN(const DatasetPtr shuffled, Inner(shuffle(in)));
-                         return RepeatedOrFused(shuffled, in.integer(4), fuses);
+                         Recipe recipe = RepeatedOrFused(shuffled, in.integer(4), fuses);
+                         recipe.keep = shuffled->recipe().keep;
+                         return recipe;
                        });
 }
 
@@ -168,6 +170,7 @@ absl::StatusOr<Recipe> SparseBatches(DatasetInputs& in) {
   BERTH_ASSIGN_OR_RETURN(const DatasetPtr batches, Inner(Batched(rows, in.integer(1), false)));
   return Transformed(batches, [](Pull&, const Element& batch) -> Pulled {
     BERTH_ASSIGN_OR_RETURN(const Bundles parts, BundlesIn(batch[0]));
+    BERTH_REQUIRE(!parts.items.empty() && parts.items[0].size() == 3, "a row is not sparse");
     BERTH_ASSIGN_OR_RETURN(HostTensors sparse,
                            StackSparse(parts.items, parts.shape, parts.items[0][1].dtype()));
     return Element{std::make_shared<TensorBundle>(std::move(sparse))};
@@ -210,7 +213,7 @@ absl::Status DummyResource(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(auto resource, op.PrivateResource([&] {
     return std::make_shared<Resource>(std::string(op.name()));
   }));
-  return op.Return(op.builder().Handle(std::move(resource)));
+  return op.ReturnHandle(std::move(resource));
 }
 
 void AddSequencingOps(OpTable& ops) {

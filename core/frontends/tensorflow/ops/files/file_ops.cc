@@ -89,7 +89,8 @@ absl::Status LowerSave(OpContext& op) {
 absl::Status LowerRestore(OpContext& op) {
   std::vector<WantedTensor> declared;
   std::vector<Type> results;
-  for (const DType dtype : op.Types("dtypes")) {
+  for (DType dtype : op.Types("dtypes")) {
+    if (dtype == DType::kVariant) dtype = DType::kString;  // An iterator: see SerializeIterator.
     declared.push_back({.dtype = dtype});
     results.push_back(Type::OpenTensor(dtype));
   }

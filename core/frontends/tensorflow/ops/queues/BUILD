@@ -11,5 +11,6 @@ berth_library(
         "//core/frontends/tensorflow/resources/host",
         "//core/frontends/tensorflow/resources/queues",
         "//core/frontends/tensorflow/resources/records",
+        "//core/ir:resource",
     ],
 )

@@ -38,7 +38,7 @@ absl::Status DeclareQueue(OpContext& op, Kind kind) {
   }
   BERTH_REQUIRE(shared != nullptr && shared->spec() == spec, "Shared queue '", queue->name(),
                 "' was made with another kind, capacity, types, shapes or seeds");
-  return op.Return(op.builder().Handle(std::move(queue)));
+  return op.ReturnHandle(std::move(queue));
 }
 
 absl::Status Enqueue(OpContext& op, const QueuePtr& queue, int first_input) {

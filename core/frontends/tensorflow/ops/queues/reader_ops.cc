@@ -3,6 +3,7 @@
 #include "core/frontends/tensorflow/ops/host_op.h"
 #include "core/frontends/tensorflow/ops/queues/pipeline_ops.h"
 #include "core/frontends/tensorflow/resources/records/reader.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -17,7 +18,7 @@ absl::Status DeclareReader(OpContext& op, std::optional<RecordFormat> format) {
   BERTH_ASSIGN_OR_RETURN(auto reader, op.SharedResource([&] {
     return std::make_shared<Reader>(op.ResourceName(), format);
   }));
-  return op.Return(op.builder().Handle(std::move(reader)));
+  return op.ReturnHandle(std::move(reader));
 }
 
 absl::Status FixedLengthRecordReader(OpContext& op) {
@@ -58,6 +59,27 @@ absl::Status Reset(OpContext& op) {
   });
 }
 
+absl::Status KeepReader(Reader& reader, Archive archive, StepServices& step) {
+  BERTH_RETURN_IF_ERROR(archive.KeepFormat("Berth reader"));
+  return reader.KeepInTurn(step, archive);
+}
+
+absl::Status SerializeState(OpContext& op) {
+  const auto save = [reader = op.resource<Reader>(0, "a reader")](HostCall& call) {
+    const HostTensor saved(DType::kString, {});
+    call.results[0] = saved;
+    return KeepReader(*reader, Archive::Into(saved.values<std::string>()[0]), call.step);
+  };
+  return ReturnCalled(op, {}, {Type::Tensor(DType::kString, {})}, save);
+}
+
+absl::Status RestoreState(OpContext& op) {
+  const auto restore = [reader = op.resource<Reader>(0, "a reader")](HostCall& call) {
+    return KeepReader(*reader, Archive::From(TextOf(call.tensor(0))), call.step);
+  };
+  return ReturnCalled(op, {ScalarInput(op, 1, DType::kString)}, {}, restore);
+}
+
 Lowering Counter(int64_t (Reader::*count)() const) {
   return [count](OpContext& op) {
     return ReturnReading(op, DType::kInt64, [count, reader = op.resource<Reader>(0, "a reader")] {
@@ -87,6 +109,8 @@ void AddReaderOps(OpTable& ops) {
     ops.Add("ReaderRead" + version, 2, Read).Outputs("key value").Blocking();
     ops.Add("ReaderReadUpTo" + version, 3, Read).Outputs("keys values").Blocking();
     ops.Add("ReaderReset" + version, 1, Reset).NoOutputs().Stateful();
+    ops.Add("ReaderRestoreState" + version, 2, RestoreState).NoOutputs().Stateful();
+    ops.Add("ReaderSerializeState" + version, 1, SerializeState).Stateful();
   }
 }
 

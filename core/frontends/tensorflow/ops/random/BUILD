@@ -33,6 +33,7 @@ berth_library(
         "//core/frontends/tensorflow/ops:lowering",
         "//core/frontends/tensorflow/ops/math:formulas",
         "//core/frontends/tensorflow/resources/host",
+        "//core/ir:resource",
         "//core/ir/builder",
     ],
 )

@@ -43,6 +43,11 @@ class CandidateSampler : public Resource {
     return classes_->Observe(call.tensor(0).values<int64_t>());
   }
 
+  void Keep(Archive& archive) override {
+    counter_.Keep(archive);
+    classes_->Keep(archive);
+  }
+
  private:
   // Gives the number of draws that it took.
   absl::StatusOr<int64_t> Sample(absl::Span<int64_t> candidates, StepServices& step) {

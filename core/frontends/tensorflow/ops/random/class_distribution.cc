@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -74,6 +75,11 @@ class Learned : public ClassDistribution {
       for (int64_t node = id + 1; node < std::ssize(sums_); node += node & -node) ++sums_[node];
     }
     return absl::OkStatus();
+  }
+
+  void Keep(Archive& archive) override {
+    archive(weights_, sums_, total_);
+    archive.Require(sums_.size() == weights_.size() + 1 && total_ > 0);
   }
 
  private:

@@ -21,6 +21,9 @@ class ClassDistribution {
 
   // Learns of the true classes of a batch.
   virtual absl::Status Observe(absl::Span<const int64_t> /*ids*/) { return absl::OkStatus(); }
+
+  // What it has learnt.
+  virtual void Keep(Archive& /*archive*/) {}
 };
 
 // All of these REQUIRE that there is at least one class.

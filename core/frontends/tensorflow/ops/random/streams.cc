@@ -14,24 +14,6 @@ constexpr int kAnyAlgorithm = 3;
 // The key under which a stateless op's seed is scrambled.
 constexpr uint64_t kSeedScramblingKey = 0x02461e293ec8f720;
 
-struct NodeCounter : Resource {
-  explicit NodeCounter(OpContext& op)
-      : NodeCounter(std::string(op.name()), op.Int("seed", 0), op.Int("seed2", 0)) {}
-  NodeCounter(std::string name, int64_t seed, int64_t seed2)
-      : Resource(std::move(name)), seeds{seed, seed2}, counter(seed, seed2) {}
-
-  // In a dataset's function, a node starts its stream anew with the iterator.
-  StreamCounter& CounterFor(PassState* pass) {
-    if (pass == nullptr) return counter;
-    std::shared_ptr<Object>& own = (*pass)[this];
-    if (own == nullptr) own = std::make_shared<NodeCounter>(name(), seeds[0], seeds[1]);
-    return static_cast<NodeCounter&>(*own).counter;
-  }
-
-  const std::array<int64_t, 2> seeds;
-  StreamCounter counter;
-};
-
 Type StreamType() { return Type::Tensor(DType::kUint64, {3}); }
 
 HostTensor ToTensor(const philox::Stream& stream) {
@@ -41,6 +23,28 @@ HostTensor ToTensor(const philox::Stream& stream) {
 uint64_t WordAt(const HostTensor& tensor, int64_t position) {
   return static_cast<uint64_t>(tensor.IntegerAt(position));
 }
+
+struct NodeCounter : Resource {
+  explicit NodeCounter(OpContext& op)
+      : Resource(std::string(op.name())),
+        seeds{op.Int("seed", 0), op.Int("seed2", 0)},
+        counter(seeds[0], seeds[1]) {}
+
+  // In a dataset's function, a node starts its stream anew with the iterator.
+  HostTensor Reserve(uint64_t blocks, PassState* pass) {
+    if (pass == nullptr) return ToTensor(counter.Reserve(blocks));
+    HostTensor& next = (*pass)[name()];
+    if (next.dtype() != DType::kUint64 || next.shape() != Shape{3}) {
+      next = ToTensor(StreamCounter(seeds[0], seeds[1]).Reserve(0));
+    }
+    return std::exchange(next, ToTensor(philox::Skip(StreamIn(next), blocks)));
+  }
+
+  void Keep(Archive& archive) override { counter.Keep(archive); }
+
+  const std::array<int64_t, 2> seeds;
+  StreamCounter counter;
+};
 
 Value ComputeStream(std::string name, absl::Span<const Value> arguments,
                     philox::Stream (*make)(absl::Span<const HostTensor>)) {
@@ -61,11 +65,11 @@ void RequirePhilox(const Value& algorithm) {
 Value NodeStream(OpContext& op, uint64_t blocks) {
   const auto state = NodeState<NodeCounter>(op, [&] { return std::make_shared<NodeCounter>(op); });
   if (!state.ok()) return op.builder().Fail(state.status());
-  return op.builder().Call(
-      "reserve random numbers", {}, {StreamType()}, [node = *state, blocks](HostCall& call) {
-        call.results[0] = ToTensor(node->CounterFor(call.step.pass()).Reserve(blocks));
-        return absl::OkStatus();
-      })[0];
+  return op.builder().Call("reserve random numbers", {}, {StreamType()},
+                           [node = *state, blocks](HostCall& call) {
+                             call.results[0] = node->Reserve(blocks, call.step.pass());
+                             return absl::OkStatus();
+                           })[0];
 }
 
 Value SeededStream(OpContext& op, int i) {

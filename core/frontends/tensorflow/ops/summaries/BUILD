@@ -11,6 +11,8 @@ berth_library(
         "//core/frontends/tensorflow/ops/codecs",
         "//core/frontends/tensorflow/ops/parsing",
         "//core/frontends/tensorflow/resources/records",
+        "//core/io",
+        "//core/ir:resource",
         "//core/ir/builder",
         "//core/tensor",
         "//proto/tensorflow:summary",

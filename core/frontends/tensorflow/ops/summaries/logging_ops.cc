@@ -6,6 +6,9 @@
 #include "core/frontends/tensorflow/ops/host_op.h"
 #include "core/frontends/tensorflow/ops/summaries/reporting_ops.h"
 #include "core/frontends/tensorflow/ops/summaries/tensor_text.h"
+#include "core/io/file_system.h"
+#include "core/ir/archive.h"
+#include "core/ir/client_side.h"
 
 namespace berth {
 namespace {
@@ -19,9 +22,14 @@ void Shorten(std::string& text) {
   absl::StrAppend(&text, "... (cut at the limit of ", kMaxPrintedBytes, " bytes)");
 }
 
-void LogLines(StepServices& step, std::string text) {
+// On the program's own terminal if that can be reached, and otherwise in the server's log.
+absl::Status Show(StepServices& step, std::string text, std::string_view end, bool is_error) {
+  if (ClientSide* program = step.program()) {
+    return step.Suspend([&] { return program->Print(absl::StrCat(text, end), is_error); });
+  }
   Shorten(text);
   for (const std::string_view line : absl::StrSplit(text, '\n')) step.Log(line);
+  return absl::OkStatus();
 }
 
 // The inputs after the first, left where they are so that they are fetched only to be shown.
@@ -60,6 +68,13 @@ absl::Status Assert(OpContext& op) {
 
 struct PrintCount : Resource {
   using Resource::Resource;
+
+  void Keep(Archive& archive) override {
+    int64_t count = executions;
+    archive(count);
+    executions = count;
+  }
+
   std::atomic<int64_t> executions = 0;
 };
 
@@ -77,17 +92,20 @@ absl::Status Print(OpContext& op) {
                       if (first_n >= 0 && count->executions++ >= first_n) return absl::OkStatus();
                       BERTH_ASSIGN_OR_RETURN(const std::string shown,
                                              ShowData(call.step, call.arguments, limit, ""));
-                      LogLines(call.step, message + shown);
-                      return absl::OkStatus();
+                      return Show(call.step, message + shown, "\n", /*is_error=*/true);
                     });
   return op.Return(op.any_input(0));
 }
 
 absl::Status PrintV2(OpContext& op) {
-  return ReturnCalled(op, {ScalarInput(op, 0, DType::kString)}, {}, [](HostCall& call) {
-    LogLines(call.step, TextOf(call.tensor(0)));
-    return absl::OkStatus();
-  });
+  const auto print = [stream = op.String("output_stream", "stderr"),
+                      end = op.String("end", "\n")](HostCall& call) -> absl::Status {
+    const std::string& text = TextOf(call.tensor(0));
+    if (!stream.starts_with("file://")) return Show(call.step, text, end, stream != "stdout");
+    BERTH_ASSIGN_OR_RETURN(const FileSystem* files, call.step.storage());
+    return files->AppendToFile(stream, text + end);
+  };
+  return ReturnCalled(op, {ScalarInput(op, 0, DType::kString)}, {}, print);
 }
 
 absl::Status StringFormat(OpContext& op) {

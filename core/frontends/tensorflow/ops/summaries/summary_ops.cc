@@ -30,7 +30,7 @@ absl::Status DeclareWriter(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(auto writer, op.SharedResource([&] {
     return std::make_shared<EventWriter>(op.ResourceName());
   }));
-  return op.Return(op.builder().Handle(std::move(writer)));
+  return op.ReturnHandle(std::move(writer));
 }
 
 // Makes the node a call of `use` on the writer that is its first input.

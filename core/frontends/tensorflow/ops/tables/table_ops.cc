@@ -52,7 +52,7 @@ absl::Status DeclareTable(OpContext& op, bool is_mutable) {
     if (markers.empty()) return std::make_shared<LookupTable>(op.ResourceName(), spec);
     return std::make_shared<DenseTable>(op.ResourceName(), spec, buckets);
   }));
-  return op.Return(op.builder().Handle(std::move(table)));
+  return op.ReturnHandle(std::move(table));
 }
 
 // An op on the table of input 0.

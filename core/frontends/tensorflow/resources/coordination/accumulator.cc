@@ -5,6 +5,7 @@
 
 #include "core/frontends/tensorflow/resources/host/batching.h"
 #include "core/frontends/tensorflow/resources/host/waiting.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -18,6 +19,15 @@ Accumulator::Accumulator(std::string name, AccumulatorSpec spec)
     : Resource(std::move(name)),
       spec_(std::move(spec)),
       charge_(absl::StrCat("accumulator '", this->name(), "'"), "Take its gradient more often.") {}
+
+void Accumulator::Row::Keep(Archive& archive) { archive(sum, count); }
+
+void Accumulator::Keep(Archive& archive) {
+  const MutexLock lock(mutex_);
+  int64_t bytes = charge_.amount();
+  archive(global_step_, count_, row_shape_, rows_, bytes);
+  if (archive.is_reading() && archive.ok()) archive.Update(charge_.Add(bytes));
+}
 
 // REQUIRES: the declared shape has a rank.
 absl::Status Accumulator::CheckSparse(const GradientRows& gradient) const {

@@ -45,11 +45,14 @@ class Accumulator : public Resource {
 
   void SetGlobalStep(int64_t global_step);
   int64_t count() const;
+  void Keep(Archive& archive) override;
 
  private:
   struct Row {
     std::vector<double> sum;
     int64_t count = 0;
+
+    void Keep(Archive& archive);
   };
 
   absl::Status Check(const GradientRows& gradient) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -42,6 +42,7 @@ berth_library(
         "//core/frontends/tensorflow/resources/records",
         "//core/io",
         "//core/ir:datum",
+        "//core/ir:resource",
         "//core/tensor:tensor_proto",
     ],
 )

@@ -42,10 +42,50 @@ Pulled Cursor::Next(Pull& pull) {
   if (ended()) return std::nullopt;
   if (depth >= kMaxDatasetDepth) return TooDeep();
   ++depth;
-  Pulled next = advance_(pull);
+  Pulled next = advance_.stage_->Next(pull);
   --depth;
-  if (next.ok() && !next->has_value()) advance_ = nullptr;
+  if (next.ok() && !next->has_value()) *this = Cursor();
   return next;
+}
+
+Cursor::Cursor(DatasetPtr source)
+    : source_(std::move(source)), advance_(source_->recipe().start()) {}
+
+void Cursor::Keep(Archive& archive) {
+  bool has_ended = ended();
+  DatasetPtr source = source_;
+  archive(has_ended, source);
+  if (archive.is_reading() && archive.ok() && (has_ended || source != nullptr)) {
+    *this = has_ended ? Cursor() : Cursor(source);
+  }
+  if (!has_ended && archive.Require(!ended())) advance_.stage_->Keep(archive);
+}
+
+Recipe Indexed(int64_t count, std::function<Element(int64_t)> element_at) {
+  const auto advance = [count, element_at = std::move(element_at)](Pull&, int64_t& next) -> Pulled {
+    if (next < 0 || next >= count) return std::nullopt;
+    return element_at(next++);
+  };
+  return {count, [advance] { return WithState(advance, int64_t{0}); }};
+}
+
+absl::StatusOr<DatasetPtr> Dataset::Declared(Recipe recipe, Declaration declaration) {
+  BERTH_ASSIGN_OR_RETURN(DatasetPtr dataset, Make(std::move(recipe), declaration.inputs));
+  dataset->declaration_ = std::move(declaration);
+  return dataset;
+}
+
+absl::StatusOr<DatasetPtr> Dataset::Of(std::vector<Element> elements) {
+  Element held;
+  for (const Element& element : elements) {
+    std::ranges::copy_if(element, std::back_inserter(held),
+                         [](const Datum& component) { return ShapeIn(component) == nullptr; });
+  }
+  const auto shared = std::make_shared<std::vector<Element>>(std::move(elements));
+  const auto element_at = [shared](int64_t i) { return (*shared)[i]; };
+  BERTH_ASSIGN_OR_RETURN(DatasetPtr dataset, Make(Indexed(std::ssize(*shared), element_at), held));
+  dataset->elements_ = shared;
+  return dataset;
 }
 
 absl::StatusOr<DatasetPtr> Dataset::Make(Recipe recipe, absl::Span<const Datum> held) {
@@ -75,7 +115,7 @@ absl::StatusOr<Cursor> OpenResult(Pull& pull, const Closure& closure, Element ar
   if (dataset == nullptr) {
     return InvalidArgument("function ", closure.function.name, " must return one dataset");
   }
-  return dataset->Open();
+  return Cursor(dataset);
 }
 
 }  // namespace berth

@@ -5,12 +5,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "core/base/status.h"
 #include "core/frontends/tensorflow/graph/attribute.h"
 #include "core/frontends/tensorflow/resources/datasets/element.h"
+#include "core/ir/archive.h"
 #include "core/ir/host_call.h"
 
 namespace berth {
@@ -52,21 +53,74 @@ class Pull {
   std::chrono::steady_clock::time_point last_pause_ = std::chrono::steady_clock::now();
 };
 
+// How a stage gives its next element, and the state that it does so from. It is made of any object
+// with the members `Pulled operator()(Pull&)` and `void Keep(Archive&)`.
+class Advance {
+ public:
+  Advance() = default;
+
+  template <typename Stage>
+    requires(!std::same_as<Stage, Advance>)
+  Advance(Stage stage)  // NOLINT(google-explicit-constructor)
+      : stage_(std::make_unique<Holder<Stage>>(std::move(stage))) {}
+
+ private:
+  friend class Cursor;
+
+  struct AnyStage {
+    virtual ~AnyStage() = default;
+    virtual Pulled Next(Pull& pull) = 0;
+    virtual void Keep(Archive& archive) = 0;
+  };
+
+  template <typename Stage>
+  struct Holder final : AnyStage {
+    explicit Holder(Stage&& held) : stage(std::move(held)) {}
+    Pulled Next(Pull& pull) override { return stage(pull); }
+    void Keep(Archive& archive) override { stage.Keep(archive); }
+    Stage stage;
+  };
+
+  std::unique_ptr<AnyStage> stage_;
+};
+
+// A stage that calls `next(pull, state...)`, which may change nothing but those.
+template <typename Next, typename... State>
+Advance WithState(Next next, State... state) {
+  struct Stage {
+    Pulled operator()(Pull& pull) {
+      return std::apply([&](State&... parts) { return next(pull, parts...); }, state);
+    }
+    void Keep(Archive& archive) { std::apply(archive, state); }
+
+    Next next;
+    std::tuple<State...> state;
+  };
+  return Stage{std::move(next), {std::move(state)...}};
+}
+
+class Dataset;
+using DatasetPtr = std::shared_ptr<Dataset>;
+
 // One pass over a dataset. After its end it stays at the end.
 class Cursor {
  public:
-  using Advance = absl::AnyInvocable<Pulled(Pull&)>;
-
+  // For a stage's own input, which is opened again before it is read from an archive.
   explicit Cursor(Advance advance) : advance_(std::move(advance)) {}
+
+  // For any other dataset, which is then kept with the cursor.
+  explicit Cursor(DatasetPtr source);
 
   // A cursor that is at its end.
   Cursor() = default;
 
-  bool ended() const { return advance_ == nullptr; }
+  bool ended() const { return advance_.stage_ == nullptr; }
 
   Pulled Next(Pull& pull);
+  void Keep(Archive& archive);
 
  private:
+  DatasetPtr source_;
   Advance advance_;
 };
 
@@ -76,18 +130,19 @@ inline constexpr int64_t kUnknownCardinality = -2;
 // What a stage of a pipeline does: how many elements it has, and how a pass over them starts.
 struct Recipe {
   int64_t cardinality = kUnknownCardinality;
-  std::function<Cursor::Advance()> start;
+  std::function<Advance()> start;
 
   // If set, how TensorFlow 1 repeats this stage, which it fuses with a repeat that follows it.
   std::function<Recipe(int64_t count)> fused_repeat = nullptr;
+
+  // If set, keeps what the dataset remembers from one pass to the next. To start a pass may change
+  // that, so it comes after all cursors.
+  std::function<void(Archive&)> keep = nullptr;
 };
 
 // How long a chain of datasets may be, and how many stages it may have if all branches are counted.
 inline constexpr int kMaxDatasetDepth = 512;
 inline constexpr int64_t kMaxDatasetStages = 100'000;
-
-class Dataset;
-using DatasetPtr = std::shared_ptr<Dataset>;
 
 // A sequence of elements that can be read any number of times. Thread-safe.
 class Dataset : public Object {
@@ -95,15 +150,28 @@ class Dataset : public Object {
   // `held` are the values that the recipe keeps. Fails if the datasets among them nest too deeply.
   static absl::StatusOr<DatasetPtr> Make(Recipe recipe, absl::Span<const Datum> held = {});
 
+  // The dataset that a node has made. Only these two kinds can go into an archive.
+  static absl::StatusOr<DatasetPtr> Declared(Recipe recipe, Declaration declaration);
+  static absl::StatusOr<DatasetPtr> Of(std::vector<Element> elements);
+
+  // What it was made from, or null.
+  Declaration* declaration() { return declaration_ ? &*declaration_ : nullptr; }
+  std::vector<Element>* elements() { return elements_.get(); }
+
   const Recipe& recipe() const { return recipe_; }
   int64_t cardinality() const { return recipe_.cardinality; }
   Cursor Open() const { return Cursor(recipe_.start()); }
 
  private:
   Recipe recipe_;
+  std::optional<Declaration> declaration_;
+  std::shared_ptr<std::vector<Element>> elements_;
   int depth_ = 1;
   int64_t stages_ = 1;
 };
+
+// `count` elements, each a function of its place.
+Recipe Indexed(int64_t count, std::function<Element(int64_t)> element_at);
 
 // Starts a pass over the dataset that a function returns.
 absl::StatusOr<Cursor> OpenResult(Pull& pull, const Closure& closure, Element arguments);

@@ -3,7 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include "core/base/host_budget.h"
 #include "core/base/status.h"
 #include "core/frontends/tensorflow/resources/host/batching.h"
 

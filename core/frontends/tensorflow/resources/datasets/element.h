@@ -5,6 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "core/base/host_budget.h"
+#include "core/ir/archive.h"
 #include "core/ir/datum.h"
 
 namespace berth {
@@ -35,6 +37,13 @@ absl::StatusOr<Bundles> BundlesIn(const Datum& datum);
 
 // What it costs to keep an element in host memory.
 int64_t KeptBytes(const Element& element);
+
+// After the elements have been read from an archive, charges for them.
+template <std::ranges::range Elements>
+void ChargeForRead(Archive& archive, const Elements& elements, HostCharge& charge) {
+  if (!archive.is_reading()) return;
+  for (const Element& element : elements) archive.Update(charge.Add(KeptBytes(element)));
+}
 
 // The size that the first axis of all components must share.
 absl::StatusOr<int64_t> CountRows(const Element& element);

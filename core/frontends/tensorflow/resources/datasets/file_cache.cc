@@ -95,6 +95,15 @@ class FileCacheCursor {
     return written;
   }
 
+  // A pass that is read back midway goes on without writing.
+  void Keep(Archive& archive) {
+    RecordFile::Keep(archive, reader_, {});
+    bool has_input = input_.has_value();
+    archive(has_input);
+    if (has_input && !input_) input_ = dataset_->Open();
+    if (input_) archive(*input_);
+  }
+
  private:
   absl::Status Start(StepServices& step) {
     absl::StatusOr<RecordFile> file = RecordFile::Open(step, path_, {});

@@ -1,6 +1,5 @@
 #include "core/frontends/tensorflow/resources/datasets/generating.h"
 
-#include <mutex>
 #include <string>
 #include <utility>
 
@@ -32,6 +31,11 @@ class MatchCursor {
     return std::nullopt;
   }
 
+  void Keep(Archive& archive) {
+    archive(next_pattern_, paths_, next_path_, has_answered_);
+    archive.Require(next_pattern_ >= 0);
+  }
+
  private:
   HostTensor patterns_;
   int64_t next_pattern_ = 0;
@@ -40,15 +44,38 @@ class MatchCursor {
   bool has_answered_ = false;
 };
 
+class GeneratorCursor {
+ public:
+  explicit GeneratorCursor(Generator generator) : generator_(std::move(generator)) {}
+
+  Pulled operator()(Pull& pull) {
+    if (!state_) {
+      BERTH_ASSIGN_OR_RETURN(state_, pull.Call(generator_.start, {}));
+    }
+    absl::StatusOr<Element> next = pull.Call(generator_.next, *state_);
+    if (!absl::IsOutOfRange(next.status())) return next;
+    BERTH_RETURN_IF_ERROR(pull.Call(generator_.finish, *state_).status());
+    return std::nullopt;
+  }
+
+  void Keep(Archive& archive) { archive(state_); }
+
+ private:
+  Generator generator_;
+  std::optional<Element> state_;
+};
+
 }  // namespace
 
+Recipe FromGenerator(const Generator& generator) {
+  return {kUnknownCardinality, [generator] { return GeneratorCursor(generator); }};
+}
+
 Recipe FromFreshRandomWords(int64_t seed, int64_t seed2) {
-  const auto words = std::make_shared<RandomWords>(seed, seed2);
-  return {kInfiniteCardinality, [words, mutex = std::make_shared<std::mutex>()] {
-            const std::lock_guard lock(*mutex);
-            const uint32_t first = (*words)();
-            return FromRandomWords(first, (*words)()).start();
-          }};
+  const auto seeds = std::make_shared<PassSeeds>(seed, seed2);
+  return {.cardinality = kInfiniteCardinality,
+          .start = [seeds] { return std::apply(FromRandomWords, seeds->Next()).start(); },
+          .keep = std::bind_front(&PassSeeds::Keep, seeds)};
 }
 
 Recipe FromMatchingFiles(HostTensor patterns) {

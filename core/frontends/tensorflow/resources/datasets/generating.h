@@ -8,6 +8,15 @@
 
 namespace berth {
 
+// `start` gives a state. `next` gives elements from it until it fails with OutOfRange.
+struct Generator {
+  Closure start;
+  Closure next;
+  Closure finish;
+};
+
+Recipe FromGenerator(const Generator& generator);
+
 // Like FromRandomWords, but each pass takes its seeds from the stream of these.
 Recipe FromFreshRandomWords(int64_t seed, int64_t seed2);
 

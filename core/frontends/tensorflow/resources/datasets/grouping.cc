@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/base/host_budget.h"
-#include "core/frontends/tensorflow/resources/datasets/sources.h"
 #include "core/frontends/tensorflow/resources/host/batching.h"
 #include "core/frontends/tensorflow/resources/records/record_file.h"
 
@@ -31,6 +30,11 @@ class BatchCursor {
     BERTH_RETURN_IF_ERROR(filled);
     if (std::ssize(elements) < least_) return std::nullopt;
     return combine_(elements);
+  }
+
+  void Keep(Archive& archive) {
+    archive(input_, pending_);
+    ChargeForRead(archive, pending_, charge_);
   }
 
  private:
@@ -60,17 +64,6 @@ absl::StatusOr<Recipe> InBatches(const DatasetPtr& input, int64_t size, bool dro
                 [=] { return BatchCursor(input->Open(), size, drop_remainder, combine); }};
 }
 
-absl::StatusOr<Datum> DatasetOf(std::vector<Element> elements) {
-  Element held;
-  for (const Element& element : elements) {
-    std::ranges::copy_if(element, std::back_inserter(held),
-                         [](const Datum& component) { return ShapeIn(component) == nullptr; });
-  }
-  BERTH_ASSIGN_OR_RETURN(DatasetPtr dataset,
-                         Dataset::Make(FromElements(std::move(elements)), held));
-  return dataset;
-}
-
 class WindowCursor {
  public:
   WindowCursor(Cursor input, const WindowSpec& spec) : input_(std::move(input)), spec_(spec) {}
@@ -97,6 +90,18 @@ class WindowCursor {
     return Window();
   }
 
+  void Keep(Archive& archive) {
+    std::vector<std::pair<absl::Status, Element>> kept;
+    kept.reserve(buffer_.size());
+    for (const Pulled& one : buffer_) kept.emplace_back(one.status(), one.ok() ? **one : Element());
+    archive(input_, to_drop_, kept);
+    if (!archive.is_reading()) return;
+    for (const auto& [status, element] : kept) {
+      buffer_.push_back(status.ok() ? Pulled(element) : status);
+      archive.Update(charge_.Add(BytesOf(buffer_.back())));
+    }
+  }
+
  private:
   static int64_t BytesOf(const Pulled& kept) {
     return kept.ok() ? KeptBytes(**kept) : int64_t{sizeof(Pulled)};
@@ -116,7 +121,7 @@ class WindowCursor {
         }
         elements.push_back({element[component]});
       }
-      BERTH_ASSIGN_OR_RETURN(window[component], DatasetOf(std::move(elements)));
+      BERTH_ASSIGN_OR_RETURN(window[component], Dataset::Of(std::move(elements)));
     }
     return window;
   }
@@ -147,10 +152,17 @@ class GroupCursor {
     }
   }
 
+  void Keep(Archive& archive) {
+    archive(input_, groups_, reduced_);
+    for (const auto& [key, group] : groups_) ChargeForRead(archive, group.elements, charge_);
+  }
+
  private:
   struct Group {
     int64_t size = 0;
     std::vector<Element> elements = {};
+
+    void Keep(Archive& archive) { archive(size, elements); }
   };
 
   absl::Status Collect(Pull& pull, Element element) {
@@ -171,7 +183,7 @@ class GroupCursor {
   absl::Status Flush(Pull& pull, int64_t key) {
     std::vector<Element> elements = std::move(groups_.extract(key).mapped().elements);
     for (const Element& element : elements) charge_.Remove(KeptBytes(element));
-    BERTH_ASSIGN_OR_RETURN(const Datum window, DatasetOf(std::move(elements)));
+    BERTH_ASSIGN_OR_RETURN(const Datum window, Dataset::Of(std::move(elements)));
     BERTH_ASSIGN_OR_RETURN(reduced_, OpenResult(pull, reduce_, {HostTensor::Scalar(key), window}));
     return absl::OkStatus();
   }
@@ -206,18 +218,20 @@ absl::StatusOr<Recipe> PaddedBatched(const DatasetPtr& input, int64_t size, bool
 }
 
 Recipe Unbatched(const DatasetPtr& input) {
-  return {kUnknownCardinality, [input] {
-            return [batches = input->Open(), rows = Cursor()](Pull& pull) mutable -> Pulled {
-              while (true) {
-                Pulled next = rows.Next(pull);
-                if (!next.ok() || next->has_value()) return next;
-                BERTH_ASSIGN_OR_RETURN(std::optional<Element> batch, batches.Next(pull));
-                if (!batch) return batch;
-                BERTH_ASSIGN_OR_RETURN(const Recipe slices, FromSlices(*std::move(batch)));
-                rows = Cursor(slices.start());
-              }
-            };
-          }};
+  const auto advance = [](Pull& pull, Cursor& batches, Element& batch, int64_t& next) -> Pulled {
+    while (true) {
+      const absl::StatusOr<int64_t> rows = CountRows(batch);
+      if (rows.ok() && next >= 0 && next < *rows) return RowOf(batch, next++);
+      batch.clear();
+      BERTH_RETURN_IF_ERROR(rows.status());
+      BERTH_ASSIGN_OR_RETURN(std::optional<Element> fresh, batches.Next(pull));
+      if (!fresh) return fresh;
+      batch = *std::move(fresh);
+      next = 0;
+    }
+  };
+  return {kUnknownCardinality,
+          [=] { return WithState(advance, input->Open(), Element(), int64_t{0}); }};
 }
 
 absl::StatusOr<Recipe> Windowed(const DatasetPtr& input, const WindowSpec& spec) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -19,20 +20,27 @@ class Iterator : public Initializable {
   const std::string& handle() const { return handle_; }
 
   // Starts anew.
-  absl::Status Initialize(StepServices& step, const Dataset& dataset);
+  absl::Status Initialize(StepServices& step, const DatasetPtr& dataset);
 
   Pulled Next(StepServices& step);
+
+  void Keep(Archive& archive) override;
+
+  // For a checkpoint: keeps where the pass stands, and then calls `finish`. If reading fails, the
+  // iterator stays as it was.
+  absl::Status KeepPlace(StepServices& step, Archive& archive, absl::FunctionRef<void()> finish);
 
   // Lets go of its dataset. REQUIRES: no step uses it.
   void Abandon() { cursor_.reset(); }
 
  private:
-  const std::string handle_;
+  std::string handle_;
   const std::optional<FunctionRef> factory_;
 
   OneAtATime turn_;
   std::optional<Cursor> cursor_;
   PassState pass_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace berth

@@ -9,18 +9,46 @@
 namespace berth {
 namespace {
 
-using Keep = absl::AnyInvocable<absl::StatusOr<bool>(Pull&, const Element&)>;
+class DistinctCursor {
+ public:
+  explicit DistinctCursor(Cursor input) : input_(std::move(input)) {}
 
-Cursor::Advance Keeping(Cursor cursor, Keep keep) {
-  return [cursor = std::move(cursor), keep = std::move(keep)](Pull& pull) mutable -> Pulled {
+  Pulled operator()(Pull& pull) {
     while (true) {
-      BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
+      BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, input_.Next(pull));
       if (!next) return next;
-      BERTH_ASSIGN_OR_RETURN(const bool kept, keep(pull, *next));
-      if (kept) return next;
+      BERTH_ASSIGN_OR_RETURN(std::string key, KeyOf(*next));
+      if (seen_.contains(key)) continue;
+      BERTH_RETURN_IF_ERROR(ChargeFor(key));
+      seen_.insert(std::move(key));
+      return next;
     }
-  };
-}
+  }
+
+  void Keep(Archive& archive) {
+    archive(input_, seen_);
+    if (!archive.is_reading()) return;
+    for (const std::string& key : seen_) archive.Update(ChargeFor(key));
+  }
+
+ private:
+  static absl::StatusOr<std::string> KeyOf(const Element& element) {
+    const bool is_text = !element.empty() && DTypeIn(element[0]) == DType::kString;
+    const bool is_wide = !element.empty() && DTypeIn(element[0]) == DType::kInt64;
+    const DType dtype = is_text ? DType::kString : is_wide ? DType::kInt64 : DType::kInt32;
+    BERTH_RETURN_IF_ERROR(CheckElement(element, {dtype}, {PartialShape{Shape{}}}));
+    const auto& value = std::get<HostTensor>(element[0]);
+    return is_text ? value.values<std::string>()[0] : absl::StrCat(value.IntegerAt(0));
+  }
+
+  absl::Status ChargeFor(const std::string& key) {
+    return charge_.Add(static_cast<int64_t>(3 * sizeof(std::string) + key.size()));
+  }
+
+  Cursor input_;
+  std::set<std::string> seen_;
+  HostCharge charge_{"a dataset's unique()", "Use fewer values."};
+};
 
 class InterleaveCursor {
  public:
@@ -43,6 +71,13 @@ class InterleaveCursor {
       --open_;
     }
     return std::nullopt;
+  }
+
+  void Keep(Archive& archive) {
+    archive(input_, index_, taken_);
+    for (Cursor& cursor : cycle_) archive(cursor);
+    archive.Require(index_ < cycle_.size());
+    open_ = std::ssize(cycle_) - std::ranges::count_if(cycle_, &Cursor::ended);
   }
 
  private:
@@ -74,13 +109,11 @@ class InterleaveCursor {
 }  // namespace
 
 Recipe Transformed(const DatasetPtr& input, std::function<Pulled(Pull&, Element)> transform) {
-  // Each pass has a copy of `transform`, and so of any state in it.
-  return {input->cardinality(), [input, transform = std::move(transform)] {
-            return [cursor = input->Open(), transform](Pull& pull) mutable -> Pulled {
-              BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
-              return next ? transform(pull, *std::move(next)) : std::nullopt;
-            };
-          }};
+  const auto advance = [transform = std::move(transform)](Pull& pull, Cursor& cursor) -> Pulled {
+    BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
+    return next ? transform(pull, *std::move(next)) : std::nullopt;
+  };
+  return {input->cardinality(), [=] { return WithState(advance, input->Open()); }};
 }
 
 Recipe Mapped(const DatasetPtr& input, const Closure& function, bool keeps_cardinality) {
@@ -94,11 +127,16 @@ Recipe Mapped(const DatasetPtr& input, const Closure& function, bool keeps_cardi
 }
 
 Recipe Filtered(const DatasetPtr& input, const Closure& predicate) {
-  return {kUnknownCardinality, [input, predicate] {
-            return Keeping(input->Open(), [predicate](Pull& pull, const Element& element) {
-              return pull.CallForScalar(predicate, element, DType::kBool);
-            });
-          }};
+  const auto advance = [predicate](Pull& pull, Cursor& cursor) -> Pulled {
+    while (true) {
+      BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
+      if (!next) return next;
+      BERTH_ASSIGN_OR_RETURN(const int64_t holds,
+                             pull.CallForScalar(predicate, *next, DType::kBool));
+      if (holds != 0) return next;
+    }
+  };
+  return {kUnknownCardinality, [=] { return WithState(advance, input->Open()); }};
 }
 
 Recipe TakenWhile(const DatasetPtr& input, const Closure& predicate) {
@@ -112,39 +150,23 @@ Recipe TakenWhile(const DatasetPtr& input, const Closure& predicate) {
 }
 
 Recipe Scanned(const DatasetPtr& input, const Closure& function, const Element& initial_state) {
-  return Transformed(
-      input, [function, state = initial_state](Pull& pull, Element element) mutable -> Pulled {
-        element.insert(element.begin(), state.begin(), state.end());
-        BERTH_ASSIGN_OR_RETURN(const Element results, pull.Call(function, std::move(element)));
-        if (results.size() < state.size()) {
-          return InvalidArgument("function ", function.function.name,
-                                 " must return the next state");
-        }
-        const auto output = results.begin() + std::ssize(state);
-        state.assign(results.begin(), output);
-        return Element(output, results.end());
-      });
+  const auto advance = [function](Pull& pull, Cursor& cursor, Element& state) -> Pulled {
+    BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
+    if (!next) return next;
+    next->insert(next->begin(), state.begin(), state.end());
+    BERTH_ASSIGN_OR_RETURN(const Element results, pull.Call(function, *std::move(next)));
+    if (results.size() < state.size()) {
+      return InvalidArgument("function ", function.function.name, " must return the next state");
+    }
+    const auto output = results.begin() + std::ssize(state);
+    state.assign(results.begin(), output);
+    return Element(output, results.end());
+  };
+  return {input->cardinality(), [=] { return WithState(advance, input->Open(), initial_state); }};
 }
 
 Recipe Distinct(const DatasetPtr& input) {
-  return {
-      kUnknownCardinality, [input] {
-        auto is_new = [seen = std::set<std::string>(),
-                       charge = HostCharge("a dataset's unique()", "Use fewer values.")](
-                          Pull&, const Element& element) mutable -> absl::StatusOr<bool> {
-          const bool is_text = !element.empty() && DTypeIn(element[0]) == DType::kString;
-          const bool is_wide = !element.empty() && DTypeIn(element[0]) == DType::kInt64;
-          const DType dtype = is_text ? DType::kString : is_wide ? DType::kInt64 : DType::kInt32;
-          BERTH_RETURN_IF_ERROR(CheckElement(element, {dtype}, {PartialShape{Shape{}}}));
-          const auto& value = std::get<HostTensor>(element[0]);
-          std::string key =
-              is_text ? value.values<std::string>()[0] : absl::StrCat(value.IntegerAt(0));
-          if (seen.contains(key)) return false;
-          BERTH_RETURN_IF_ERROR(charge.Add(KeptBytes(value)));
-          return seen.insert(std::move(key)).second;
-        };
-        return Keeping(input->Open(), std::move(is_new));
-      }};
+  return {kUnknownCardinality, [input] { return DistinctCursor(input->Open()); }};
 }
 
 absl::StatusOr<Recipe> Interleaved(const DatasetPtr& input, const Closure& function,

@@ -43,6 +43,11 @@ class ReducerCursor {
     return pull.Call(reducer_.finalize, std::move(state));
   }
 
+  void Keep(Archive& archive) {
+    archive(input_, states_);
+    ChargeForRead(archive, std::views::values(states_), charge_);
+  }
+
  private:
   absl::Status Fold(Pull& pull, const Element& element) {
     BERTH_ASSIGN_OR_RETURN(const int64_t key,
@@ -83,18 +88,16 @@ Recipe ReducedByKey(const DatasetPtr& input, const Reducer& reducer) {
 }
 
 Recipe WithCardinality(const DatasetPtr& input, int64_t cardinality) {
-  return {cardinality, [=] {
-            return [=, cursor = input->Open(), count = int64_t{0}](Pull& pull) mutable -> Pulled {
-              BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
-              if (next) ++count;
-              const bool endless = cardinality == kInfiniteCardinality;
-              if (next ? endless || count <= cardinality : count == cardinality) return next;
-              return FailedPrecondition(
-                  "Input dataset was expected to contain ",
-                  endless ? "an infinite number of" : absl::StrCat(cardinality),
-                  " elements but contained ", next ? "at least " : "only ", count);
-            };
-          }};
+  const auto advance = [=](Pull& pull, Cursor& cursor, int64_t& count) -> Pulled {
+    BERTH_ASSIGN_OR_RETURN(std::optional<Element> next, cursor.Next(pull));
+    if (next) ++count;
+    const bool endless = cardinality == kInfiniteCardinality;
+    if (next ? endless || count <= cardinality : count == cardinality) return next;
+    return FailedPrecondition("Input dataset was expected to contain ",
+                              endless ? "an infinite number of" : absl::StrCat(cardinality),
+                              " elements but contained ", next ? "at least " : "only ", count);
+  };
+  return {cardinality, [=] { return WithState(advance, input->Open(), int64_t{0}); }};
 }
 
 }  // namespace berth

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/base/host_budget.h"
-#include "core/base/mutex.h"
 #include "core/frontends/tensorflow/resources/datasets/sequencing.h"
 #include "core/frontends/tensorflow/resources/host/random_words.h"
 
@@ -31,6 +30,11 @@ class ShuffleCursor {
     return chosen;
   }
 
+  void Keep(Archive& archive) {
+    archive(input_, *words_, buffer_);
+    ChargeForRead(archive, buffer_, charge_);
+  }
+
  private:
   Cursor input_;
   int64_t size_;
@@ -39,27 +43,11 @@ class ShuffleCursor {
   HostCharge charge_{"a dataset's shuffle buffer", "Give shuffle() a smaller buffer_size."};
 };
 
-// Seeds each pass with the next two words of a stream. Thread-safe.
-class PassSeeds {
- public:
-  explicit PassSeeds(const RandomWords& words) : words_(words) {}
-
-  RandomWords Next() {
-    const MutexLock lock(mutex_);
-    const uint32_t seed = words_();
-    return {seed, words_()};
-  }
-
- private:
-  Mutex mutex_;
-  RandomWords words_ ABSL_GUARDED_BY(mutex_);
-};
-
 // All passes of one repetition draw from one stream.
-Recipe RepeatedOnOneStream(const DatasetPtr& input, int64_t size, const RandomWords& stream,
-                           int64_t count) {
-  return {Repeated(input, count).cardinality, [=]() -> Cursor::Advance {
-            const auto words = std::make_shared<RandomWords>(stream);
+Recipe RepeatedOnOneStream(const DatasetPtr& input, int64_t size,
+                           const std::shared_ptr<PassSeeds>& seeds, int64_t count) {
+  return {Repeated(input, count).cardinality, [=]() -> Advance {
+            const auto words = std::make_shared<RandomWords>(seeds->Start());
             const auto pass = [=] { return ShuffleCursor(input->Open(), size, words); };
             // A dataset that holds no others is within every limit.
             return Repeated(*Dataset::Make({kUnknownCardinality, pass}), count).start();
@@ -72,15 +60,16 @@ absl::StatusOr<Recipe> Shuffled(const DatasetPtr& input, const ShuffleSpec& spec
   if (spec.buffer_size <= 0 && spec.buffer_size != kUnknownCardinality) {
     return InvalidArgument("buffer_size must be greater than zero, but is ", spec.buffer_size);
   }
-  const RandomWords stream(spec.seed, spec.seed2);
-  Recipe recipe = {input->cardinality(), [=, seeds = std::make_shared<PassSeeds>(stream)] {
-                     auto words =
-                         std::make_shared<RandomWords>(spec.reshuffles ? seeds->Next() : stream);
-                     return ShuffleCursor(input->Open(), spec.buffer_size, std::move(words));
-                   }};
+  const auto seeds = std::make_shared<PassSeeds>(spec.seed, spec.seed2);
+  const auto start = [=] {
+    const RandomWords words =
+        spec.reshuffles ? std::make_from_tuple<RandomWords>(seeds->Next()) : seeds->Start();
+    return ShuffleCursor(input->Open(), spec.buffer_size, std::make_shared<RandomWords>(words));
+  };
+  Recipe recipe = {input->cardinality(), start, nullptr, std::bind_front(&PassSeeds::Keep, seeds)};
   if (spec.reshuffles) {
     recipe.fused_repeat = [=](int64_t count) {
-      return RepeatedOnOneStream(input, spec.buffer_size, stream, count);
+      return RepeatedOnOneStream(input, spec.buffer_size, seeds, count);
     };
   }
   return recipe;

@@ -9,15 +9,6 @@
 namespace berth {
 namespace {
 
-Recipe Indexed(int64_t count, std::function<Element(int64_t)> element_at) {
-  return {count, [count, element_at = std::move(element_at)] {
-            return [count, element_at, next = int64_t{0}](Pull&) mutable -> Pulled {
-              if (next == count) return std::nullopt;
-              return element_at(next++);
-            };
-          }};
-}
-
 class RecordCursor {
  public:
   RecordCursor(HostTensor paths, const RecordFormat& format)
@@ -38,6 +29,12 @@ class RecordCursor {
       BERTH_RETURN_IF_ERROR(record.status());
     }
     return std::nullopt;
+  }
+
+  void Keep(Archive& archive) {
+    archive(index_);
+    archive.Require(index_ >= 0);
+    RecordFile::Keep(archive, file_, format_);
   }
 
  private:
@@ -84,9 +81,10 @@ absl::StatusOr<Recipe> FromRange(int64_t start, int64_t stop, int64_t step, DTyp
 
 Recipe FromRandomWords(int64_t seed, int64_t seed2) {
   return {kInfiniteCardinality, [seed, seed2] {
-            return [words = RandomWords(seed, seed2)](Pull&) mutable -> Pulled {
+            const auto advance = [](Pull&, RandomWords& words) -> Pulled {
               return Element{HostTensor::Scalar<int64_t>(words())};
             };
+            return WithState(advance, RandomWords(seed, seed2));
           }};
 }
 

@@ -20,6 +20,7 @@ berth_library(
         "//core/base:mutex",
         "//core/base:status",
         "//core/ir:datum",
+        "//core/ir:resource",
         "//core/ir/kernel_math",
         "//core/tensor",
         "@conda//:absl",

@@ -3,6 +3,8 @@
 #include <bit>
 #include <random>
 
+#include "core/ir/archive.h"
+
 namespace berth {
 namespace {
 
@@ -27,9 +29,36 @@ StreamCounter::StreamCounter(int64_t seed, int64_t seed2)
   if (seed == 0 && seed2 == 0) start_ = {Entropy(), 0, Entropy()};
 }
 
+void StreamCounter::Keep(Archive& archive) {
+  uint64_t used = used_;
+  archive(start_.key, start_.counter_low, start_.counter_high, used);
+  used_ = used;
+}
+
+void RandomWords::Keep(Archive& archive) {
+  archive(stream_.key, stream_.counter_low, stream_.counter_high, taken_);
+  block_ = philox::BlockAt(stream_, taken_ / 4);
+}
+
 uint32_t RandomWords::operator()() {
   if (taken_ % 4 == 0) block_ = philox::BlockAt(stream_, taken_ / 4);
   return block_.values[taken_++ % 4];
+}
+
+std::pair<int64_t, int64_t> PassSeeds::Next() {
+  const MutexLock lock(mutex_);
+  const uint32_t seed = words_();
+  return {seed, words_()};
+}
+
+RandomWords PassSeeds::Start() {
+  const MutexLock lock(mutex_);
+  return start_;
+}
+
+void PassSeeds::Keep(Archive& archive) {
+  const MutexLock lock(mutex_);
+  archive(start_, words_);
 }
 
 float RandomWords::Float() { return philox::UniformOf<float>({{(*this)(), 0, 0, 0}}).values[0]; }

@@ -9,8 +9,11 @@
 #include "core/ir/kernel_math/philox.h"
 
 // Philox streams on the host, consumed in the order in which TensorFlow consumes them.
+#include "core/base/mutex.h"
 
 namespace berth {
+
+class Archive;
 
 // Hands out stretches of one stream that do not overlap. Thread-safe.
 class StreamCounter {
@@ -20,6 +23,9 @@ class StreamCounter {
 
   // The start of the next `blocks` blocks of four words.
   philox::Stream Reserve(uint64_t blocks) { return philox::Skip(start_, used_.fetch_add(blocks)); }
+
+  // Not thread-safe.
+  void Keep(Archive& archive);
 
  private:
   philox::Stream start_;
@@ -39,6 +45,7 @@ class RandomWords {
   RandomWords(int64_t seed, int64_t seed2) : stream_(StreamCounter(seed, seed2).Reserve(0)) {}
 
   uint32_t operator()();
+  void Keep(Archive& archive);
 
   // In [0, 1).
   float Float();
@@ -60,6 +67,24 @@ class RandomWords {
   philox::Stream stream_;
   philox::Block block_{};
   uint64_t taken_ = 0;
+};
+
+// Seeds each pass over a dataset with the next two words of a stream. Thread-safe.
+class PassSeeds {
+ public:
+  PassSeeds(int64_t seed, int64_t seed2) : start_(seed, seed2), words_(start_) {}
+
+  std::pair<int64_t, int64_t> Next();
+
+  // The stream itself, from its start.
+  RandomWords Start();
+
+  void Keep(Archive& archive);
+
+ private:
+  Mutex mutex_;
+  RandomWords start_ ABSL_GUARDED_BY(mutex_);
+  RandomWords words_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

@@ -6,6 +6,7 @@
 
 #include "core/frontends/tensorflow/resources/host/batching.h"
 #include "core/frontends/tensorflow/resources/host/waiting.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 
@@ -127,6 +128,8 @@ absl::Status Queue::Put(StepServices& step, int64_t count,
   MutexLock lock(mutex_);
   if (closed_) return MakeError(absl::StatusCode::kCancelled, Title(), " is closed.");
   const Place place(*this, enqueuers_, count);
+  // When the server stops, what waits goes in beyond the capacity, so that it is saved.
+  bool is_stopping = false;
   for (int64_t i = 0; i < count; ++i) {
     Tuple tuple = tuple_at(i);
     BERTH_RETURN_IF_ERROR(CheckTuple(tuple));
@@ -136,11 +139,16 @@ absl::Status Queue::Put(StepServices& step, int64_t count,
                                "' bytes into Staging Area with a memory limit of '",
                                spec_.memory_limit, "'.");
     }
-    BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const auto may_go = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
       const bool has_room = (spec_.capacity < 0 || Unclaimed() < spec_.capacity) &&
                             bytes_ + bytes <= spec_.memory_limit;
       return enqueues_cancelled_ || (place.first() && has_room);
-    }));
+    };
+    if (!is_stopping) {
+      const absl::Status waited = Await(step, lock, changed_, may_go);
+      is_stopping = absl::IsUnavailable(waited);
+      if (!is_stopping) BERTH_RETURN_IF_ERROR(waited);
+    }
     if (enqueues_cancelled_) return absl::CancelledError("Enqueue operation was cancelled");
     BERTH_RETURN_IF_ERROR(charge_.Add(KeptBytes(tuple)));
     bytes_ += bytes;
@@ -236,6 +244,17 @@ absl::Status Queue::Close(bool cancel_pending) {
   enqueues_cancelled_ = cancel_pending;
   changed_.notify_all();
   return absl::OkStatus();
+}
+
+void Queue::Keep(Archive& archive) {
+  const MutexLock lock(mutex_);
+  archive(tuples_, random_, closed_, enqueues_cancelled_);
+  if (!archive.is_reading()) return;
+  for (const Tuple& tuple : tuples_) {
+    archive.Update(CheckTuple(tuple));
+    archive.Update(charge_.Add(KeptBytes(tuple)));
+    bytes_ += LimitedBytes(tuple);
+  }
 }
 
 bool Queue::closed() const {

@@ -58,6 +58,7 @@ class Queue : public Resource {
 
   bool closed() const;
   int64_t size() const;
+  void Keep(Archive& archive) override;
 
  private:
   // The steps that wait on one side, each with the number of tuples that it wants.

@@ -71,14 +71,28 @@ ByteStream::ByteStream(ByteStream&&) noexcept = default;
 ByteStream::~ByteStream() = default;
 
 absl::StatusOr<ByteStream> ByteStream::Open(StepServices& step, const std::string& path,
-                                            Compression compression) {
+                                            Compression compression, int64_t position) {
   std::optional<ByteStream> stream;
   BERTH_RETURN_IF_ERROR(step.Suspend([&]() -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, step.storage());
     BERTH_ASSIGN_OR_RETURN(InputFile file, storage->Open(path));
-    return stream.emplace(ByteStream(std::move(file), compression)).AppendBlock();
+    return stream.emplace(ByteStream(std::move(file), compression)).SkipTo(step, position);
   }));
   return *std::move(stream);
+}
+
+absl::Status ByteStream::SkipTo(StepServices& step, int64_t position) {
+  if (inflater_ == nullptr) file_.Seek(dropped_ = std::min(position, file_.size()));
+  BERTH_RETURN_IF_ERROR(AppendBlock());
+  while (position - dropped_ > std::ssize(buffer_)) {
+    if (ended_) return absl::DataLossError(path() + " is shorter than when its place was saved");
+    BERTH_RETURN_IF_ERROR(step.CheckCancelled());
+    dropped_ += std::ssize(buffer_);
+    buffer_.clear();
+    BERTH_RETURN_IF_ERROR(AppendBlock());
+  }
+  start_ = position - dropped_;
+  return absl::OkStatus();
 }
 
 absl::Status ByteStream::AppendBlock() {

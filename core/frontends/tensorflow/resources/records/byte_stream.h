@@ -21,8 +21,9 @@ absl::StatusOr<Compression> CompressionNamed(std::string_view name);
 // reads the file, which happens a large block at a time.
 class ByteStream {
  public:
+  // As if `position` bytes had been consumed.
   static absl::StatusOr<ByteStream> Open(StepServices& step, const std::string& path,
-                                         Compression compression);
+                                         Compression compression, int64_t position = 0);
 
   ByteStream(ByteStream&&) noexcept;
   ~ByteStream();
@@ -44,6 +45,7 @@ class ByteStream {
 
   ByteStream(InputFile file, Compression compression);
 
+  absl::Status SkipTo(StepServices& step, int64_t position);
   absl::Status AppendBlock();
 
   InputFile file_;

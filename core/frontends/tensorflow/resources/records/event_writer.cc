@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/frontends/tensorflow/resources/records/record_file.h"
 #include "core/io/file_system.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -51,6 +52,8 @@ absl::Status EventWriter::Write(StepServices& step, std::string_view serialized_
     return step.Suspend([&] { return storage->AppendToFile(path_, AsTfRecord(serialized_event)); });
   });
 }
+
+void EventWriter::Keep(Archive& archive) { archive(path_); }
 
 absl::Status EventWriter::Flush(StepServices& step) { return WhileOpen(step, absl::OkStatus); }
 

@@ -10,7 +10,7 @@
 
 namespace berth {
 
-// Writes an event file for TensorBoard on the server's disk. Each event goes there at once, and no
+// Writes an event file for TensorBoard. Each event is written at once, and no
 // descriptor is kept in between, so a client cannot use them up. Thread-safe.
 class EventWriter : public Resource {
  public:
@@ -26,6 +26,8 @@ class EventWriter : public Resource {
   absl::Status Write(StepServices& step, std::string_view serialized_event);
   absl::Status Flush(StepServices& step);
   absl::Status Close(StepServices& step);
+
+  void Keep(Archive& archive) override;
 
  private:
   absl::Status WhileOpen(StepServices& step, absl::FunctionRef<absl::Status()> work);

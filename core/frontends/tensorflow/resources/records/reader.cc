@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/ir/archive.h"
+
 namespace berth {
 
 absl::Status Reader::TakeName(StepServices& step, Queue& names) {
@@ -62,6 +64,23 @@ absl::StatusOr<Reader::Records> Reader::Read(StepServices& step, Queue& names, i
   }));
   records_produced_ += std::ssize(records.keys);
   return records;
+}
+
+void Reader::Keep(Archive& archive) {
+  int64_t records = records_produced_;
+  int64_t files = files_completed_;
+  archive(path_, records, files);
+  RecordFile::Keep(archive, file_, format_.value_or(RecordFormat()));
+  records_produced_ = records;
+  files_completed_ = files;
+}
+
+absl::Status Reader::KeepInTurn(StepServices& step, Archive& archive) {
+  return turn_.Run(step, "a reader", [&] {
+    Keep(archive);
+    if (!archive.ok()) CloseFile();
+    return archive.status();
+  });
 }
 
 absl::Status Reader::Reset(StepServices& step) {

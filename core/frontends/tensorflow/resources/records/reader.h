@@ -29,6 +29,11 @@ class Reader : public Resource {
 
   absl::Status Reset(StepServices& step);
 
+  void Keep(Archive& archive) override;
+
+  // The same for a checkpoint, while steps may run.
+  absl::Status KeepInTurn(StepServices& step, Archive& archive);
+
   int64_t records_produced() const { return records_produced_; }
   int64_t files_completed() const { return files_completed_; }
 

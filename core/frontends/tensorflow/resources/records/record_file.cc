@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/base/units.h"
 #include "core/frontends/tensorflow/checkpoint/coding.h"
+#include "core/ir/archive.h"
 
 namespace berth {
 namespace {
@@ -53,11 +54,32 @@ absl::Status RecordFormat::Validate() const {
 
 absl::StatusOr<RecordFile> RecordFile::Open(StepServices& step, const std::string& path,
                                             const RecordFormat& format) {
-  BERTH_ASSIGN_OR_RETURN(ByteStream bytes, ByteStream::Open(step, path, format.compression));
-  return RecordFile(std::move(bytes), format);
+  RecordFile file(path, format);
+  BERTH_RETURN_IF_ERROR(file.EnsureOpen(step));
+  return file;
+}
+
+absl::Status RecordFile::EnsureOpen(StepServices& step) {
+  if (bytes_ != nullptr) return absl::OkStatus();
+  BERTH_ASSIGN_OR_RETURN(ByteStream bytes,
+                         ByteStream::Open(step, path_, format_.compression, start_));
+  bytes_ = std::make_unique<ByteStream>(std::move(bytes));
+  return absl::OkStatus();
+}
+
+void RecordFile::Keep(Archive& archive, std::optional<RecordFile>& file,
+                      const RecordFormat& format) {
+  bool is_open = file.has_value();
+  archive(is_open);
+  if (archive.is_reading()) file = is_open ? std::optional(RecordFile("", format)) : std::nullopt;
+  if (!file) return;
+  if (file->bytes_ != nullptr) file->start_ = file->bytes_->position();
+  archive(file->path_, file->start_, file->count_);
+  archive.Require(file->start_ >= 0);
 }
 
 absl::StatusOr<std::optional<Record>> RecordFile::Next(StepServices& step) {
+  BERTH_RETURN_IF_ERROR(EnsureOpen(step));
   switch (format_.kind) {
     case RecordFormat::Kind::kTfRecord:
       return NextTfRecord(step);
@@ -74,7 +96,7 @@ absl::StatusOr<std::optional<Record>> RecordFile::Next(StepServices& step) {
     BERTH_ASSIGN_OR_RETURN(std::optional<Record> line,
                            is_csv ? NextCsvRecord(step) : NextLine(step));
     if (!line && is_csv && count_ < format_.header) {
-      return InvalidArgument("Can't read header of file ", bytes_.path(), ": it is empty");
+      return InvalidArgument("Can't read header of file ", bytes_->path(), ": it is empty");
     }
     if (!line || line->place > format_.header) return line;
   }
@@ -82,29 +104,29 @@ absl::StatusOr<std::optional<Record>> RecordFile::Next(StepServices& step) {
 
 absl::Status RecordFile::Damage(std::string_view kind) const {
   const bool may_be_compressed = count_ == 0 && format_.compression == Compression::kNone;
-  return MakeError(absl::StatusCode::kDataLoss, kind, " record at ", bytes_.position(), " of ",
-                   bytes_.path(),
+  return MakeError(absl::StatusCode::kDataLoss, kind, " record at ", bytes_->position(), " of ",
+                   bytes_->path(),
                    may_be_compressed ? ". Is it a TFRecord file, and is it compressed?" : "");
 }
 
 absl::Status RecordFile::TooLong() const {
-  return ResourceExhausted("the record at ", bytes_.position(), " of ", bytes_.path(),
+  return ResourceExhausted("the record at ", bytes_->position(), " of ", bytes_->path(),
                            " is longer than the limit of ", FormatBytes(kMaxRecordBytes));
 }
 
 absl::StatusOr<std::optional<Record>> RecordFile::NextTfRecord(StepServices& step) {
-  BERTH_ASSIGN_OR_RETURN(std::string_view ahead, bytes_.Peek(step, kFrameHeadBytes));
+  BERTH_ASSIGN_OR_RETURN(std::string_view ahead, bytes_->Peek(step, kFrameHeadBytes));
   if (ahead.empty()) return std::nullopt;
   if (ahead.size() < kFrameHeadBytes) return Damage("truncated");
   if (!IsIntact(ahead, kLengthBytes)) return Damage("corrupted");
   const auto length = Load<uint64_t>(ahead);
   if (length > kMaxRecordBytes) return TooLong();
   const size_t frame = kFrameHeadBytes + length + kChecksumBytes;
-  BERTH_ASSIGN_OR_RETURN(ahead, bytes_.Peek(step, frame));
+  BERTH_ASSIGN_OR_RETURN(ahead, bytes_->Peek(step, frame));
   if (ahead.size() < frame) return Damage("truncated");
   if (!IsIntact(ahead.substr(kFrameHeadBytes), length)) return Damage("corrupted");
-  Record record = {std::string(ahead.substr(kFrameHeadBytes, length)), bytes_.position()};
-  bytes_.Consume(frame);
+  Record record = {std::string(ahead.substr(kFrameHeadBytes, length)), bytes_->position()};
+  bytes_->Consume(frame);
   ++count_;
   return record;
 }
@@ -115,14 +137,14 @@ absl::StatusOr<std::optional<Record>> RecordFile::NextLine(StepServices& step) {
   for (;; ++end) {
     if (end == ahead.size()) {
       if (end > kMaxRecordBytes) return TooLong();
-      BERTH_ASSIGN_OR_RETURN(ahead, bytes_.Peek(step, end + 1));
+      BERTH_ASSIGN_OR_RETURN(ahead, bytes_->Peek(step, end + 1));
     }
     if (end == ahead.size() || ahead[end] == '\n') break;
   }
   if (ahead.empty()) return std::nullopt;
   Record line = {std::string(ahead.substr(0, end)), ++count_};
   std::erase(line.value, '\r');
-  bytes_.Consume(std::min(end + 1, ahead.size()));
+  bytes_->Consume(std::min(end + 1, ahead.size()));
   return line;
 }
 
@@ -133,7 +155,7 @@ absl::StatusOr<std::optional<Record>> RecordFile::NextCsvRecord(StepServices& st
   for (bool quoted = false, may_open = true;; ++end) {
     if (end + 2 > ahead.size()) {
       if (end > kMaxRecordBytes) return TooLong();
-      BERTH_ASSIGN_OR_RETURN(ahead, bytes_.Peek(step, end + 2));
+      BERTH_ASSIGN_OR_RETURN(ahead, bytes_->Peek(step, end + 2));
     }
     if (end == ahead.size() || (!quoted && (ahead[end] == '\n' || ahead[end] == '\r'))) break;
     const bool toggles = format_.has_quotes && ahead[end] == '"' && (quoted || may_open);
@@ -142,7 +164,7 @@ absl::StatusOr<std::optional<Record>> RecordFile::NextCsvRecord(StepServices& st
   }
   if (ahead.empty()) return std::nullopt;
   Record record = {std::string(ahead.substr(0, end)), ++count_};
-  bytes_.Consume(std::min(end + (ahead.substr(end).starts_with("\r\n") ? 2 : 1), ahead.size()));
+  bytes_->Consume(std::min(end + (ahead.substr(end).starts_with("\r\n") ? 2 : 1), ahead.size()));
   return record;
 }
 
@@ -150,22 +172,22 @@ absl::StatusOr<std::optional<Record>> RecordFile::NextFixedLength(StepServices& 
   const int64_t hop = format_.hop_bytes > 0 ? format_.hop_bytes : format_.record_bytes;
   const size_t gap = count_ == 0 ? format_.header : hop;
   const size_t needed = gap + format_.record_bytes + format_.footer_bytes;
-  BERTH_ASSIGN_OR_RETURN(const std::string_view ahead, bytes_.Peek(step, needed));
+  BERTH_ASSIGN_OR_RETURN(const std::string_view ahead, bytes_->Peek(step, needed));
   if (ahead.size() < needed) {
     if (!format_.refuses_partial_record || ahead.size() + format_.record_bytes == needed) {
       return std::nullopt;
     }
-    return InvalidArgument("Excluding the header and footer, the length of ", bytes_.path(),
+    return InvalidArgument("Excluding the header and footer, the length of ", bytes_->path(),
                            " is not an exact multiple of the record length (", format_.record_bytes,
                            " bytes).");
   }
-  bytes_.Consume(gap);
+  bytes_->Consume(gap);
   return Record{std::string(ahead.substr(gap, format_.record_bytes)), count_++};
 }
 
 absl::StatusOr<std::optional<Record>> RecordFile::NextWholeFile(StepServices& step) {
   if (count_ > 0) return std::nullopt;
-  BERTH_ASSIGN_OR_RETURN(const std::string_view all, bytes_.Peek(step, kMaxRecordBytes + 1));
+  BERTH_ASSIGN_OR_RETURN(const std::string_view all, bytes_->Peek(step, kMaxRecordBytes + 1));
   if (all.size() > kMaxRecordBytes) return TooLong();
   return Record{std::string(all), count_++};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -32,6 +33,8 @@ struct RecordFormat {
   absl::Status Validate() const;
 };
 
+class Archive;
+
 struct Record {
   std::string value;
   int64_t place = 0;  // A TFRecord's offset, a line's number from 1, or else the index.
@@ -44,13 +47,17 @@ class RecordFile {
   static absl::StatusOr<RecordFile> Open(StepServices& step, const std::string& path,
                                          const RecordFormat& format);
 
+  // Keeps the place in a file. One that is read back opens at its next record.
+  static void Keep(Archive& archive, std::optional<RecordFile>& file, const RecordFormat& format);
+
   // Nothing at the end. DataLoss if the file is damaged.
   absl::StatusOr<std::optional<Record>> Next(StepServices& step);
 
  private:
-  RecordFile(ByteStream bytes, const RecordFormat& format)
-      : bytes_(std::move(bytes)), format_(format) {}
+  RecordFile(std::string path, const RecordFormat& format)
+      : path_(std::move(path)), format_(format) {}
 
+  absl::Status EnsureOpen(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextTfRecord(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextLine(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextCsvRecord(StepServices& step);
@@ -59,7 +66,9 @@ class RecordFile {
   absl::Status Damage(std::string_view kind) const;
   absl::Status TooLong() const;
 
-  ByteStream bytes_;
+  std::string path_;
+  int64_t start_ = 0;  // Where it opens.
+  std::unique_ptr<ByteStream> bytes_;
   RecordFormat format_;
   int64_t count_ = 0;
 };
@@ -69,7 +78,8 @@ std::string AsTfRecord(std::string_view record);
 
 // Whether an error came from the step rather than from the data, so that the work can be repeated.
 inline bool IsInterruption(const absl::Status& status) {
-  return absl::IsCancelled(status) || absl::IsDeadlineExceeded(status);
+  return absl::IsCancelled(status) || absl::IsDeadlineExceeded(status) ||
+         absl::IsUnavailable(status);
 }
 
 }  // namespace berth

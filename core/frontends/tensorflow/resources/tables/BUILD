@@ -8,5 +8,6 @@ cc_library(
         "//core/base:host_budget",
         "//core/base:mutex",
         "//core/frontends/tensorflow/resources:initializable",
+        "//core/ir:resource",
     ],
 )

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/ir/archive.h"
+
 namespace berth {
 namespace {
 
@@ -176,6 +178,15 @@ std::pair<HostTensor, HostTensor> LookupTable::Export() const {
     SetItem(values, i, sorted[i].second);
   }
   return {keys, values};
+}
+
+void LookupTable::Keep(Archive& archive) {
+  std::optional<std::pair<HostTensor, HostTensor>> contents;
+  if (initialized() || spec_.is_mutable) contents = Export();
+  archive(contents);
+  if (archive.is_reading() && archive.ok() && contents) {
+    archive.Update(Import(contents->first, contents->second));
+  }
 }
 
 int64_t LookupTable::size() const {

@@ -46,6 +46,7 @@ class LookupTable : public Initializable {
   std::pair<HostTensor, HostTensor> Export() const;
 
   int64_t size() const;
+  void Keep(Archive& archive) override;
 
   // The shape of the values of `keys`.
   Shape ValuesShape(const Shape& keys) const;
