@@ -161,8 +161,11 @@ absl::StatusOr<Caller> SessionKeeper::BearerOf(const std::string& handle) {
 void SessionKeeper::SaveIdle(std::chrono::milliseconds timeout) {
   const int64_t oldest =
       absl::ToUnixSeconds(absl::Now() - absl::FromChrono(std::chrono::seconds(kKeptFor)));
+  // After a long stop, the clients get their chance first.
+  const bool has_served_a_day = Clock::now() - start_ > std::chrono::days(1);
   const auto is_old = [&](const auto& entry) {
-    return entry.label.saved_at < oldest && !entry.is_refused;
+    return has_served_a_day && entry.label.is_session && entry.label.saved_at < oldest &&
+           !entry.is_refused;
   };
   for (const StateDirectory::Entry& entry : directory_.RemoveIf(is_old)) {
     log_(absl::StrCat(entry.name, " is removed: nobody has used it for ", kKeptFor.count(),

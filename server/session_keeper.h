@@ -60,7 +60,7 @@ class SessionKeeper {
   absl::StatusOr<Caller> BearerOf(const std::string& handle);
 
   // Saves what has been idle for longer. Without a state directory, ends it. What cannot be saved
-  // stays. Also removes what has been saved for longer than kKeptFor.
+  // stays. Also removes sessions that have been saved for longer than kKeptFor.
   void SaveIdle(std::chrono::milliseconds timeout);
 
   // Before the server exits. What cannot be saved leaves a note for its client.
@@ -90,6 +90,7 @@ class SessionKeeper {
   TfSessions& tf_sessions_;
   const Log log_;
   StateDirectory directory_;
+  const Clock::time_point start_ = Clock::now();
   KeyHolds holds_;
   std::map<std::string, Clock::time_point> next_tries_;  // By name. For the thread that saves.
 };

@@ -20,6 +20,7 @@ CONCURRENT_TESTS = (
     "//server:server_test //core/base:base_test //core/memory:memory_test"
     " //core/frontends/tensorflow/resources/... //core/frontends/tensorflow/session:session_test"
 )
+LAPTOP = "tests/acceptance/laptop.py --berth {berth} --package client/python"
 RANDOM_GRAPHS = "tests/random_graphs/run.py --target {target}"
 
 
@@ -81,6 +82,10 @@ SUITES = [
     with_client(Suite("python/messages", "tests/python/messages.py", NEWEST, reads_sources=True)),
     *from_each(CLIENTS[1:], with_client(Suite("python/beside", "tests/python/beside_tf.py"))),
     *from_each(CLIENTS, with_client(Suite("python/exec", "tests/python/unedited.py"))),
+    *from_each(CLIENTS[1:], Suite("remote/laptop", LAPTOP)),
+    with_client(Suite("remote/files", "tests/remote/files.py", NEWEST)),
+    with_client(Suite("remote/restarts", "tests/remote/restarts.py", NEWEST)),
+    with_client(Suite("remote/functions", "tests/remote/functions.py", NEWEST)),
     with_client(Suite("python/access", "tests/python/access.py", NEWEST)),
     with_client(Suite("python/manual", "tests/python/manual.py", NEWEST, reads_sources=True)),
     with_client(Suite("soak", "tests/soak.py --seconds 15", NEWEST)),

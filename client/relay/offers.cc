@@ -102,15 +102,10 @@ Offers::Offers(Options options)
         }
       }) {}
 
-void Offers::NoteClient(const std::string& client, std::optional<LocalPeer> peer) {
-  const MutexLock lock(mutex_);
-  clients_[client] = peer;
-}
-
 std::shared_ptr<Offer> Offers::For(const std::string& client,
                                    const std::shared_ptr<Connection>& server) {
+  const std::optional<LocalPeer> peer = LocalPeer::At(client, {&options_.port, 1});
   const MutexLock lock(mutex_);
-  const std::optional<LocalPeer> peer = clients_[client];
   std::weak_ptr<Offer>& known = offers_[{peer ? peer->socket : 0, server.get()}];
   std::shared_ptr<Offer> offer = known.lock();
   if (offer != nullptr) return offer;

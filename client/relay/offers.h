@@ -25,15 +25,13 @@ class Offers {
   struct Options {
     std::vector<std::string> shared;
     bool offers_nothing = false;
+    int port = 0;  // At which the programs connect.
     Log log;
   };
 
   explicit Offers(Options options);
 
-  // Of a connection, by gRPC's name for it.
-  void NoteClient(const std::string& client, std::optional<LocalPeer> peer);
-
-  // For a session that `client` is about to open on `server`.
+  // For a session that `client`, by gRPC's name for it, is about to open on `server`.
   std::shared_ptr<Offer> For(const std::string& client, const std::shared_ptr<Connection>& server);
 
   static const std::string& LinkOf(const Offer& offer);
@@ -49,7 +47,6 @@ class Offers {
   const Options options_;
 
   Mutex mutex_;
-  std::map<std::string, std::optional<LocalPeer>> clients_ ABSL_GUARDED_BY(mutex_);
   // By the program's socket.
   std::map<std::pair<ino_t, const Connection*>, std::weak_ptr<Offer>> offers_
       ABSL_GUARDED_BY(mutex_);

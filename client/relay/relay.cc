@@ -32,8 +32,9 @@ void ForwardCalls(grpc::AsyncGenericService& service, grpc::ServerCompletionQueu
 }
 
 // Whoever connects acts with this user's token, and every user of the machine reaches loopback.
-bool MayConnect(const std::optional<LocalPeer>& peer, const RelayOptions& options) {
+bool MayConnect(int socket, const RelayOptions& options) {
   if (options.allow_any_user) return true;
+  const std::optional<LocalPeer> peer = LocalPeer::Of(socket);
   if (peer && peer->user == geteuid()) return true;
   options.log(absl::StrCat("refused a connection from ",
                            peer ? absl::StrCat("user ", peer->user) : "an unknown user",
@@ -41,15 +42,13 @@ bool MayConnect(const std::optional<LocalPeer>& peer, const RelayOptions& option
   return false;
 }
 
-[[noreturn]] void AcceptConnections(int listener, grpc::Server& server, Offers& offers,
+[[noreturn]] void AcceptConnections(int listener, grpc::Server& server,
                                     const RelayOptions& options) {
   while (true) {
     const int socket = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket < 0) {
       std::this_thread::sleep_for(kPauseAfterFailedAccept);
-    } else if (const std::optional<LocalPeer> peer = LocalPeer::Of(socket);
-               MayConnect(peer, options)) {
-      offers.NoteClient(absl::StrCat("fd:", socket), peer);
+    } else if (MayConnect(socket, options)) {
       const int on = 1;
       setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
       grpc::AddInsecureChannelFromFd(&server, socket);
@@ -81,11 +80,11 @@ absl::Status RunRelay(RelayOptions options) {
   if (server == nullptr) return Internal("gRPC did not start");
 
   Router router(servers);
-  Offers offers({options.shared, options.offers_no_files, options.log});
+  Offers offers({options.shared, options.offers_no_files, listener.port, options.log});
   const std::jthread forwarder([&] { ForwardCalls(service, *arrivals, router, offers); });
   options.address.port = listener.port;
   options.on_ready(options.address);
-  AcceptConnections(listener.descriptor, *server, offers, options);
+  AcceptConnections(listener.descriptor, *server, options);
 }
 
 }  // namespace berth

@@ -30,4 +30,5 @@ EXPOSE 2222 2223
 ENTRYPOINT ["berth"]
 CMD ["serve", "--device=cuda:0", "--listen=0.0.0.0:2222", "--http=0.0.0.0:2223", \
      "--config=/etc/berth/berth.toml", "--tls-cert=/etc/berth/tls.crt", \
-     "--tls-key=/etc/berth/tls.key", "--storage=/var/lib/berth"]
+     "--tls-key=/etc/berth/tls.key", "--storage=/var/lib/berth", \
+     "--state-dir=/var/lib/berth/.sessions"]

@@ -37,8 +37,8 @@ services:
               device_ids: ["${BERTH_GPU:-0}"]
               capabilities: [gpu]
     ulimits: {nofile: 16384, core: 0}
-    # Longer than --drain-timeout.
-    stop_grace_period: 30s
+    # For --drain-timeout, and for saving the sessions.
+    stop_grace_period: 10m
 
   # It asks for no password, so its port is not published.
   prometheus:

@@ -74,6 +74,7 @@ storage=${storage//\\/\\\\}
 printf '[users.owner]\nrole = "admin"\nstorage = ["%s"]\n' "${storage//\"/\\\"}" >"$private/berth.toml"
 said=$(berth token add owner --config "$private/berth.toml" 2>&1 >"$private/token") || fail "$said"
 
-berth serve --device "${BERTH_DEVICE:-cuda:0}" --listen "${BERTH_HOST:-0.0.0.0}:0" \
+# The next job has another address, so no client could come back to a saved session.
+berth serve --state-limit 0 --device "${BERTH_DEVICE:-cuda:0}" --listen "${BERTH_HOST:-0.0.0.0}:0" \
   --config "$private/berth.toml" --tls-cert "$private/tls.crt" --tls-key "$private/tls.key" "$@" |
   announce

@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Dict, List
@@ -93,6 +94,9 @@ def main() -> int:
         print("The build failed\n0 passed, 1 failed")
         return 1
     os.environ["BERTH_VERIFY_PASSES"] = "1"
+    # Or a server could find the sessions of an earlier one that had the same port.
+    states = tempfile.TemporaryDirectory()
+    os.environ["XDG_STATE_HOME"] = states.name
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: interrupted.set())
     outcomes = run_all(chosen, max(args.jobs, 1), may_skip=not args.patterns and not args.again)

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import threading
 from pathlib import Path
-from typing import Dict, Optional, TypeVar
+from typing import Dict, List, Optional, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BERTH = os.environ.get("BERTH_COMMAND", str(ROOT / "tools" / "berth"))
@@ -39,16 +39,25 @@ class Listener:
 
     def __init__(self, command: str, *flags: str, env: Optional[Dict[str, str]] = None) -> None:
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed by stop)
-        listen = [] if "--listen" in flags else ["--listen", "127.0.0.1:0"]
+        self._command, self._env = [BERTH, command, *flags], dict(os.environ, **(env or {}))
+        self._start([] if "--listen" in flags else ["--listen", "127.0.0.1:0"])
+
+    def _start(self, listen: List[str]) -> None:
         self.process = subprocess.Popen(
-            [BERTH, command, *listen, *flags],
+            self._command + listen,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=dict(os.environ, **(env or {})),
+            env=self._env,
         )
         self.target = self._announced("listening on")
         self.address = self.target.split("//")[1]
+
+    def restart(self) -> None:
+        """Sends SIGTERM, and starts it again at the same address."""
+        self.process.terminate()
+        self.process.communicate()
+        self._start([] if "--listen" in self._command else ["--listen", self.address])
 
     def _announced(self, words: str) -> str:
         assert self.process.stdout

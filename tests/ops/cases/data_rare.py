@@ -99,3 +99,15 @@ def anonymous(t, name):
         deleted = [t.op("DeleteIterator", *made)] if len(made) > 1 else []
     for _ in range(2):
         t.run([first, second, deleted])
+
+
+@case(clients=["1.14", "2.19"], v2=False)
+def iterator_goes_on_from_anothers_place(t):
+    dataset = tf.data.Dataset.range(9).shuffle(4, seed=1).map(lambda x: 2 * x).batch(2)
+    first, second = (tf.data.make_initializable_iterator(dataset) for _ in range(2))
+    t.run([first.initializer, second.initializer])
+    t.run(first.get_next())
+    place = t.op("SerializeIterator", first._iterator_resource)
+    t.run(t.op("DeserializeIterator", second._iterator_resource, place))
+    for _ in range(3):
+        t.run(second.get_next())

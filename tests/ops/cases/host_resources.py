@@ -102,6 +102,19 @@ def readers(t, version):
     t.error(ops.ReaderRead(reader, names), match=".missing")
 
 
+@case(each=["V1"], clients=["1.1"])
+@case(each=["V2"])
+def reader_goes_on_from_anothers_state(t, version):
+    ops = Ops(t, version)
+    names = ops.FIFOQueue(component_types=[tf.string])
+    first, second = ops.IdentityReader(), ops.IdentityReader()
+    t.run(ops.QueueEnqueueMany(names, [np.array([b"a", b"b"], object)]))
+    t.run(ops.ReaderRead(first, names))
+    t.run(ops.ReaderRestoreState(second, ops.ReaderSerializeState(first)))
+    t.run(ops.ReaderRead(second, names))
+    t.run(ops.ReaderNumRecordsProduced(second))
+
+
 @case(clients=ALL_CLIENTS, v2=False)
 def runners_batch_sparse_and_padded_rows(t):
     _, line = tf.TextLineReader().read(

@@ -216,7 +216,7 @@ def _next_of(iterator: Iterator) -> List[Any]:
 
 def _put_back(elements: List[Any], iterator: Iterator) -> Any:
     """The handle of an iterator that gives `elements`, and then goes on with `iterator`."""
-    from tensorflow.python.data.ops.dataset_ops import DatasetV2
+    import tensorflow as tf
 
     waiting = list(elements)
 
@@ -228,8 +228,10 @@ def _put_back(elements: List[Any], iterator: Iterator) -> Any:
         except errors_impl.OutOfRangeError:
             return
 
-    dataset = DatasetV2.from_generator(generate, tuple(each.dtype for each in waiting[0]))
-    owner = iter(dataset)
+    dataset = tf.data.Dataset.from_generator(generate, tuple(each.dtype for each in waiting[0]))
+    options = tf.data.Options()
+    options.autotune.enabled = False  # It would take elements ahead of their use.
+    owner = iter(dataset.with_options(options))
     handle = owner._iterator_resource
     handle.owner = owner, dataset  # The generator lives only as long as they do.
     return handle

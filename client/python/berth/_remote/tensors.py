@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from tensorflow.core.framework import tensor_pb2
-from tensorflow.python.framework import dtypes, tensor_util
+from tensorflow.python.framework import dtypes
 
 from berth import _wire
 
@@ -27,9 +27,18 @@ def dtype_of(encoded: _wire.Buffer) -> int:
 
 
 def decode(encoded: _wire.Buffer) -> Any:
+    """Of a tensor from the server, which always has `tensor_content`."""
     proto = tensor_pb2.TensorProto.FromString(bytes(encoded))
     dtype = dtypes.as_dtype(proto.dtype)
     shape = [axis.size for axis in proto.tensor_shape.dim]
-    if dtype == dtypes.string:
-        return tensor_util.MakeNdarray(proto) if all(shape) else np.empty(shape, object)
-    return np.frombuffer(proto.tensor_content, dtype.as_numpy_dtype).reshape(shape)
+    content = proto.tensor_content
+    if dtype != dtypes.string:
+        return np.frombuffer(content, dtype.as_numpy_dtype).reshape(shape)
+    texts, lengths, offset = np.empty(shape, object), [], 0
+    for _ in range(texts.size):  # All the lengths come first.
+        length, offset = _wire.read_varint(content, offset)
+        lengths.append(length)
+    for i, length in enumerate(lengths):
+        texts.flat[i] = content[offset : offset + length]
+        offset += length
+    return texts

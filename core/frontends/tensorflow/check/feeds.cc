@@ -51,7 +51,7 @@ std::string WithoutCopyNumbers(std::string_view name) {
   return stem;
 }
 
-std::string Declaration(const StepNode& node) {
+std::string DeclaredType(const StepNode& node) {
   const auto* dtype = node.attributes->Get<DType>("dtype");
   const auto* shape = node.attributes->Get<PartialShape>("shape");
   return StrCat(dtype == nullptr ? DType::kInvalid : *dtype,
@@ -62,7 +62,7 @@ std::string Declaration(const StepNode& node) {
 const StepNode* FedTwin(const Schedule& schedule, const StepNode& placeholder) {
   for (int feed = 0; feed < schedule.graph.feed_count; ++feed) {
     const StepNode& fed = schedule.graph.nodes[feed];
-    if (schedule.tensors[feed].last_use < 0 && Declaration(fed) == Declaration(placeholder) &&
+    if (schedule.tensors[feed].last_use < 0 && DeclaredType(fed) == DeclaredType(placeholder) &&
         WithoutCopyNumbers(fed.name) == WithoutCopyNumbers(placeholder.name)) {
       return &fed;
     }
@@ -84,7 +84,7 @@ std::optional<Diagnosis> FindMissing(const Schedule& schedule) {
     missing.nodes.push_back(node.Identify());
     if (missing.nodes.size() > kMostDescribed) continue;
     if (next.empty()) next = PathsToFetches(graph);
-    absl::StrAppend(&details, "\n  \"", node.name, "\", ", Declaration(node), ": ",
+    absl::StrAppend(&details, "\n  \"", node.name, "\", ", DeclaredType(node), ": ",
                     WhyNeeded(graph, next, statement->node));
     if (const StepNode* twin = FedTwin(schedule, node)) {
       missing.facts.emplace_back("twin", twin->name);
@@ -115,9 +115,9 @@ std::optional<Diagnosis> FindMismatch(const StepNode& node, const Datum& value, 
   const std::string given = DescribeTensor(DTypeIn(value), *shape);
   return Diagnosis{.kind = kBadFeed,
                    .message = StrCat("Cannot feed ", given, " to \"", node.name, "\", which is ",
-                                     Declaration(node), "."),
+                                     DeclaredType(node), "."),
                    .nodes = {node.Identify()},
-                   .facts = {{"fed", given}, {"declared", Declaration(node)}}};
+                   .facts = {{"fed", given}, {"declared", DeclaredType(node)}}};
 }
 
 }  // namespace

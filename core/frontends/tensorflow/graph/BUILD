@@ -6,14 +6,18 @@ berth_library(
     name = "signatures",
     srcs = [
         "attribute.cc",
+        "library.cc",
         "op_signature.cc",
     ],
     hdrs = [
         "attribute.h",
+        "library.h",
         "op_signature.h",
         "signature.h",
     ],
     deps = [
+        "//core/base:host_budget",
+        "//core/base:mutex",
         "//core/base:status",
         "//core/ir:datum",
         "//core/ir:resource",

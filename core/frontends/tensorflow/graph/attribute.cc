@@ -60,12 +60,6 @@ void KeepAttributes(Archive& archive, std::shared_ptr<const Attributes>& attribu
   if (archive.is_reading()) attributes = std::make_shared<Attributes>(std::move(entries));
 }
 
-void Declaration::Keep(Archive& archive) {
-  archive(name, op);
-  KeepAttributes(archive, attributes);
-  archive(inputs);
-}
-
 std::string SharedName(std::string_view node, const Attributes& attributes) {
   const auto* shared = attributes.Get<std::string>("shared_name");
   const bool is_shared = shared != nullptr && !shared->empty() && *shared != kAnonymousName;

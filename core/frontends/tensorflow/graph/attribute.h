@@ -9,18 +9,21 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/ir/datum.h"
 #include "core/tensor/host_tensor.h"
 
 namespace berth {
 
 class Archive;
 class Attributes;
+class FunctionLibrary;
 
 // A function of the graph's library, with the attributes of one call.
 struct FunctionRef {
   std::string name;
   std::shared_ptr<const Attributes> attributes;  // May be null.
+
+  // Where the name is looked up, once an op has taken it from its node. See OpContext::Function.
+  std::shared_ptr<const FunctionLibrary> library = nullptr;
 
   bool operator==(const FunctionRef& other) const;
   void Keep(Archive& archive);
@@ -85,20 +88,6 @@ class Attributes {
 
 // Null is kept as none, and read back as empty.
 void KeepAttributes(Archive& archive, std::shared_ptr<const Attributes>& attributes);
-
-// A node with the values of its inputs: enough to make the same dataset or resource again.
-struct Declaration : Object {
-  Declaration() = default;
-  Declaration(std::string_view node, std::string_view its_op, const Attributes& its_attributes)
-      : name(node), op(its_op), attributes(std::make_shared<Attributes>(its_attributes)) {}
-
-  void Keep(Archive& archive);
-
-  std::string name;
-  std::string op;
-  std::shared_ptr<const Attributes> attributes;
-  std::vector<Datum> inputs;
-};
 
 // Berth gives these attributes to nodes itself. The first says that an If, a Case or a While runs
 // only those nodes of its functions that something needs.

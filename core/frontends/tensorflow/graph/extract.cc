@@ -22,7 +22,8 @@ int AddFeed(Inliner& inliner, const Node& node) {
 
 class Extractor {
  public:
-  Extractor(const Graph& graph, const OpCatalog& ops) : graph_(graph), inliner_(graph, ops) {}
+  Extractor(const Graph& graph, const OpCatalog& ops)
+      : graph_(graph), inliner_(graph.library(), ops) {}
 
   absl::StatusOr<StepGraph> Extract(const StepSignature& signature) && {
     StepGraph& step = inliner_.step();
@@ -158,9 +159,9 @@ absl::StatusOr<StepGraph> ExtractStep(const Graph& graph, const OpCatalog& ops,
   return Extractor(graph, ops).Extract(signature);
 }
 
-absl::StatusOr<StepGraph> ExtractCall(const Graph& graph, const OpCatalog& ops,
-                                      const FunctionRef& function, int argument_count) {
-  Inliner inliner(graph, ops);
+absl::StatusOr<StepGraph> ExtractCall(const OpCatalog& ops, const FunctionRef& function,
+                                      int argument_count) {
+  Inliner inliner(function.library, ops);
   const auto none = std::make_shared<Attributes>();
   std::vector<Edge> arguments;
   arguments.reserve(argument_count);

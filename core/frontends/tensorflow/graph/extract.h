@@ -13,7 +13,8 @@ absl::StatusOr<StepGraph> ExtractStep(const Graph& graph, const OpCatalog& ops,
                                       const StepSignature& signature);
 
 // A step that feeds `argument_count` arguments to a function and fetches its results.
-absl::StatusOr<StepGraph> ExtractCall(const Graph& graph, const OpCatalog& ops,
-                                      const FunctionRef& function, int argument_count);
+// REQUIRES: the function has a library.
+absl::StatusOr<StepGraph> ExtractCall(const OpCatalog& ops, const FunctionRef& function,
+                                      int argument_count);
 
 }  // namespace berth

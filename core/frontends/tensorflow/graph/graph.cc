@@ -122,36 +122,6 @@ Function ImportFunction(const tensorflow::FunctionDef& proto, int producer) {
   return function;
 }
 
-// What keeping it takes, or the refusal of a tensor for which there was no memory.
-absl::StatusOr<int64_t> BytesToKeep(const Attribute& attribute) {
-  const auto* error = std::get_if<absl::Status>(&attribute.value);
-  if (error != nullptr && absl::IsResourceExhausted(*error)) return *error;
-  int64_t bytes = sizeof(Attributes::Entry);
-  if (const auto* text = std::get_if<std::string>(&attribute.value)) bytes += std::ssize(*text);
-  if (const auto* tensor = std::get_if<TensorLiteral>(&attribute.value))
-    bytes += KeptBytes(tensor->values);
-  if (const auto* list = std::get_if<std::vector<Attribute>>(&attribute.value)) {
-    for (const Attribute& element : *list) {
-      BERTH_ASSIGN_OR_RETURN(const int64_t part, BytesToKeep(element));
-      bytes += part;
-    }
-  }
-  return bytes;
-}
-
-absl::Status AddBytesToKeep(const std::vector<Node>& nodes, int64_t& bytes) {
-  for (const Node& node : nodes) {
-    bytes += static_cast<int64_t>(2 * sizeof(Node) + node.name.size() + node.op.size());
-    for (const std::string& input : node.inputs)
-      bytes += static_cast<int64_t>(sizeof(std::string) + input.size());
-    for (const auto& [name, attribute] : node.attributes->entries()) {
-      BERTH_ASSIGN_OR_RETURN(const int64_t part, BytesToKeep(attribute));
-      bytes += part;
-    }
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 TensorName TensorName::Parse(std::string_view text) {
@@ -184,7 +154,7 @@ absl::Status Graph::Extend(const tensorflow::GraphDef& definition) {
   for (const tensorflow::FunctionDef& proto : definition.library().function()) {
     const std::string& name = proto.signature().name();
     Function function = ImportFunction(proto, producer);
-    const Function* known = functions.contains(name) ? &functions[name] : FindFunction(name);
+    const Function* known = functions.contains(name) ? &functions[name] : library_->Find(name);
     if (known == nullptr) {
       functions.emplace(name, std::move(function));
     } else if (*known != function) {
@@ -195,48 +165,33 @@ absl::Status Graph::Extend(const tensorflow::GraphDef& definition) {
   return Add(std::move(nodes), std::move(functions));
 }
 
-void Node::Keep(Archive& archive) {
-  archive(name, op, inputs);
-  KeepAttributes(archive, attributes);
-}
-
-void Function::Keep(Archive& archive) {
-  archive(parameters, nodes, result_names, results, effects);
-}
-
 void Graph::Keep(Archive& archive) {
-  if (!archive.is_reading()) return archive(nodes_, functions_);
+  if (!archive.is_reading()) return archive(nodes_, *library_);
   std::vector<Node> nodes;
-  Functions functions;
-  archive(nodes, functions);
-  if (archive.ok()) archive.Update(Add(std::move(nodes), std::move(functions)));
+  archive(nodes, *library_);
+  if (archive.ok()) archive.Update(Add(std::move(nodes), {}));
 }
 
 absl::Status Graph::Add(std::vector<Node> nodes, Functions functions) {
   int64_t bytes = 0;
   BERTH_RETURN_IF_ERROR(AddBytesToKeep(nodes, bytes));
-  for (const auto& [name, function] : functions) {
-    BERTH_RETURN_IF_ERROR(AddBytesToKeep(function.nodes, bytes));
-  }
   if (!charge_) charge_.emplace("the graph", "Feed large data, and close unused sessions.");
   BERTH_RETURN_IF_ERROR(charge_->Add(bytes));
+  if (absl::Status added = library_->Add(std::move(functions)); !added.ok()) {
+    charge_->Remove(bytes);
+    return added;
+  }
 
   for (Node& node : nodes) {
     nodes_.push_back(std::move(node));
     index_.emplace(nodes_.back().name, size() - 1);
   }
-  functions_.merge(functions);
   return absl::OkStatus();
 }
 
 std::optional<int> Graph::IndexOf(std::string_view name) const {
   const auto found = index_.find(name);
   return found == index_.end() ? std::nullopt : std::optional(found->second);
-}
-
-const Function* Graph::FindFunction(std::string_view name) const {
-  const auto found = functions_.find(name);
-  return found == functions_.end() ? nullptr : &found->second;
 }
 
 }  // namespace berth

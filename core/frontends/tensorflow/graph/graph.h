@@ -9,43 +9,15 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/node_hash_map.h"
 #include "absl/status/status.h"
 #include "core/base/host_budget.h"
-#include "core/frontends/tensorflow/graph/attribute.h"
+#include "core/frontends/tensorflow/graph/library.h"
 
 namespace tensorflow {
 class GraphDef;
 }  // namespace tensorflow
 
 namespace berth {
-
-// A node as the client wrote it. Nothing about it is checked until a step needs it.
-struct Node {
-  std::string name;
-  std::string op;
-  std::vector<std::string> inputs;
-  std::shared_ptr<const Attributes> attributes;  // Not null.
-
-  bool operator==(const Node& other) const {
-    return name == other.name && op == other.op && inputs == other.inputs &&
-           *attributes == *other.attributes;
-  }
-  void Keep(Archive& archive);
-};
-
-struct Function {
-  std::vector<std::string> parameters;
-  std::vector<Node> nodes;
-  std::vector<std::string> result_names;
-  std::vector<std::string> results;  // The tensors that it returns under those names.
-
-  // The nodes that run on every call. Old clients name none, and then all stateful nodes do.
-  std::vector<std::string> effects;
-
-  bool operator==(const Function&) const = default;
-  void Keep(Archive& archive);
-};
 
 // A tensor's name, split.
 struct TensorName {
@@ -76,19 +48,16 @@ class Graph {
 
   std::optional<int> IndexOf(std::string_view name) const;
 
-  // Null if there is none.
-  const Function* FindFunction(std::string_view name) const;
+  std::shared_ptr<const FunctionLibrary> library() const { return library_; }
 
  private:
-  using Functions = absl::node_hash_map<std::string, Function>;
-
   // REQUIRES: the names are new.
   absl::Status Add(std::vector<Node> nodes, Functions functions);
 
   std::optional<HostCharge> charge_;
   std::deque<Node> nodes_;
   absl::flat_hash_map<std::string_view, int> index_;
-  Functions functions_;
+  std::shared_ptr<FunctionLibrary> library_ = std::make_shared<FunctionLibrary>();
 };
 
 }  // namespace berth

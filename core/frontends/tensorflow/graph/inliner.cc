@@ -58,7 +58,7 @@ int Inliner::Declare(std::string name, const std::string& op,
                      std::shared_ptr<const Attributes> attributes) {
   const OpSignature* signature = ops_.Find(op);
   const OpRole role = signature != nullptr                 ? signature->role
-                      : graph_.FindFunction(op) != nullptr ? OpRole::kCall
+                      : step_.library->Find(op) != nullptr ? OpRole::kCall
                                                            : OpRole::kUnsupported;
   step_.nodes.push_back({std::move(name), op, role, signature, std::move(attributes)});
   return static_cast<int>(step_.nodes.size()) - 1;
@@ -127,7 +127,7 @@ absl::StatusOr<Inliner::Inlined> Inliner::Inline(int caller, const FunctionRef& 
                        StrCat("Node \"", step_.nodes[caller].name, "\" calls the function \"",
                               reference.name, "\", ", why...));
   };
-  const Function* function = graph_.FindFunction(reference.name);
+  const Function* function = step_.library->Find(reference.name);
   if (function == nullptr) return refuse(kMalformedGraph, "which the graph does not define.");
   if (function->parameters.size() != arguments.size()) {
     return refuse(kMalformedGraph, "which takes ", function->parameters.size(), " arguments, with ",
@@ -212,7 +212,7 @@ absl::StatusOr<Edge> Inliner::Resolve(std::string_view tensor, const Scope& scop
   const StepNode& node = step_.nodes[found->second];
   if (colon == std::string_view::npos) return Edge{found->second, index};
   const std::string_view argument = path.substr(colon + 1);
-  if (const Function* callee = node.signature == nullptr ? graph_.FindFunction(node.op) : nullptr) {
+  if (const Function* callee = node.signature == nullptr ? step_.library->Find(node.op) : nullptr) {
     const auto named = std::ranges::find(callee->result_names, argument);
     return Edge{found->second, static_cast<int>(named - callee->result_names.begin())};
   }

@@ -15,7 +15,9 @@ class Inliner {
  public:
   static constexpr size_t kMaxCallDepth = 64;
 
-  Inliner(const Graph& graph, const OpCatalog& ops) : graph_(graph), ops_(ops) {}
+  Inliner(std::shared_ptr<const FunctionLibrary> library, const OpCatalog& ops) : ops_(ops) {
+    step_.library = std::move(library);
+  }
 
   StepGraph& step() { return step_; }
 
@@ -57,7 +59,6 @@ class Inliner {
   absl::StatusOr<Inlined> ExpandBranches(int id, const StepNode& node, int entry);
   absl::StatusOr<Inlined> ExpandWhile(int id, const StepNode& node, int entry);
 
-  const Graph& graph_;
   const OpCatalog& ops_;
   StepGraph step_;
   std::vector<int> order_;

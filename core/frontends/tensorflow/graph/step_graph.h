@@ -52,6 +52,7 @@ struct StepGraph {
   int feed_count = 0;
   std::vector<Edge> fetches;
   std::vector<int> targets;
+  std::shared_ptr<const FunctionLibrary> library;  // Of the functions that its nodes name.
 
   // "node:0"
   std::string NameOf(Edge edge) const;

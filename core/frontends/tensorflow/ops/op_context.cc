@@ -126,7 +126,9 @@ PartialShape OpContext::ShapeAttribute(std::string_view attribute) {
 }
 
 FunctionRef OpContext::Function(std::string_view attribute) {
-  return Single<FunctionRef>(attributes_, attribute, builder());
+  auto function = Single<FunctionRef>(attributes_, attribute, builder());
+  function.library = scope_.library;
+  return function;
 }
 
 Value OpContext::TensorAttribute(std::string_view attribute) {
@@ -168,7 +170,7 @@ absl::StatusOr<std::shared_ptr<Resource>> OpContext::PrivateResource(ResourceSto
 }
 
 absl::Status OpContext::ReturnHandle(std::shared_ptr<Resource> resource) {
-  const auto declaration = std::make_shared<Declaration>(name_, op_, attributes_);
+  const auto declaration = std::make_shared<Declaration>(name_, op_, attributes_, scope_.library);
   for (const Value& value : inputs()) {
     BERTH_ASSIGN_OR_RETURN(declaration->inputs.emplace_back(), builder().Known(value));
   }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/frontends/tensorflow/graph/attribute.h"
+#include "core/frontends/tensorflow/graph/library.h"
 #include "core/ir/builder/builder.h"
 #include "core/ir/builder/variable_access.h"
 #include "core/ir/resource.h"
@@ -30,6 +30,7 @@ struct LoweringScope {
   VariableTracker& variables;
   ResourceStore& resources;
   SiteTypes& sites;
+  std::shared_ptr<const FunctionLibrary> library;
   bool ignore_bad_indices = false;
 };
 
@@ -97,7 +98,7 @@ class OpContext {
                      std::optional<std::string> fallback = std::nullopt);
   DType TypeAttribute(std::string_view attribute, std::optional<DType> fallback = std::nullopt);
   PartialShape ShapeAttribute(std::string_view attribute);  // Unknown if absent.
-  FunctionRef Function(std::string_view attribute);
+  FunctionRef Function(std::string_view attribute);         // With its library.
   Value TensorAttribute(std::string_view attribute);
 
   // Lists. An absent one is empty.

@@ -1,5 +1,7 @@
 #include "core/frontends/tensorflow/ops/standard_ops.h"
 
+#include <mutex>
+
 #include "absl/base/no_destructor.h"
 #include "core/frontends/tensorflow/ops/array/array_ops.h"
 #include "core/frontends/tensorflow/ops/audio/audio_ops.h"
@@ -25,8 +27,10 @@
 namespace berth {
 
 const OpTable& StandardOps() {
-  static const absl::NoDestructor<OpTable> table([] {
-    OpTable ops;
+  static absl::NoDestructor<OpTable> table;
+  static std::once_flag filled;
+  // In place, since some of its ops refer to it.
+  std::call_once(filled, [&ops = *table] {
     AddArrayOps(ops);
     AddAudioOps(ops);
     AddCoordinationOps(ops);
@@ -47,8 +51,7 @@ const OpTable& StandardOps() {
     AddSparseOps(ops);
     AddTrainingOps(ops);
     AddPaddedForms(ops);
-    return ops;
-  }());
+  });
   return *table;
 }
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "core/frontends/tensorflow/graph/library.h"
 
 namespace berth {
 namespace {

@@ -106,10 +106,12 @@ absl::StatusOr<std::shared_ptr<const ScheduledStep>> SessionGraph::ScheduleCall(
       function.attributes != nullptr && !function.attributes->entries().empty();
   const auto variant =
       reinterpret_cast<uintptr_t>(has_attributes ? function.attributes.get() : nullptr);
-  const StepSignature key{.feeds = {function.name, absl::StrCat(argument_count, " ", variant)}};
+  const StepSignature key{
+      .feeds = {function.name, absl::StrCat(argument_count, " ", variant, " ",
+                                            reinterpret_cast<uintptr_t>(function.library.get()))}};
   return CachedStep(key, [&] {
-    absl::StatusOr<std::shared_ptr<ScheduledStep>> step = MakeStep(WithGraph(
-        [&](const Graph& graph) { return ExtractCall(graph, ops_, function, argument_count); }));
+    absl::StatusOr<std::shared_ptr<ScheduledStep>> step =
+        MakeStep(ExtractCall(ops_, function, argument_count));
     if (step.ok()) {
       (*step)->options.fetches_objects = true;
       (*step)->function = function;

@@ -26,7 +26,7 @@ struct ScheduledStep {
   CompilerOptions compiler;
   Continuation start;  // Has all the feeds.
   int64_t id = 0;
-  FunctionRef function = {};  // Of a call, whose key has the address of its attributes.
+  FunctionRef function = {};  // Of a call, whose key has the addresses of its parts.
 };
 
 // A segment, without its module, and what that has been compiled to.

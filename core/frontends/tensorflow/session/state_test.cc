@@ -137,6 +137,38 @@ TEST_F(StateTest, AMisspeltNameGetsTheNearestOnes) {
   EXPECT_THAT(Run({"twoss:0"}).status().message(), HasSubstr("Did you mean \"twos\"?"));
 }
 
+TEST_F(StateTest, NoDamagedPlaceOfAnIteratorHarmsTheServer) {
+  const std::string element = R"(attr { key: 'output_types' value { list { type: DT_INT64 } } })";
+  const auto number = [this](int64_t value) {
+    return Constant("n" + std::to_string(pending_.node_size()), HostTensor::Scalar(value));
+  };
+  Add("range", "RangeDataset", {number(0), number(6), number(1)}, element);
+  Add("cache", "CacheDataset", {"range", Constant("name", HostTensor::Scalar<std::string>(""))});
+  Add("shuffle", "ShuffleDataset", {"cache", number(3), number(1), number(2)});
+  Add("batch", "BatchDataset", {"shuffle", number(2)});
+  Add("repeat", "RepeatDataset", {Add("rows", "UnbatchDataset", {"batch"}), number(2)});
+  Add("start", "MakeIterator", {"repeat", Add("iterator", "IteratorV2")});
+  Add("next", "IteratorGetNext", {"iterator"}, element);
+  Add("save", "SerializeIterator", {"iterator"});
+  Add("load", "DeserializeIterator", {"iterator", Placeholder("place", DType::kString)});
+  Values({}, {}, {"start"});
+  Values({"next"});
+  const std::string good = Run({"save"})->fetches[0].values<std::string>()[0];
+  const std::vector<double> second = Values({"next"});
+  int refused = 0;
+  for (size_t at = 0; at < 2 * good.size(); ++at) {
+    std::string bad = good;
+    bad[at / 2] ^= at % 2 == 0 ? '\x01' : '\x82';
+    refused += !Run({}, {{"place", HostTensor::Scalar(bad)}}, {"load"}).ok();
+    StepRequest next = Request({"next"});
+    next.cancellation.deadline = Cancellation::Clock::now() + std::chrono::milliseconds(20);
+    session_->Run(next).IgnoreError();
+  }
+  EXPECT_GT(refused, 0);
+  Values({}, {{"place", HostTensor::Scalar(good)}}, {"load"});
+  EXPECT_EQ(Values({"next"}), second);
+}
+
 TEST_F(StateTest, APartialRunRunsEachNodeOnce) {
   Add("counted", "Snapshot", {Add("write", "AssignAdd", {"a", "ones"})});
   Add("later", "Mul", {"counted", Placeholder("x")});

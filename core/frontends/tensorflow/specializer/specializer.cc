@@ -35,7 +35,12 @@ Specializer::Specializer(const Schedule& schedule, ResourceStore& resources,
       options_(options),
       cancellation_(cancellation),
       variables_(builder_, options.assume_initialized),
-      scope_{builder_, variables_, resources, sites_, options.ignore_bad_indices} {}
+      scope_{builder_,
+             variables_,
+             resources,
+             sites_,
+             schedule.graph.library,
+             options.ignore_bad_indices} {}
 
 absl::StatusOr<Segment> Specializer::Run(const Continuation& from,
                                          absl::Span<const Datum> values) && {

@@ -21,7 +21,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 20 }}
+      # The sessions are saved after the draining.
+      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 600 }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       {{- range $key := list "imagePullSecrets" "runtimeClassName" "nodeSelector" "affinity" "tolerations" }}
       {{- with index $.Values $key }}
@@ -45,6 +46,9 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          env:
+            # Each pod's sessions are saved beneath this, under its name.
+            - {name: XDG_STATE_HOME, value: {{ print .Values.storage.path "/.state" | quote }}}
           ports:
             - {name: grpc, containerPort: 2222}
             - {name: pages, containerPort: 2223}
@@ -58,7 +62,7 @@ spec:
           readinessProbe:
             grpc: {port: 2224}
             timeoutSeconds: 5
-          # Patient, because a restart ends every session. A server that loses its GPU exits by itself.
+          # Patient, because a restart interrupts every session. A server that loses its GPU exits by itself.
           livenessProbe:
             grpc: {port: 2224}
             periodSeconds: 20

@@ -71,20 +71,21 @@ std::vector<Value> AllInputs(OpContext& op) {
 }
 
 absl::Status ReturnDataset(OpContext& op, MakeRecipe make) {
-  return ReturnCalled(
-      op, AllInputs(op), {Type::Opaque()},
-      [make = std::move(make),
-       node = Declaration("", op.op(), op.attributes())](HostCall& call) -> absl::Status {
-        DatasetInputs inputs(call.arguments);
-        absl::StatusOr<Recipe> recipe = make(inputs);
-        BERTH_RETURN_IF_ERROR(inputs.status());
-        BERTH_RETURN_IF_ERROR(recipe.status());
-        Declaration declaration = node;
-        declaration.inputs.assign(call.arguments.begin(), call.arguments.end());
-        BERTH_ASSIGN_OR_RETURN(call.results[0],
-                               Dataset::Declared(*std::move(recipe), std::move(declaration)));
-        return absl::OkStatus();
-      });
+  return ReturnCalled(op, AllInputs(op), {Type::Opaque()},
+                      [make = std::move(make),
+                       node = Declaration("", op.op(), op.attributes(), op.scope().library)](
+                          HostCall& call) -> absl::Status {
+                        DatasetInputs inputs(call.arguments);
+                        absl::StatusOr<Recipe> recipe = make(inputs);
+                        BERTH_RETURN_IF_ERROR(inputs.status());
+                        BERTH_RETURN_IF_ERROR(recipe.status());
+                        Declaration declaration = node;
+                        declaration.inputs.assign(call.arguments.begin(), call.arguments.end());
+                        BERTH_ASSIGN_OR_RETURN(
+                            call.results[0],
+                            Dataset::Declared(*std::move(recipe), std::move(declaration)));
+                        return absl::OkStatus();
+                      });
 }
 
 Lowering DatasetOp(MakeRecipe make) {

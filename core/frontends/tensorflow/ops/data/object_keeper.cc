@@ -123,7 +123,7 @@ absl::StatusOr<std::shared_ptr<Object>> ObjectKeeper::Remake(Declaration declara
   }
   VariableTracker variables(builder, /*assume_initialized=*/false);
   SiteTypes sites;
-  LoweringScope scope = {builder, variables, resources_, sites};
+  LoweringScope scope = {builder, variables, resources_, sites, declaration.library};
   OpContext node(scope, declaration.name, declaration.op, *declaration.attributes, inputs, 1);
   const absl::Status lowered = op->lower(node);
   BERTH_RETURN_IF_ERROR(builder.status());

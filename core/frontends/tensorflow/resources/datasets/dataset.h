@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/frontends/tensorflow/graph/attribute.h"
+#include "core/frontends/tensorflow/graph/library.h"
 #include "core/frontends/tensorflow/resources/datasets/element.h"
 #include "core/ir/archive.h"
 #include "core/ir/host_call.h"

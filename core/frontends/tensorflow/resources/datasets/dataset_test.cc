@@ -55,7 +55,7 @@ TEST(DatasetTest, IteratorThatReadsItselfFails) {
   Iterator iterator("it");
   FakeStep step;
   step.function = [&](const Element&) { return iterator.Next(step).status(); };
-  ASSERT_TRUE(iterator.Initialize(step, *Made(Mapped(Counting(1), {}, false))).ok());
+  ASSERT_TRUE(iterator.Initialize(step_, Made(Mapped(Counting(1), {}, false))).ok());
   EXPECT_TRUE(absl::IsFailedPrecondition(iterator.Next(step).status()));
 }
 
@@ -68,7 +68,7 @@ TEST(DatasetTest, IteratorThatItsDatasetCapturesEndsWithItsStore) {
     captured = iterator;
     IteratorCloser::Of(store).value()->Add(iterator);
     const Closure closure = {.captured = {iterator}};
-    ASSERT_TRUE(iterator->Initialize(step, *Made(Mapped(Counting(1), closure, false))).ok());
+    ASSERT_TRUE(iterator->Initialize(step, Made(Mapped(Counting(1), closure, false))).ok());
     for (int i = 0; i < 10; ++i) {
       IteratorCloser::Of(store).value()->Add(std::make_shared<Iterator>("brief"));
     }
