@@ -61,6 +61,7 @@ def client(name: str, target: str, xla: bool, seconds: float) -> None:
     import tensorflow.compat.v1 as tf
 
     import models  # noqa: F401 (adds its workloads)
+    import weak_spots  # noqa: F401
     from workloads import WORKLOADS
 
     tf.disable_v2_behavior()
@@ -132,7 +133,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "workloads", nargs="*", default=DEFAULT, help="also: models.py, and big_lstm (10 GB)"
+        "workloads",
+        nargs="*",
+        default=DEFAULT,
+        help="also: models.py, weak_spots.py, and big_lstm (10 GB)",
     )
     parser.add_argument(
         "--berth", help="command that becomes the server process (it must exec, not fork)"

@@ -119,10 +119,15 @@ struct OperandRules {
   }
 
   Flaw operator()(const Gather&) const {
-    if (const Flaw flaw = CheckDense(2, 1); !flaw.empty()) return flaw;
+    const bool is_weighted = in.size() == 3;
+    if (const Flaw flaw = CheckDense(is_weighted ? 3 : 2, 1); !flaw.empty()) return flaw;
     if (!IsIndexVector(*in[1]) || in[0]->dtype != out[0]->dtype) return kTypesDiffer;
+    if (is_weighted) {
+      if (in[0]->dtype != DType::kFloat32 || in[2]->dtype != DType::kFloat32) return kTypesDiffer;
+      if (in[2]->rank() != 2 || in[2]->elements() != in[1]->elements()) return kShapesDiffer;
+    }
     const Shape& source = in[0]->shape;
-    return source.size() == 3 && out[0]->shape == Shape{source[0], in[1]->shape[0], source[2]}
+    return source.size() == 3 && out[0]->shape == Shape{source[0], in.back()->shape[0], source[2]}
                ? ""
                : kShapesDiffer;
   }

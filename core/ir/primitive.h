@@ -108,6 +108,10 @@ struct Pool {
 
 // (source [outer, n, inner], int32 or int64 indices [m]) gives [outer, m, inner]. An index outside
 // [0, n) gives zeros.
+//
+// With a third operand, weights [m, taps], there are m * taps indices, and each output row is the
+// weighted sum of its taps' rows, in their order. All is then float32, and a tap outside is
+// skipped.
 struct Gather {};
 
 // Combines (int32 or int64 indices [m], updates [m, inner]) into the rows of the output [n, inner],

@@ -27,6 +27,14 @@ absl::Status Gathers(Device& device) {
         BERTH_RETURN_IF_ERROR(Check(device, {spec, {Integers(1, 200), Integers(-1, rows)}}));
       }
     }
+    for (const auto& [rows, count, inner] : kLookups) {
+      const KernelSpec spec{Gather{},
+                            {Dense(kFloat32, {3, rows, inner}), Dense(index_type, {count * 3}),
+                             Dense(kFloat32, {count, 3})},
+                            {Dense(kFloat32, {3, count, inner})}};
+      BERTH_RETURN_IF_ERROR(
+          Check(device, {spec, {Reals(1, 2), Integers(-1, rows), Reals(0, 1)}, {.epsilons = 2}}));
+    }
     const KernelSpec spec{Gather{},
                           {Dense(kFloat32, {1, 8, 2}), Dense(index_type, {kEdgeCount})},
                           {Dense(kFloat32, {1, kEdgeCount, 2})}};

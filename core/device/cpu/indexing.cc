@@ -7,6 +7,7 @@
 
 #include "core/device/cpu/kernels.h"
 #include "core/device/cpu/simd/fold.h"
+#include "core/device/cpu/simd/weighted_rows.h"
 #include "core/ir/reference/dispatch.h"
 #include "core/ir/reference/reference.h"
 
@@ -96,6 +97,42 @@ class GatherKernel : public CpuKernel {
 
   Rows rows_;
   int64_t count_;  // Of rows in the output.
+  int64_t tasks_;
+};
+
+class WeightedGatherKernel : public CpuKernel {
+ public:
+  WeightedGatherKernel(const KernelSpec& spec, Context& context)
+      : CpuKernel(context),
+        source_(spec.inputs[0].shape),
+        index_type_(spec.inputs[1].dtype),
+        outputs_(spec.inputs[2].shape[0]),
+        taps_(spec.inputs[2].shape[1]),
+        count_(source_[0] * outputs_),
+        tasks_(
+            context.TaskCount(count_, count_ * taps_ * (kRowWork + 8 * source_[2] * kByteWork))) {}
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    void* const* operands = arguments.operands;
+    context().ForEachRange(count_, tasks_, [&](int64_t first, int64_t last) {
+      for (int64_t outer = first / outputs_; first < last; first = ++outer * outputs_) {
+        const float* source = static_cast<float*>(operands[0]) + outer * source_[1] * source_[2];
+        sum_({source, operands[1], index_type_, static_cast<float*>(operands[2]), source_[1],
+              source_[2], taps_},
+             first - outer * outputs_, std::min(last - outer * outputs_, outputs_),
+             static_cast<float*>(operands[3]) + first * source_[2]);
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  SumWeightedRows sum_ = FindSumWeightedRows();
+  Shape source_;
+  DType index_type_;
+  int64_t outputs_;  // Rows for each matrix of the source.
+  int64_t taps_;
+  int64_t count_;
   int64_t tasks_;
 };
 
@@ -193,6 +230,7 @@ class CheckRangeKernel : public CpuKernel {
 }  // namespace
 
 KernelPtr MakeKernel(const Gather& /*gather*/, const KernelSpec& spec, Context& context) {
+  if (spec.inputs.size() == 3) return std::make_unique<WeightedGatherKernel>(spec, context);
   return std::make_unique<GatherKernel>(spec.inputs[0], spec.inputs[1], context);
 }
 

@@ -128,6 +128,21 @@ Value Take(const Value& x, const Value& indices, int64_t axis) {
                  shape);
 }
 
+Value TakeWeighted(const Value& x, const Value& indices, const Value& weights, int64_t axis) {
+  Builder& builder = x.builder();
+  const Value list = IndexVector(indices);
+  if (!Narrow(x, axis, 0, 0).valid() || !list.valid()) return builder.Invalid();
+  Shape shape = x.shape();
+  shape[axis] = indices.dim(0);
+  if (x.elements() == 0 || list.elements() == 0) return builder.Zeros(x.dtype(), shape);
+  const int64_t outer = Product(x.shape(), 0, axis);
+  const int64_t inner = Product(x.shape(), axis + 1, x.rank());
+  const Value source = Reshape(Dense(x), {outer, x.dim(axis), inner});
+  return Reshape(builder.Apply(Gather{}, {source, list, Dense(weights)}, x.dtype(),
+                               {outer, shape[axis], inner}),
+                 shape);
+}
+
 Value ScatterRows(const Value& base, const Value& indices, const Value& updates,
                   Combiner combiner) {
   const DType dtype = base.dtype();

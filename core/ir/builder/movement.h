@@ -59,6 +59,10 @@ Value Pad(const Value& x, absl::Span<const int64_t> before, absl::Span<const int
 // Replaces `axis` by the axes of the integer `indices`. An index out of range gives zeros.
 Value Take(const Value& x, const Value& indices, int64_t axis = 0);
 
+// Replaces `axis` of the float32 `x` by one whose cell i is the sum of the cells indices[i], each
+// times its entry of weights[i]. Both are matrices of one shape. An index out of range is skipped.
+Value TakeWeighted(const Value& x, const Value& indices, const Value& weights, int64_t axis);
+
 // `base` with `updates` combined into its rows `indices`, in order. `updates` broadcasts to the
 // shape of `indices` followed by that of a row. An index out of range is skipped.
 Value ScatterRows(const Value& base, const Value& indices, const Value& updates, Combiner combiner);

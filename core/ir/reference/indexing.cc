@@ -12,6 +12,24 @@
 namespace berth::reference {
 namespace {
 
+void GatherWeighted(const KernelSpec& spec, void* const* operands) {
+  const Shape& shape = spec.inputs[0].shape;
+  const int64_t taps = spec.inputs[2].shape[1];
+  const auto* source = static_cast<const float*>(operands[0]);
+  const auto* const weights = static_cast<const float*>(operands[2]);
+  auto* output = static_cast<float*>(operands[3]);
+  std::fill_n(output, spec.outputs[0].elements(), 0.0F);
+  for (int64_t outer = 0; outer < shape[0]; ++outer, source += shape[1] * shape[2]) {
+    for (int64_t i = 0; i < spec.inputs[1].elements(); ++i) {
+      const int64_t row = IndexAt(operands[1], spec.inputs[1].dtype, i);
+      for (int64_t column = 0; column < shape[2] && row >= 0 && row < shape[1]; ++column) {
+        output[column] += weights[i] * source[row * shape[2] + column];
+      }
+      if ((i + 1) % taps == 0) output += shape[2];
+    }
+  }
+}
+
 void CombineRow(Combiner combiner, DType dtype, const void* update, void* row, int64_t count) {
   if (combiner == Combiner::kReplace) {
     std::memcpy(row, update, count * SizeOf(dtype));
@@ -42,6 +60,7 @@ void SortRow(bool descending, absl::Span<const T> row, absl::Span<T> values, int
 }  // namespace
 
 void Run(const Gather& /*gather*/, const KernelSpec& spec, void* const* operands) {
+  if (spec.inputs.size() == 3) return GatherWeighted(spec, operands);
   const Shape& shape = spec.inputs[0].shape;
   const Layout& indices = spec.inputs[1];
   const int64_t row_bytes = shape[2] * SizeOf(spec.inputs[0].dtype);

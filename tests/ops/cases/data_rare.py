@@ -105,7 +105,8 @@ def anonymous(t, name):
 def iterator_goes_on_from_anothers_place(t):
     dataset = tf.data.Dataset.range(9).shuffle(4, seed=1).map(lambda x: 2 * x).batch(2)
     first, second = (tf.data.make_initializable_iterator(dataset) for _ in range(2))
-    t.run([first.initializer, second.initializer])
+    t.run(first.initializer)
+    t.run(second.initializer)
     t.run(first.get_next())
     place = t.op("SerializeIterator", first._iterator_resource)
     t.run(t.op("DeserializeIterator", second._iterator_resource, place))

@@ -15,6 +15,7 @@ cc_library(
         "//core/ir:primitive",
         "//core/ir/kernel_math",
         "//core/ir/reference",
+        "//core/tensor",
         "@conda//:highway",
     ],
 )

@@ -54,9 +54,24 @@ Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Modu
   });
 }
 
+Prepared PrepareWeightedGather(const Context& context, const KernelSpec& spec) {
+  const Shape& source = spec.inputs[0].shape;
+  const Shape& weights = spec.inputs[2].shape;
+  const IndexingParameters parameters = {source[0], source[1], source[2], weights[0]};
+  const auto module = context.modules.Get(
+      ModuleSource("weighted_gather.cuh", Alias("Key", TypeName(spec.inputs[1].dtype))));
+  return MakeKernel(
+      0, [parameters, grid = Grid::Of(spec.outputs[0].elements()), taps = Int64{weights[1]},
+          function = Function(module, "SumWeightedRows")](const LaunchArguments& launch) mutable {
+        return function.Launch(grid, launch.operands[0], launch.operands[1], launch.operands[2],
+                               launch.operands[3], parameters, taps);
+      });
+}
+
 }  // namespace
 
 Prepared Prepare(const Context& context, const Gather& /*gather*/, const KernelSpec& spec) {
+  if (spec.inputs.size() == 3) return PrepareWeightedGather(context, spec);
   const Layout& source = spec.inputs[0];
   const Layout& indices = spec.inputs[1];
   const IndexingParameters parameters = {source.shape[0], source.shape[1], source.shape[2],

@@ -131,6 +131,12 @@ class OpContext {
 
   int output_count() const { return output_count_; }
 
+  // If not, that output may be anything.
+  bool IsUsed(int output) const { return uses_.empty() || uses_[output] >= 0; }
+
+  // One for each output, negative for one that nothing uses.
+  void set_uses(absl::Span<const int32_t> uses) { uses_ = uses; }
+
   // Gives the node's outputs. There must be output_count() of them.
   absl::Status Return(Value output);
   absl::Status Return(std::vector<Value> outputs);
@@ -154,6 +160,7 @@ class OpContext {
   const Attributes& attributes_;
   absl::Span<const Value> inputs_;
   int output_count_;
+  absl::Span<const int32_t> uses_;
   std::vector<Value> outputs_;
 };
 

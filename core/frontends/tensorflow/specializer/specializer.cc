@@ -129,7 +129,7 @@ bool Specializer::LowerOp(int at) {
   const auto* definition = static_cast<const OpDefinition*>(node.signature);
   builder_.BeginOp(std::exchange(answers_, {}),
                    definition != nullptr && (definition->blocking || definition->reads_dataset));
-  absl::StatusOr<std::vector<Value>> outputs = Lower(node, inputs);
+  absl::StatusOr<std::vector<Value>> outputs = Lower(node, inputs, statement.outputs);
   if (outputs.ok() && definition->changes_input) {
     if (absl::Status changed = ChangeInput(at, outputs->front()); !changed.ok()) outputs = changed;
   }
@@ -187,7 +187,8 @@ absl::Status Specializer::ChangeInput(int at, const Value& result) {
 }
 
 absl::StatusOr<std::vector<Value>> Specializer::Lower(const StepNode& node,
-                                                      absl::Span<const Value> inputs) {
+                                                      absl::Span<const Value> inputs,
+                                                      absl::Span<const TensorId> outputs_used) {
   if (node.role == OpRole::kPlaceholder || node.role == OpRole::kUnsupported) {
     return Refusal({ExplainUnrunnable(node)});
   }
@@ -205,6 +206,7 @@ absl::StatusOr<std::vector<Value>> Specializer::Lower(const StepNode& node,
     inputs = narrowed;
   }
   OpContext op(scope_, node.name, node.op, *node.attributes, inputs, node.output_count);
+  op.set_uses(outputs_used);
   std::optional<absl::Status> lowered;
   if (definition.lower_padded) lowered = definition.lower_padded(op, definition.lower);
   if (!lowered) lowered = is_padded ? builder_.Interrupt() : definition.lower(op);

@@ -64,7 +64,8 @@ class Specializer {
   bool Walk(int at, int end);
   bool LowerOp(int at);
   absl::Status ChangeInput(int at, const Value& result);
-  absl::StatusOr<std::vector<Value>> Lower(const StepNode& node, absl::Span<const Value> inputs);
+  absl::StatusOr<std::vector<Value>> Lower(const StepNode& node, absl::Span<const Value> inputs,
+                                           absl::Span<const TensorId> outputs_used = {});
   bool HasPaddedValue(int at);    // That is live there.
   Value Lookup(TensorId tensor);  // Invalid if it is dead, or what computes it has failed.
   Value Read(const Value& value);

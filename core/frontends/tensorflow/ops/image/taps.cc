@@ -27,23 +27,26 @@ Value Taps::Apply(const Value& x, int axis) const {
     return builder.Fail(InvalidArgument("resizing ", inputs_, " cells to ", outputs_,
                                         " takes more than ", kMaxEntries, " weights"));
   }
-  // Tables [width, outputs]. A place that an output does not use gathers zeros.
-  const HostTensor inputs(DType::kInt32, {width, outputs_});
-  const HostTensor weights(DType::kFloat32, {width, outputs_});
+  // Tables [outputs, width]. A place that an output does not use gathers zeros.
+  const HostTensor inputs(DType::kInt32, {outputs_, width});
+  const HostTensor weights(DType::kFloat32, {outputs_, width});
   std::ranges::fill(inputs.values<int32_t>(), -1);
   for (const Entry& entry : entries_) {
-    const int64_t place = --counts[entry.output] * outputs_ + entry.output;
+    const int64_t place = entry.output * width + --counts[entry.output];
     inputs.values<int32_t>()[place] = static_cast<int32_t>(entry.input);
     weights.values<float>()[place] = entry.weight;
+  }
+  const bool only_copies =
+      std::ranges::all_of(entries_, [](const Entry& entry) { return entry.weight == 1; });
+  if (x.dtype() == DType::kFloat32 && (width > 1 || !only_copies)) {
+    return TakeWeighted(x, builder.Constant(inputs), builder.Constant(weights), axis);
   }
   Value gathered = Take(x, builder.Constant(inputs), axis);
   Shape spread = weights.shape();
   spread.resize(std::max(2, gathered.rank() - axis), 1);
-  const bool only_copies =
-      std::ranges::all_of(entries_, [](const Entry& entry) { return entry.weight == 1; });
   if (!only_copies)
     gathered = gathered * Cast(builder.Constant(weights.Reshaped(spread)), x.dtype());
-  return width == 1 ? Squeeze(gathered, axis) : Sum(gathered, {axis});
+  return width == 1 ? Squeeze(gathered, axis + 1) : Sum(gathered, {axis + 1});
 }
 
 }  // namespace berth

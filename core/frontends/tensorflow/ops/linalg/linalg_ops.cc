@@ -146,7 +146,7 @@ absl::Status Svd(OpContext& op) {
   const Value a = op.input(0);
   const int64_t count = std::min(a.dim(-2), a.dim(-1));
   Vectors vectors = op.Bool("full_matrices", false) ? Vectors::kFull : Vectors::kThin;
-  if (!op.Bool("compute_uv", true)) vectors = Vectors::kNone;
+  if (!op.Bool("compute_uv", true) || (!op.IsUsed(1) && !op.IsUsed(2))) vectors = Vectors::kNone;
   const auto basis = [&](int64_t size) {
     if (vectors == Vectors::kNone) return Shape{0};
     return Shape{size, vectors == Vectors::kFull ? size : count};
@@ -158,7 +158,7 @@ absl::Status Svd(OpContext& op) {
 absl::Status SelfAdjointEig(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
-  const bool wanted = op.Bool("compute_v", true);
+  const bool wanted = op.Bool("compute_v", true) && op.IsUsed(1);
   const auto each = [wanted](Matrices in) -> Results {
     return SymmetricEigenvalues(in[0], wanted ? Vectors::kThin : Vectors::kNone);
   };

@@ -36,6 +36,24 @@ struct Geometry {
     return groups == 1;
   }
 
+  // The same convolution with runs of cells of the last spatial axis taken as channels, where the
+  // window moves by whole runs. The tensors stay as they lie. Kernels are slow with few channels.
+  Geometry WithMoreChannels() const {
+    const size_t axis = window.size.size() - 1;
+    const int64_t size = window.size[axis];
+    const int64_t run = y[axis + 1] == 1 && size == x[axis + 1] ? size : window.strides[axis];
+    const bool fits =
+        size % run == 0 && x[axis + 1] % run == 0 && window.padding_before[axis] % run == 0;
+    if (groups > 1 || window.dilations[axis] > 1 || !fits) return *this;
+    Geometry folded = *this;
+    folded.window.strides[axis] = 1;
+    folded.window.padding_before[axis] /= run;
+    folded.w[axis] = folded.window.size[axis] /= run;
+    folded.x[axis + 1] /= run;
+    folded.w[axis + 1] = folded.x.back() *= run;
+    return folded;
+  }
+
   // The part of the input that a pointwise convolution sees.
   std::vector<Range> Seen() const {
     std::vector<Range> ranges = {{0, x.front()}};
@@ -113,6 +131,11 @@ Value Convolve(Convolution::Kind kind, const Geometry& geometry, const Value& a,
   }
   if (a.elements() == 0 || b.elements() == 0) return builder.Zeros(a.dtype(), shape);
   if (geometry.IsPointwise()) return Reshape(PointwiseProduct(kind, geometry, a, b), shape);
+  if (const Geometry folded = geometry.WithMoreChannels(); folded.x != geometry.x) {
+    return Reshape(Convolve(kind, folded, kind == kInputGradient ? a : Reshape(a, folded.x),
+                            kind == kFilterGradient ? b : Reshape(b, folded.w)),
+                   shape);
+  }
   const DType wide = IsFloat(a.dtype()) ? a.dtype() : DType::kFloat64;
   return Cast(builder.Apply(Convolution{kind, geometry.window, geometry.groups},
                             {Dense(Cast(a, wide)), Dense(Cast(b, wide))}, wide, shape),

@@ -55,7 +55,7 @@ TEST(DatasetTest, IteratorThatReadsItselfFails) {
   Iterator iterator("it");
   FakeStep step;
   step.function = [&](const Element&) { return iterator.Next(step).status(); };
-  ASSERT_TRUE(iterator.Initialize(step_, Made(Mapped(Counting(1), {}, false))).ok());
+  ASSERT_TRUE(iterator.Initialize(step, Made(Mapped(Counting(1), {}, false))).ok());
   EXPECT_TRUE(absl::IsFailedPrecondition(iterator.Next(step).status()));
 }
 
