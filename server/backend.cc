@@ -142,7 +142,8 @@ absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptio
   options.account = caller->account;
   options.working_directory = DirectoryOfClient(source);
   BERTH_ASSIGN_OR_RETURN(SessionKeeper::Held held, keeper_.Open(std::move(options)));
-  const absl::StatusOr<int64_t> version = held.session->Extend(graph, std::nullopt);
+  const auto session = std::static_pointer_cast<GraphSession>(held.session);
+  const absl::StatusOr<int64_t> version = session->Extend(graph, std::nullopt);
   absl::Status status = version.status();
   status.Update(caller->Check());  // The user may have been removed meanwhile.
   if (!status.ok()) {
@@ -150,25 +151,56 @@ absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptio
     return status;
   }
   log_(absl::StrCat(held.session->name(), " is opened by ", Who(*caller, peer)));
-  return Opened{std::move(pass), std::move(held.hold), std::move(held.session), *version};
+  return Opened{std::move(pass), std::move(held.hold), session, *version};
+}
+
+absl::StatusOr<std::string> Backend::OpenTensors(const Caller& caller, std::string_view peer) {
+  BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
+  BERTH_ASSIGN_OR_RETURN(const Gate::Pass pass, gate_.Enter(caller->account->name()));
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<TensorSession> session,
+                         TensorSession::Open(*engine_, {.account = caller->account}));
+  if (absl::Status status = caller->Check(); !status.ok()) {
+    engine_->CloseSession(session->handle()).IgnoreError();
+    return status;
+  }
+  log_(absl::StrCat(session->name(), " is opened by ", Who(*caller, peer), " for PyTorch"));
+  return session->handle();
+}
+
+bool Backend::IsProcess(const CallSource& source, int64_t process_id) const {
+  const std::optional<LocalPeer> peer = source.is_relayed ? std::nullopt : PeerAt(source.address);
+  return peer && peer->IsHeldBy(process_id);
+}
+
+template <typename SessionType>
+absl::StatusOr<VisitOf<SessionType>> Backend::EnterAny(Caller caller, const std::string& handle,
+                                                       absl::FunctionRef<CallSource()> source,
+                                                       bool is_resumable) {
+  BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
+  const std::string& user = caller->account->name();
+  VisitOf<SessionType> visit;
+  BERTH_ASSIGN_OR_RETURN(visit.pass,
+                         is_resumable ? gate_.EnterResumable(user, handle) : gate_.Enter(user));
+  BERTH_RETURN_IF_ERROR(caller->Check());
+  const auto directory = [&] { return DirectoryOfClient(source()); };
+  BERTH_ASSIGN_OR_RETURN(
+      SessionKeeper::Held held,
+      keeper_.Find(caller->account, handle, directory, std::is_same_v<SessionType, TensorSession>));
+  visit.hold = std::move(held.hold);
+  visit.session = std::dynamic_pointer_cast<SessionType>(held.session);
+  if (visit.session == nullptr) return Engine::UnknownSession();
+  visit.caller = std::move(caller);
+  visit.on_budget = std::make_unique<HostBudget::Scope>(visit.session->host_budget());
+  return visit;
 }
 
 absl::StatusOr<Visit> Backend::Enter(Caller caller, const std::string& handle,
                                      absl::FunctionRef<CallSource()> source, bool is_resumable) {
-  BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
-  const std::string& user = caller->account->name();
-  Visit visit;
-  BERTH_ASSIGN_OR_RETURN(visit.pass,
-                         is_resumable ? gate_.EnterResumable(user, handle) : gate_.Enter(user));
-  BERTH_RETURN_IF_ERROR(caller->Check());
-  BERTH_ASSIGN_OR_RETURN(SessionKeeper::Held held, keeper_.Find(caller->account, handle, [&] {
-    return DirectoryOfClient(source());
-  }));
-  visit.hold = std::move(held.hold);
-  visit.session = std::move(held.session);
-  visit.caller = std::move(caller);
-  visit.on_budget = std::make_unique<HostBudget::Scope>(visit.session->host_budget());
-  return visit;
+  return EnterAny<GraphSession>(std::move(caller), handle, source, is_resumable);
+}
+
+absl::StatusOr<TensorVisit> Backend::EnterTensors(Caller caller, const std::string& handle) {
+  return EnterAny<TensorSession>(std::move(caller), handle, [] { return CallSource(); }, false);
 }
 
 absl::Status Backend::Close(const Grant& caller, const std::string& handle, std::string_view peer) {

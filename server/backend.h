@@ -26,13 +26,16 @@ class ListSessionsResponse;
 }
 
 // A call's hold on a session.
-struct Visit {
+template <typename SessionType>
+struct VisitOf {
   Caller caller;
   Gate::Pass pass;
   std::unique_ptr<KeyHolds::Hold> hold;
-  std::shared_ptr<GraphSession> session;
+  std::shared_ptr<SessionType> session;
   std::unique_ptr<HostBudget::Scope> on_budget;  // For what the call receives and sends.
 };
+using Visit = VisitOf<GraphSession>;
+using TensorVisit = VisitOf<TensorSession>;
 
 struct BackendOptions {
   // What has not been used for this long goes to the state directory. Zero means never.
@@ -84,6 +87,13 @@ class Backend {
                               absl::FunctionRef<CallSource()> source, bool is_resumable = false);
   absl::Status Close(const Grant& caller, const std::string& handle, std::string_view peer);
 
+  // Open() and Enter() for a session of PyTorch. The first gives its handle.
+  absl::StatusOr<std::string> OpenTensors(const Caller& caller, std::string_view peer);
+  absl::StatusOr<TensorVisit> EnterTensors(Caller caller, const std::string& handle);
+
+  // Whether that process of this machine has the other end of the connection.
+  bool IsProcess(const CallSource& source, int64_t process_id) const;
+
   // Call it once, after draining.
   void SaveAll();
 
@@ -110,6 +120,11 @@ class Backend {
   const Users& users() const { return users_; }
 
  private:
+  template <typename SessionType>
+  absl::StatusOr<VisitOf<SessionType>> EnterAny(Caller caller, const std::string& handle,
+                                                absl::FunctionRef<CallSource()> source,
+                                                bool is_resumable);
+
   std::optional<LocalPeer> PeerAt(std::string_view address) const;
   SessionKeeper::WorkingDirectory DirectoryOfClient(const CallSource& source) const;
   int End(const std::function<bool(const SessionSummary&)>& chosen, const absl::Status& reason);

@@ -23,11 +23,11 @@ std::string AddressOf(const grpc::ServerContext& context) {
   return peer.starts_with("ipv") ? peer : "";
 }
 
+}  // namespace
+
 CallSource SourceOf(const grpc::ServerContext& context) {
   return {AddressOf(context), !HeaderOf(context, kRelayedClientHeader).empty()};
 }
-
-}  // namespace
 
 std::string_view HeaderOf(const grpc::ServerContext& context, std::string_view name) {
   const auto& headers = context.client_metadata();

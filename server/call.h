@@ -23,6 +23,8 @@ std::string TokenOf(const grpc::ServerContext& context);
 // Names the connection that the call came over and, behind `berth connect`, the one before that.
 std::string PeerOf(const grpc::ServerContext& context);
 
+CallSource SourceOf(const grpc::ServerContext& context);
+
 // Who makes a call that has no session's handle.
 absl::StatusOr<Caller> Identify(Backend& backend, const grpc::ServerContext& context,
                                 std::string_view token);

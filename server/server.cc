@@ -19,6 +19,7 @@
 #include "server/berth_service.h"
 #include "server/link_service.h"
 #include "server/master_service.h"
+#include "server/tensor_service.h"
 
 namespace berth {
 namespace {
@@ -79,6 +80,7 @@ absl::StatusOr<const Server::Port*> Server::AddPort(const std::optional<HostAndP
   if (services == Services::kAll) {
     port->services.push_back(MakeMasterService(*backend_));
     port->services.push_back(MakeLinkService(*backend_));
+    port->services.push_back(MakeTensorService(*backend_));
     port->services.push_back(MakeBerthService(*backend_));
   } else {
     builder.SetMaxReceiveMessageSize(kMaxHealthMessageBytes);

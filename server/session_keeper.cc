@@ -90,34 +90,41 @@ absl::StatusOr<StateLabel> SessionKeeper::Claim(const std::string& key, const st
 
 absl::StatusOr<SessionKeeper::Held> SessionKeeper::Find(
     const std::shared_ptr<Account>& account, const std::string& handle,
-    absl::FunctionRef<WorkingDirectory()> directory) {
+    absl::FunctionRef<WorkingDirectory()> directory, bool has_tensors) {
   Held held = {std::make_unique<KeyHolds::Hold>(holds_, SessionKey(handle)), nullptr};
   const absl::StatusOr<std::shared_ptr<Session>> found = engine_.FindSession(handle, account.get());
   if (found.ok()) {
-    held.session = std::dynamic_pointer_cast<GraphSession>(*found);
-    if (held.session == nullptr) return Engine::UnknownSession();
+    held.session = *found;
   } else {
     const absl::StatusOr<StateLabel> label = Claim(SessionKey(handle), account->name());
     if (!label.ok()) return absl::IsNotFound(label.status()) ? found.status() : label.status();
     BERTH_ASSIGN_OR_RETURN(
         held.session,
-        BringBack({.account = account, .working_directory = directory(), .handle = handle}));
+        BringBack({.account = account, .working_directory = directory(), .handle = handle},
+                  has_tensors));
     tf_sessions_.Of(held.session)->set_bearer(users_.FindByHash(label->token_hash));
   }
   held.hold->Unlock();
   return held;
 }
 
-absl::StatusOr<std::shared_ptr<GraphSession>> SessionKeeper::BringBack(SessionOptions options) {
+absl::StatusOr<std::shared_ptr<Session>> SessionKeeper::BringBack(SessionOptions options,
+                                                                  bool has_tensors) {
   const std::string key = SessionKey(options.handle);
-  std::shared_ptr<GraphSession> session;
+  std::shared_ptr<Session> session;
   absl::Status status = directory_.Read(key, [&](Archive& archive) {
+    if (has_tensors) {
+      const auto opened = TensorSession::Open(engine_, options);
+      if (!opened.ok()) return archive.Update(opened.status());
+      session = *opened;
+      return (*opened)->Keep(archive);
+    }
     KeepOptions(archive, options);
     if (!archive.ok()) return;
     const absl::StatusOr<std::shared_ptr<GraphSession>> created = Create(options);
     if (!created.ok()) return archive.Update(created.status());
     session = *created;
-    KeepSession(archive, *session, *tf_sessions_.Add(session, "", 0, nullptr));
+    KeepSession(archive, **created, *tf_sessions_.Add(*created, "", 0, nullptr));
   });
   if (status.ok()) status = directory_.Remove(key);
   if (status.ok()) {
@@ -192,11 +199,10 @@ void SessionKeeper::SaveAll() {
 void SessionKeeper::SaveEach(const std::function<bool(const SessionSummary&)>& is_due,
                              bool is_last_chance) {
   const absl::Status is_busy = FailedPrecondition("one of its steps had not stopped");
-  std::multimap<std::chrono::milliseconds, std::shared_ptr<GraphSession>> latest_first;
+  std::multimap<std::chrono::milliseconds, std::shared_ptr<Session>> latest_first;
   for (const std::shared_ptr<Session>& session : engine_.ListSessions()) {
     const SessionSummary summary = session->Summarize();
-    const auto graph = std::dynamic_pointer_cast<GraphSession>(session);
-    if (graph != nullptr && is_due(summary)) latest_first.emplace(summary.idle, graph);
+    if (is_due(summary)) latest_first.emplace(summary.idle, session);
   }
   for (const auto& [idle, session] : latest_first) {
     const std::string key = SessionKey(session->handle());
@@ -230,12 +236,14 @@ void SessionKeeper::SaveEach(const std::function<bool(const SessionSummary&)>& i
   }
 }
 
-absl::Status SessionKeeper::SaveSession(GraphSession& session, const StateLabel& label) {
+absl::Status SessionKeeper::SaveSession(Session& session, const StateLabel& label) {
   const std::shared_ptr<TfSession> extras = tf_sessions_.Find(session.handle());
   return directory_.Write(SessionKey(session.handle()), label, [&](Archive& archive) {
-    SessionOptions options = session.options();
+    if (auto* tensors = dynamic_cast<TensorSession*>(&session)) return tensors->Keep(archive);
+    auto& graph = dynamic_cast<GraphSession&>(session);
+    SessionOptions options = graph.options();
     KeepOptions(archive, options);
-    KeepSession(archive, session, *extras);
+    KeepSession(archive, graph, *extras);
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/log.h"
 #include "core/frontends/tensorflow/session/graph_session.h"
+#include "core/frontends/torch/tensor_session.h"
 #include "server/access/users.h"
 #include "server/link/link.h"
 #include "server/saving/key_holds.h"
@@ -30,7 +31,7 @@ class SessionKeeper {
   // While it lives, the session stays in the engine.
   struct Held {
     std::unique_ptr<KeyHolds::Hold> hold;
-    std::shared_ptr<GraphSession> session;
+    std::shared_ptr<Session> session;
   };
 
   SessionKeeper(Engine& engine, const OpTable& ops, Users& users, Links& links,
@@ -46,12 +47,13 @@ class SessionKeeper {
   StateDirectory& directory() { return directory_; }
   const StateDirectory& directory() const { return directory_; }
 
-  // An empty session. If its named state is saved, that comes back.
+  // An empty GraphSession. If its named state is saved, that comes back.
   absl::StatusOr<Held> Open(SessionOptions options);
 
-  // One of the account's. If it has to come back, its relative paths start at `directory()`.
+  // One of the account's. If it has to come back, it does so as a TensorSession if `has_tensors`,
+  // and its relative paths start at `directory()`.
   absl::StatusOr<Held> Find(const std::shared_ptr<Account>& account, const std::string& handle,
-                            absl::FunctionRef<WorkingDirectory()> directory);
+                            absl::FunctionRef<WorkingDirectory()> directory, bool has_tensors);
 
   // Gives what it was.
   absl::StatusOr<SessionSummary> Close(const Account& account, const std::string& handle);
@@ -70,7 +72,7 @@ class SessionKeeper {
   using Clock = std::chrono::steady_clock;
 
   absl::StatusOr<std::shared_ptr<GraphSession>> Create(SessionOptions options);
-  absl::StatusOr<std::shared_ptr<GraphSession>> BringBack(SessionOptions options);
+  absl::StatusOr<std::shared_ptr<Session>> BringBack(SessionOptions options, bool has_tensors);
   absl::Status BringBackState(GraphSession& session);
   void EndState(const std::string& user, const std::string& name);
 
@@ -78,7 +80,7 @@ class SessionKeeper {
   absl::StatusOr<StateLabel> Claim(const std::string& key, const std::string& user);
 
   void SaveEach(const std::function<bool(const SessionSummary&)>& is_due, bool is_last_chance);
-  absl::Status SaveSession(GraphSession& session, const StateLabel& label);
+  absl::Status SaveSession(Session& session, const StateLabel& label);
   absl::Status SaveState(const StateLabel& label);
   void Report(const SessionSummary& summary, const std::string& key, StateLabel label,
               const absl::Status& saved, bool is_last_chance);

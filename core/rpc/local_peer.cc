@@ -80,14 +80,19 @@ std::vector<fs::path> EntriesOf(const fs::path& directory) {
 }
 
 // 0 if there is none that this user may look into. Of a process and its forks, the oldest.
-pid_t ProcessWith(ino_t socket) {
+bool HasSocket(const fs::path& process, ino_t socket) {
   const fs::path wanted = absl::StrCat("socket:[", socket, "]");
+  for (const fs::path& descriptor : EntriesOf(process / "fd")) {
+    if (std::error_code gone; fs::read_symlink(descriptor, gone) == wanted) return true;
+  }
+  return false;
+}
+
+pid_t ProcessWith(ino_t socket) {
   for (const fs::path& directory : EntriesOf("/proc")) {
     pid_t process = 0;
     if (!absl::SimpleAtoi(directory.filename().native(), &process)) continue;
-    for (const fs::path& descriptor : EntriesOf(directory / "fd")) {
-      if (std::error_code gone; fs::read_symlink(descriptor, gone) == wanted) return process;
-    }
+    if (HasSocket(directory, socket)) return process;
   }
   return 0;
 }
@@ -119,6 +124,10 @@ std::optional<LocalPeer> LocalPeer::Of(int socket) {
 }
 
 bool PeerDirectory::is_running() const { return kill(process_, 0) == 0; }
+
+bool LocalPeer::IsHeldBy(int64_t process) const {
+  return HasSocket(absl::StrCat("/proc/", process), socket);
+}
 
 absl::StatusOr<std::string> PeerDirectory::Find() {
   if (!peer_) return NotFound("the client is on another machine, or behind `berth connect`");

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,8 @@ struct LocalPeer {
 
   // Of an accepted connection.
   static std::optional<LocalPeer> Of(int socket);
+
+  bool IsHeldBy(int64_t process) const;
 
   uid_t user = 0;
   ino_t socket = 0;

@@ -1,6 +1,7 @@
 #include "core/runtime/admission.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "core/ir/variable.h"
 #include "core/runtime/buffer_kinds.h"
@@ -50,6 +51,23 @@ bool Admission::FitsAfterOtherSteps() const {
   return passing_bytes > 0 &&
          heap_.CouldFit(&owner_, std::max<int64_t>(LeastBytes() - passing_bytes, 0),
                         footprint_.largest_instruction_bytes);
+}
+
+absl::StatusOr<Admission::Fit> Admission::AwaitRoom(StepContext& context) const {
+  constexpr std::chrono::seconds kLongestWait(10);  // Another step may never end.
+  constexpr std::chrono::milliseconds kWaitBetweenTries(2);
+  BERTH_RETURN_IF_ERROR(context.AcquireTurn());
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  Fit found = fit();
+  while (found == Fit::kNot && std::chrono::steady_clock::now() < deadline &&
+         FitsAfterOtherSteps()) {
+    BERTH_RETURN_IF_ERROR(context.Wait([&] {
+      std::this_thread::sleep_for(kWaitBetweenTries);
+      return context.CheckCancelled();
+    }));
+    found = fit();
+  }
+  return found;
 }
 
 absl::Status Admission::Refuse(BatchSizes batch) const {

@@ -3,6 +3,7 @@
 #include "core/runtime/executable.h"
 #include "core/runtime/largest_batch.h"
 #include "core/runtime/step.h"
+#include "core/runtime/step_context.h"
 
 namespace berth {
 
@@ -23,8 +24,9 @@ class Admission {
 
   Fit fit() const;
 
-  // Whether it would fit once the steps that are running have ended.
-  bool FitsAfterOtherSteps() const;
+  // Takes the turn, and gives fit() after waiting a while for running steps whose memory would
+  // make room. Only for a step that has not begun, which holds nothing that they could wait for.
+  absl::StatusOr<Fit> AwaitRoom(StepContext& context) const;
 
   // The error that explains Fit::kNot.
   absl::Status Refuse(BatchSizes batch) const;
@@ -33,6 +35,7 @@ class Admission {
   StepForecast Forecast(v1::MemoryReport* report) const;
 
  private:
+  bool FitsAfterOtherSteps() const;
   int64_t LeastBytes() const;
   bool IsLowerBound() const;
 

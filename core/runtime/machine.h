@@ -77,4 +77,10 @@ class Machine {
   absl::Status health_ ABSL_GUARDED_BY(mutex_);
 };
 
+inline CompilerOptions CompilerOptionsFor(const Machine& machine, const SessionOptions& session) {
+  return {.disabled_passes = session.disabled_passes | machine.options().disabled_passes,
+          .verifies_each_pass = machine.options().verifies_each_pass,
+          .allow_tf32 = !machine.is_cpu() && session.precision.allow_tf32};
+}
+
 }  // namespace berth

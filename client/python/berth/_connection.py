@@ -3,7 +3,7 @@
 import itertools
 import os
 from pathlib import Path
-from typing import Any, Generator, Iterable, Optional, Union
+from typing import Any, Generator, Iterable, Iterator, Optional, Union
 
 import grpc
 
@@ -83,6 +83,13 @@ class Connection:
         else:
             invoke = self._channel.stream_stream(_SERVICE + method)
             call = invoke(itertools.chain(first, rest), metadata=self._metadata)
+        yield from self._replies(call)
+
+    def converse(self, path: str, requests: Iterator[bytes]) -> Generator[bytes, None, None]:
+        """The same for any service's call whose later requests depend on its replies."""
+        return self._replies(self._channel.stream_stream(path)(requests, metadata=self._metadata))
+
+    def _replies(self, call: Any) -> Generator[bytes, None, None]:
         try:
             yield from call
         except grpc.RpcError as error:

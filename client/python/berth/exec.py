@@ -1,14 +1,15 @@
-"""Runs a TensorFlow script, unedited, on a Berth server.
+"""Runs a TensorFlow or PyTorch script, unedited, on a Berth server.
 
     python -m berth.exec --server ADDRESS train.py ARGS...
 
 Every tf.function and every session without a target goes there, Keras's and Estimator's too.
-The script keeps its own files and its Python functions.
+To PyTorch, "cuda" means the server. The script keeps its own files and its Python functions.
 """
 
 import argparse
 import atexit
 import ctypes
+import importlib.util
 import os
 import re
 import runpy
@@ -18,10 +19,11 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from typing import List, Optional, Tuple
+from typing import Any, List, Optional, Tuple
 
 from berth._address import DEFAULT_SERVER, Address, find_token, parse_addresses
 from berth._remote.eager import EagerOps
+from berth._remote.imports import AfterImport
 from berth._remote.notices import say
 from berth._remote.offer import Offer
 from berth._remote.program import Program
@@ -97,16 +99,27 @@ def _start_forwarder(servers: List[Address], token: str, ca: Optional[str]) -> A
     return parse_addresses(announced.group(1))[0]
 
 
-def _route(args: argparse.Namespace) -> Tuple[Address, str]:
+def _route(args: argparse.Namespace, token: str) -> Tuple[Address, str]:
     """The target for TensorFlow, and the token that its sessions must carry."""
     servers = parse_addresses(args.server)
-    token = find_token(Path(args.token_file).read_text() if args.token_file else None)
     for server in servers if token else []:
         server.check_safe_for_token()
     if len(servers) > 1 or servers[0].tls:
+        if not importlib.util.find_spec("tensorflow"):
+            return servers[0], token
         return _start_forwarder(servers, token, args.ca), ""
     _check_reachable(servers[0])
     return servers[0], token
+
+
+def _serve_pytorch(server: Optional[str], token: str, ca: Optional[str]) -> None:
+    def adopt(device: Any) -> None:
+        device.connect(server, token, ca)
+        importlib.import_module("berth.torch._as_cuda").install()
+
+    # Each of the two imports the other, and the script may import either.
+    AfterImport("berth.torch", adopt).install()
+    AfterImport("torch", lambda _: importlib.import_module("berth.torch")).install()
 
 
 def main() -> None:
@@ -119,11 +132,13 @@ def main() -> None:
         if not args.is_module:
             os.stat(script)
         offer = Offer(args.share, args.no_files)
-        program = Program(*_route(args), offer)
+        token = find_token(Path(args.token_file).read_text() if args.token_file else None)
+        program = Program(*_route(args, token), offer)
     except (OSError, ValueError) as error:
         parser.exit(2, f"berth.exec: {error}\n")
     program.install()
     EagerOps(program).install()
+    _serve_pytorch(args.server, token, args.ca)
     atexit.register(program.close)
 
     sys.argv = args.command

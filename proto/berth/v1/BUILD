@@ -35,3 +35,13 @@ cc_proto(
     src = "link.proto",
     grpc = True,
 )
+
+cc_proto(
+    name = "tensors",
+    src = "tensors.proto",
+    grpc = True,
+    deps = [
+        ":api",
+        "//proto/tensorflow:tensor",
+    ],
+)

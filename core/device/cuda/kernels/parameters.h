@@ -43,6 +43,10 @@ struct IndexingParameters {
   Int64 count;
 };
 
+struct TapCount {
+  Int64 taps;
+};
+
 struct SortParameters {
   Int64 rows;
   Int64 length;

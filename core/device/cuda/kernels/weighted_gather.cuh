@@ -8,7 +8,9 @@ namespace berth::cuda {
 
 // A thread for each element of the output, which has `count` rows for each matrix of the source.
 BERTH_KERNEL SumWeightedRows(const float* source, const Key* indices, const float* weights,
-                             float* output, const IndexingParameters parameters, const Int64 taps) {
+                             float* output, const IndexingParameters parameters,
+                             const TapCount count) {
+  const Int64 taps = count.taps;
   const Int64 element = ThreadInGrid();
   Int64 outer = element;
   const Int64 column = PopDigit(outer, parameters.inner);

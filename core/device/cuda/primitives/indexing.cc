@@ -61,7 +61,7 @@ Prepared PrepareWeightedGather(const Context& context, const KernelSpec& spec) {
   const auto module = context.modules.Get(
       ModuleSource("weighted_gather.cuh", Alias("Key", TypeName(spec.inputs[1].dtype))));
   return MakeKernel(
-      0, [parameters, grid = Grid::Of(spec.outputs[0].elements()), taps = Int64{weights[1]},
+      0, [parameters, grid = Grid::Of(spec.outputs[0].elements()), taps = TapCount{weights[1]},
           function = Function(module, "SumWeightedRows")](const LaunchArguments& launch) mutable {
         return function.Launch(grid, launch.operands[0], launch.operands[1], launch.operands[2],
                                launch.operands[3], parameters, taps);

@@ -52,10 +52,7 @@ absl::StatusOr<std::shared_ptr<ScheduledStep>> SessionGraph::MakeStep(
   step->options = {.product_dtype = precision.dtype,
                    .ignore_bad_indices = options_.ignore_bad_indices,
                    .keeps_live_values = !stages.empty()};
-  step->compiler = {
-      .disabled_passes = options_.disabled_passes | machine().options().disabled_passes,
-      .verifies_each_pass = machine().options().verifies_each_pass,
-      .allow_tf32 = precision.allow_tf32};
+  step->compiler = CompilerOptionsFor(machine(), options_);
   for (TensorId feed = 0; feed < nodes->feed_count; ++feed) step->start.AddFeed(feed);
   step->start.Seal();
   BERTH_ASSIGN_OR_RETURN(step->schedule, Schedule::Of(*std::move(nodes), ops_, std::move(stages)));

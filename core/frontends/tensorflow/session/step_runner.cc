@@ -3,7 +3,6 @@
 #include <functional>
 #include <iterator>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -20,10 +19,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kMaxCallDepth = 16;
-
-// For the memory of other steps, which may never end.
-constexpr std::chrono::seconds kLongestWait(10);
-constexpr std::chrono::milliseconds kWaitBetweenTries(2);
 
 // The origins of a segment are the nodes of its step.
 class NodeOrigins : public Origins {
@@ -162,15 +157,8 @@ absl::StatusOr<bool> StepRunner::Admit(const CompiledSegment& compiled, const Sc
 
   // Only a step that has not begun holds nothing for which others could be waiting.
   if (&at != &step.start || call_depth_ > 0) return admission.Refuse({});
-  const Clock::time_point deadline = Clock::now() + kLongestWait;
-  while (Clock::now() < deadline && admission.FitsAfterOtherSteps()) {
-    BERTH_RETURN_IF_ERROR(context_.Wait([this] {
-      std::this_thread::sleep_for(kWaitBetweenTries);
-      return context_.CheckCancelled();
-    }));
-    fit = admission.fit();
-    if (fit != Admission::Fit::kNot) return fit == Admission::Fit::kPiecemeal;
-  }
+  BERTH_ASSIGN_OR_RETURN(fit, admission.AwaitRoom(context_));
+  if (fit != Admission::Fit::kNot) return fit == Admission::Fit::kPiecemeal;
   const BatchSizes batch = LargestBatch(step, values);
   BERTH_RETURN_IF_ERROR(context_.AcquireTurn());
   fit = admission.fit();  // Others have run during the search.

@@ -1,10 +1,10 @@
+#include "core/ir/builder/convolution.h"
+
 #include <algorithm>
 
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/nn/nn_ops.h"
 #include "core/frontends/tensorflow/ops/nn/windows.h"
-#include "core/ir/builder/algebra.h"
-#include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
 namespace berth {
@@ -18,51 +18,7 @@ struct Variant {
   bool depthwise = false;  // The filter is [window..., in, outputs for each input].
 };
 
-// A convolution and the channels-last shapes of its three tensors, as the primitive takes them.
-struct Geometry {
-  Window window;
-  int64_t groups = 1;
-  Shape x;
-  Shape w;
-  Shape y;
-
-  // Whether each output position depends on one position of the input alone, and none on padding.
-  bool IsPointwise() const {
-    for (size_t i = 0; i < window.size.size(); ++i) {
-      const bool is_padded =
-          window.padding_before[i] > 0 || (y[i + 1] - 1) * window.strides[i] >= x[i + 1];
-      if (window.size[i] != 1 || is_padded) return false;
-    }
-    return groups == 1;
-  }
-
-  // The same convolution with runs of cells of the last spatial axis taken as channels, where the
-  // window moves by whole runs. The tensors stay as they lie. Kernels are slow with few channels.
-  Geometry WithMoreChannels() const {
-    const size_t axis = window.size.size() - 1;
-    const int64_t size = window.size[axis];
-    const int64_t run = y[axis + 1] == 1 && size == x[axis + 1] ? size : window.strides[axis];
-    const bool fits =
-        size % run == 0 && x[axis + 1] % run == 0 && window.padding_before[axis] % run == 0;
-    if (groups > 1 || window.dilations[axis] > 1 || !fits) return *this;
-    Geometry folded = *this;
-    folded.window.strides[axis] = 1;
-    folded.window.padding_before[axis] /= run;
-    folded.w[axis] = folded.window.size[axis] /= run;
-    folded.x[axis + 1] /= run;
-    folded.w[axis + 1] = folded.x.back() *= run;
-    return folded;
-  }
-
-  // The part of the input that a pointwise convolution sees.
-  std::vector<Range> Seen() const {
-    std::vector<Range> ranges = {{0, x.front()}};
-    for (size_t i = 0; i < window.size.size(); ++i)
-      ranges.push_back({0, y[i + 1], window.strides[i]});
-    ranges.push_back({0, x.back()});
-    return ranges;
-  }
-};
+using Geometry = ConvolutionGeometry;
 
 absl::StatusOr<Window> ReadWindow(OpContext& op, const DataFormat& format, const Shape& filter) {
   const auto rank = static_cast<int>(filter.size());
@@ -101,45 +57,6 @@ absl::StatusOr<Geometry> Measure(OpContext& op, Variant variant, const Shape& x,
   Shape y = sliding.OutputShape(x.front(), w.back());
   BERTH_RETURN_IF_ERROR(ValidateShape(y));
   return Geometry{std::move(sliding.window), groups, x, std::move(w), std::move(y)};
-}
-
-// The matrix with a row for each position of `x` and a column for each channel.
-Value Rows(const Value& x) { return Reshape(x, {x.elements() / x.dim(-1), x.dim(-1)}); }
-
-Value PointwiseProduct(Convolution::Kind kind, const Geometry& geometry, const Value& a,
-                       const Value& b) {
-  if (kind != kInputGradient) {
-    const Value x = Rows(Slice(a, geometry.Seen()));
-    return MatrixProduct(kind == kForward ? x : TransposeMatrices(x), Rows(b));
-  }
-  Shape seen = geometry.y;
-  seen.back() = geometry.x.back();
-  Value dx = Reshape(MatrixProduct(Rows(a), TransposeMatrices(Rows(b))), seen);
-  if (seen == geometry.x) return dx;
-  return UpdateSlice(a.builder().Zeros(a.dtype(), geometry.x), geometry.Seen(), dx);
-}
-
-// The primitive, for operands of any numeric type and layout. REQUIRES: they fit the geometry.
-Value Convolve(Convolution::Kind kind, const Geometry& geometry, const Value& a, const Value& b) {
-  Builder& builder = a.builder();
-  const Shape& shape = kind == kForward         ? geometry.y
-                       : kind == kInputGradient ? geometry.x
-                                                : geometry.w;
-  if (!builder.status().ok()) return builder.Invalid();
-  if (a.dtype() != b.dtype()) {
-    return builder.Fail(InvalidArgument("types differ: ", a.dtype(), " and ", b.dtype()));
-  }
-  if (a.elements() == 0 || b.elements() == 0) return builder.Zeros(a.dtype(), shape);
-  if (geometry.IsPointwise()) return Reshape(PointwiseProduct(kind, geometry, a, b), shape);
-  if (const Geometry folded = geometry.WithMoreChannels(); folded.x != geometry.x) {
-    return Reshape(Convolve(kind, folded, kind == kInputGradient ? a : Reshape(a, folded.x),
-                            kind == kFilterGradient ? b : Reshape(b, folded.w)),
-                   shape);
-  }
-  const DType wide = IsFloat(a.dtype()) ? a.dtype() : DType::kFloat64;
-  return Cast(builder.Apply(Convolution{kind, geometry.window, geometry.groups},
-                            {Dense(Cast(a, wide)), Dense(Cast(b, wide))}, wide, shape),
-              a.dtype());
 }
 
 absl::StatusOr<Value> Forward(OpContext& op, Variant variant, const Value& input) {
