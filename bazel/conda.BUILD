@@ -184,6 +184,7 @@ cc_library(name = "cuda_headers")
         "nvrtc": "nvrtc",
         "onednn": "dnnl",
         "png": "png16",
+        "snappy": "snappy",
         "turbojpeg": "turbojpeg",
         "zlib": "z",
     }.items()

@@ -33,6 +33,7 @@ berth_library(
         "//core/base:log",
         "//core/base:mutex",
         "//core/base:status",
+        "//core/base:utf8",
         "//core/frontends/tensorflow/session",
         "//core/frontends/torch",
         "//core/ir:resource",

@@ -7,6 +7,7 @@
 
 #include "absl/time/clock.h"
 #include "core/base/status.h"
+#include "core/base/utf8.h"
 #include "core/memory/heap.h"
 #include "core/reports/layout.h"
 #include "core/reports/report.h"
@@ -51,6 +52,7 @@ v1::SessionInfo InfoOf(const SessionSummary& summary) {
   info.set_running_step_count(summary.running_steps);
   info.set_memory_bytes(summary.memory_bytes);
   info.set_host_memory_bytes(summary.host_bytes);
+  info.set_waiting_for(ToValidUtf8(summary.waiting_for));
   info.set_age_seconds(summary.age.count());
   info.set_idle_seconds(std::chrono::floor<std::chrono::seconds>(summary.idle).count());
   return info;
@@ -140,6 +142,7 @@ absl::StatusOr<Backend::Opened> Backend::Open(const Caller& caller, SessionOptio
   BERTH_RETURN_IF_ERROR(CheckMayRun(*caller));
   BERTH_ASSIGN_OR_RETURN(Gate::Pass pass, gate_.Enter(caller->account->name()));
   options.account = caller->account;
+  options.connection = peer;
   options.working_directory = DirectoryOfClient(source);
   BERTH_ASSIGN_OR_RETURN(SessionKeeper::Held held, keeper_.Open(std::move(options)));
   const auto session = std::static_pointer_cast<GraphSession>(held.session);
@@ -232,7 +235,9 @@ absl::Status Backend::Kill(const Grant& caller, std::string_view name, std::stri
 v1::ListSessionsResponse Backend::ListSessions(const Grant& caller) const {
   v1::ListSessionsResponse list;
   for (const SessionSummary& summary : engine_->Summarize()) {
-    if (caller.Sees(summary.user)) *list.add_sessions() = InfoOf(summary);
+    if (!caller.Sees(summary.user)) continue;
+    v1::SessionInfo& info = *list.add_sessions() = InfoOf(summary);
+    if (caller.role == Role::kMonitor) info.clear_waiting_for();  // It names a node.
   }
   for (const StateDirectory::Entry& entry : keeper_.directory().List()) {
     if (!caller.Sees(entry.label.user) || !entry.label.loss.empty()) continue;

@@ -20,6 +20,25 @@ int64_t Microseconds(std::chrono::nanoseconds duration) {
   return std::chrono::ceil<std::chrono::microseconds>(duration).count();
 }
 
+void AddMemory(const TraceEvent& event, int64_t id, tensorflow::NodeExecStats& stats) {
+  constexpr char kAllocator[] = "berth";
+  const int64_t bytes = NumElements(event.shape) * SizeOf(event.dtype);
+  tensorflow::TensorDescription& tensor = *stats.add_output()->mutable_tensor_description();
+  tensor.set_dtype(DTypeToProto(event.dtype));
+  *tensor.mutable_shape() = ShapeToProto(event.shape);
+  tensorflow::AllocationDescription& allocation = *tensor.mutable_allocation_description();
+  allocation.set_requested_bytes(bytes);
+  allocation.set_allocated_bytes(AlignedBytes(bytes));
+  allocation.set_allocator_name(kAllocator);
+  allocation.set_allocation_id(id);
+  tensorflow::AllocatorMemoryUsed& memory = *stats.add_memory();
+  memory.set_allocator_name(kAllocator);
+  memory.set_total_bytes(bytes);
+  memory.set_peak_bytes(bytes);
+  memory.set_live_bytes(bytes);
+  memory.set_allocator_bytes_in_use(event.session_bytes);
+}
+
 }  // namespace
 
 Callable CallableFrom(const tensorflow::CallableOptions& options) {
@@ -74,6 +93,7 @@ void AddStepStats(const Engine& engine, const std::vector<TraceEvent>& trace,
     stats.set_all_end_rel_micros(Microseconds(event.duration));
     stats.set_timeline_label(
         absl::StrCat(event.node, " = ", event.op, "(", absl::StrJoin(event.inputs, ", "), ")"));
+    if (event.dtype != DType::kInvalid) AddMemory(event, device.node_stats_size(), stats);
   }
 }
 

@@ -15,9 +15,11 @@ namespace {
 
 std::string Verdict(const v1::CheckResponse& response) {
   return absl::StrCat(
-      "The step passes every check. It needs ", response.peak_is_lower_bound() ? "at least " : "",
-      FormatExactBytes(response.peak_bytes()), " at its peak; the limit is ",
-      FormatExactBytes(response.memory().limit_bytes()), ".",
+      response.peak_is_lower_bound()
+          ? "The step passes every check that needs no run, but may still not fit. It needs "
+          : "The step passes every check. It needs ",
+      response.peak_is_lower_bound() ? "at least " : "", FormatExactBytes(response.peak_bytes()),
+      " at its peak; the limit is ", FormatExactBytes(response.memory().limit_bytes()), ".",
       response.peak_is_lower_bound() ? " Loops, or shapes that depend on values, may need more."
                                      : "");
 }

@@ -8,6 +8,7 @@
 #include "client/files/checkpoint_path.h"
 #include "client/files/restore_nodes.h"
 #include "core/base/status.h"
+#include "re2/re2.h"
 
 namespace berth {
 namespace {
@@ -71,9 +72,23 @@ std::vector<std::string> Model::OutputNames() const {
 
 DType Model::FeedType(std::string_view tensor) const {
   const auto node = std::ranges::find(graph().node(), NodeName(tensor), &NodeDef::name);
-  if (node == graph().node().end() || !node->attr().contains("dtype")) return DType::kInvalid;
-  const DType dtype = DTypeFromNumber(node->attr().at("dtype").type());
-  return dtype == DType::kResource || dtype == DType::kVariant ? DType::kInvalid : dtype;
+  if (node == graph().node().end() || (tensor != node->name() && !tensor.ends_with(":0")))
+    return DType::kInvalid;
+  // A graph does not say which attribute is the type of an output, but these are by convention.
+  static const LazyRE2 kGivesBools = {
+      "(Not|Approximate)?Equal|(Less|Greater)(Equal)?|Is[A-Z].*|Logical.*|InTopK.*"};
+  static const LazyRE2 kGivesAnotherType = {
+      "Rank|Where|Size|Shape|Arg(Max|Min)|AsString|Bucketize"};
+  if (RE2::FullMatch(node->op(), *kGivesBools)) return DType::kBool;
+  for (const std::string name :
+       {"dtype", "DstT", "out_type", "output_type", "Tout", "Tparams", "T"}) {
+    if (!node->attr().contains(name) ||
+        (name == "T" && RE2::FullMatch(node->op(), *kGivesAnotherType)))
+      continue;
+    const DType dtype = DTypeFromNumber(node->attr().at(name).type());
+    return dtype == DType::kResource || dtype == DType::kVariant ? DType::kInvalid : dtype;
+  }
+  return DType::kInvalid;
 }
 
 // A plain GraphDef has no collections, but TensorFlow names an initializer after its variable.

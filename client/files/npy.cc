@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 
-constexpr std::array<std::pair<std::string_view, DType>, 12> kTypeCodes = {{
+constexpr std::array<std::pair<std::string_view, DType>, 14> kTypeCodes = {{
     {"b1", DType::kBool},
     {"i1", DType::kInt8},
     {"i2", DType::kInt16},
@@ -32,6 +32,8 @@ constexpr std::array<std::pair<std::string_view, DType>, 12> kTypeCodes = {{
     {"f2", DType::kFloat16},
     {"f4", DType::kFloat32},
     {"f8", DType::kFloat64},
+    {"c8", DType::kComplex64},
+    {"c16", DType::kComplex128},
 }};
 
 struct Header {
@@ -139,7 +141,9 @@ void DecodeItems(const Header& header, std::string_view items, const HostTensor&
     } else if (header.dtype == DType::kBool) {
       *bytes = item[0] != 0;
     } else if (header.big_endian) {
-      std::ranges::reverse_copy(item, bytes);
+      const size_t part = SizeOf(PartType(header.dtype));
+      for (size_t at = 0; at < item.size(); at += part)
+        std::ranges::reverse_copy(item.substr(at, part), bytes + at);
     } else {
       std::ranges::copy(item, bytes);
     }

@@ -8,6 +8,10 @@
 #include <thread>
 #include <utility>
 
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log_sink.h"
+#include "absl/log/log_sink_registry.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -86,6 +90,19 @@ class ErrorWriter {
   bool is_behind_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
+// Takes what gRPC and other libraries would write in a format of their own.
+class LibrarySink : public absl::LogSink {
+ public:
+  explicit LibrarySink(std::shared_ptr<ErrorWriter> writer) : writer_(std::move(writer)) {}
+
+  void Send(const absl::LogEntry& entry) override {
+    if (entry.log_severity() >= absl::LogSeverity::kWarning) writer_->Add(entry.text_message());
+  }
+
+ private:
+  const std::shared_ptr<ErrorWriter> writer_;
+};
+
 }  // namespace
 
 std::string FormatLogLine(std::chrono::system_clock::time_point time, std::string_view event,
@@ -101,6 +118,10 @@ std::string FormatLogLine(std::chrono::system_clock::time_point time, std::strin
 Log StandardErrorLog(bool json) {
   const auto writer = std::make_shared<ErrorWriter>(json);
   std::thread(&ErrorWriter::Run, writer).detach();
+  // Abseil holds the sink for good.
+  absl::AddLogSink(new LibrarySink(writer));  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
   return std::bind_front(&ErrorWriter::Add, writer);
 }
 

@@ -1,5 +1,6 @@
 #include "core/base/unicode.h"
 
+#include <unicode/locid.h>
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
@@ -16,6 +17,13 @@ std::string DecodeText(std::string_view bytes) {
   if (charset == nullptr) return std::string(bytes);
   std::string text;
   return icu::UnicodeString(bytes.data() + mark, size - mark, charset).toUTF8String(text);
+}
+
+std::string WithCase(std::string_view text, bool upper) {
+  icu::UnicodeString letters = icu::UnicodeString::fromUTF8(text.substr(0, INT32_MAX));
+  std::string changed;
+  return (upper ? letters.toUpper(icu::Locale::getRoot()) : letters.toLower(icu::Locale::getRoot()))
+      .toUTF8String(changed);
 }
 
 bool IsScalarValue(int64_t code) {

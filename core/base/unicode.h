@@ -10,6 +10,9 @@ namespace berth {
 // no mark are returned as they are.
 std::string DecodeText(std::string_view bytes);
 
+// UTF-8 in upper or lower case, by the rules that hold in no language in particular.
+std::string WithCase(std::string_view text, bool upper);
+
 // Whether it is a code point and no surrogate.
 bool IsScalarValue(int64_t code);
 

@@ -36,11 +36,13 @@ cc_library(
     srcs = [
         "archive.cc",
         "resource.cc",
+        "session_notes.cc",
     ],
     hdrs = [
         "archive.h",
         "client_side.h",
         "resource.h",
+        "session_notes.h",
         "variable.h",
     ],
     deps = [
@@ -87,5 +89,8 @@ cc_library(
     name = "fake_step",
     testonly = True,
     hdrs = ["fake_step.h"],
-    deps = ["//core/ir:datum"],
+    deps = [
+        ":datum",
+        ":resource",
+    ],
 )

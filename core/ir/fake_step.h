@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/ir/host_call.h"
+#include "core/ir/session_notes.h"
 
 namespace berth {
 
@@ -30,6 +31,8 @@ class FakeStep : public StepServices {
   absl::StatusOr<const FileSystem*> storage() override { return files; }
   ClientSide* program() override { return nullptr; }
   void Log(std::string_view) override {}
+  SessionNotes& notes() override { return noted; }
+  MemoryUse memory_use() const override { return {}; }
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override {
     return std::get<HostTensor>(datum);
   }
@@ -44,6 +47,7 @@ class FakeStep : public StepServices {
   std::atomic<bool> suspended = false;  // At any time so far.
   Function function;                    // Stands for every function of the library.
   const FileSystem* files = nullptr;
+  SessionNotes noted;
 };
 
 }  // namespace berth

@@ -15,8 +15,9 @@
 
 namespace berth {
 
-class ClientSide;  // core/ir/client_side.h
-class FileSystem;  // core/io/file_system.h
+class ClientSide;    // core/ir/client_side.h
+class FileSystem;    // core/io/file_system.h
+class SessionNotes;  // core/ir/session_notes.h
 
 // What the nodes of a dataset's functions keep until its iterator starts anew, by their names.
 using PassState = std::map<std::string, HostTensor>;
@@ -56,6 +57,16 @@ class StepServices {
 
   // Writes one line to the server's log.
   virtual void Log(std::string_view line) = 0;
+
+  virtual SessionNotes& notes() = 0;
+
+  // Of the device, in bytes.
+  struct MemoryUse {
+    int64_t in_use = 0;  // By the session.
+    int64_t peak = 0;    // Likewise.
+    int64_t limit = 0;
+  };
+  virtual MemoryUse memory_use() const = 0;
 
   // The tensor in `datum`, on the host.
   virtual absl::StatusOr<HostTensor> ToHost(const Datum& datum) = 0;

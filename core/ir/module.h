@@ -85,6 +85,7 @@ struct HostInstruction {
   HostFunction function;
   bool pure = false;   // It may be dropped if its results are not used.
   bool waits = false;  // It may wait for another step, or call a function.
+  bool keeps = false;  // It adds its last argument to a collection, which a forecast should count.
 };
 
 // The effects on a variable. A read is a snapshot: no later write of any step changes it.

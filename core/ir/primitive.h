@@ -14,6 +14,7 @@
 //  - Operands are dense, aligned to their element size only, and never empty.
 //  - Outputs are written whole, and overlap nothing else.
 //  - Types are numeric or bool. Strings, which programs hold as ids, appear as int64.
+//    Complex numbers appear only in a Map that copies, and as their parts by the time it is run.
 //  - Equal operands give equal bits on one device, whatever their addresses.
 
 namespace berth {

@@ -8,6 +8,8 @@
 namespace berth {
 namespace {
 
+bool HoldsNumbers(const Access& access) { return IsNumeric(PartType(access.layout.dtype)); }
+
 using AccessList = absl::Span<const Access>;
 
 class ModuleVerifier {
@@ -140,8 +142,8 @@ class ModuleVerifier {
   }
 
   Flaw CheckKind(const Reinterpretation&, const Operation&) const {
-    return Unless(Counts(1, 1) && in_[0].layout.IsDense() && IsNumeric(in_[0].layout.dtype) &&
-                  IsNumeric(out_[0].layout.dtype) &&
+    return Unless(Counts(1, 1) && in_[0].layout.IsDense() && HoldsNumbers(in_[0]) &&
+                  HoldsNumbers(out_[0]) &&
                   in_[0].layout.elements() * SizeOf(in_[0].layout.dtype) ==
                       module_.values[out_[0].value].bytes());
   }

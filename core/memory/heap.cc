@@ -165,6 +165,8 @@ void Heap::Charge(const Buffer& buffer, int64_t bytes) {
   for (MemoryOwner* owner = buffer.tag().owner.get(); owner != nullptr;
        owner = owner->user_.get()) {
     owner->live_bytes_.store(owner->live_bytes() + bytes, std::memory_order_relaxed);
+    owner->peak_bytes_.store(std::max(owner->peak_bytes(), owner->live_bytes()),
+                             std::memory_order_relaxed);
   }
 }
 

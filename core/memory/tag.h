@@ -60,6 +60,8 @@ class MemoryOwner {
   // What its buffers take, on the device and evicted, caches apart.
   int64_t live_bytes() const { return live_bytes_.load(std::memory_order_relaxed); }
 
+  int64_t peak_bytes() const { return peak_bytes_.load(std::memory_order_relaxed); }
+
  private:
   friend class Heap;
 
@@ -70,6 +72,7 @@ class MemoryOwner {
   std::atomic<int64_t> cap_bytes_;
   const std::shared_ptr<MemoryOwner> user_;
   std::atomic<int64_t> live_bytes_ = 0;  // Written under the heap's lock.
+  std::atomic<int64_t> peak_bytes_ = 0;  // Likewise.
   int64_t last_turn_ = 0;
 };
 

@@ -53,7 +53,7 @@ absl::Status ChunkAssembler::Begin(const v1::TensorChunk& chunk) {
   string_shape_.reset();
   if (dtype == DType::kString) {
     string_shape_ = std::move(shape);
-  } else if (IsNumeric(dtype) || dtype == DType::kBool) {
+  } else if (IsPlainData(dtype)) {
     BERTH_ASSIGN_OR_RETURN(tensor, HostTensor::Allocate(dtype, std::move(shape)));
   } else {
     return InvalidArgument("a tensor of type ", dtype, " cannot be sent");

@@ -5,6 +5,7 @@
 
 #include "core/ir/variable.h"
 #include "core/runtime/buffer_kinds.h"
+#include "core/runtime/loop_forecast.h"
 
 namespace berth {
 
@@ -24,14 +25,18 @@ Admission::Admission(const Executable& executable, const Heap& heap, const Memor
   unborn_bytes_ = std::max<int64_t>(footprint_.variable_bytes - existing_bytes, 0);
 }
 
+void Admission::CountLoops() { loop_bytes_ = BytesAtEndOfLoops(executable_); }
+
 int64_t Admission::LeastBytes() const {
-  return footprint_.least_bytes + executable_.MissingConstantBytes() + unborn_bytes_;
+  return std::max(footprint_.least_bytes, loop_bytes_) + executable_.MissingConstantBytes() +
+         unborn_bytes_;
 }
 
 bool Admission::IsLowerBound() const { return footprint_.is_lower_bound || is_partial_; }
 
 Admission::Fit Admission::fit() const {
-  const int64_t planned = footprint_.planned_bytes + executable_.MissingConstantBytes();
+  const int64_t planned =
+      std::max(footprint_.planned_bytes, loop_bytes_) + executable_.MissingConstantBytes();
   if (heap_.CouldFit(&owner_, planned + unborn_bytes_, planned + footprint_.variable_bytes)) {
     return Fit::kAtOnce;
   }
@@ -80,8 +85,10 @@ absl::Status Admission::Refuse(BatchSizes batch) const {
 
 StepForecast Admission::Forecast(v1::MemoryReport* report) const {
   StepForecast forecast{
-      .peak_bytes = footprint_.variable_bytes + executable_.MissingConstantBytes() +
-                    (fit() == Fit::kAtOnce ? footprint_.planned_bytes : footprint_.least_bytes),
+      .peak_bytes =
+          footprint_.variable_bytes + executable_.MissingConstantBytes() +
+          std::max(fit() == Fit::kAtOnce ? footprint_.planned_bytes : footprint_.least_bytes,
+                   loop_bytes_),
       .peak_is_lower_bound = IsLowerBound(),
       .program = executable_.program().ToString(
           [&](int32_t origin) { return executable_.NodeOf(origin).name; })};

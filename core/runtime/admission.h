@@ -22,6 +22,9 @@ class Admission {
   Admission(const Executable& executable, const Heap& heap, const MemoryOwner& owner,
             bool before_initialization, bool is_partial);
 
+  // From now on, counts what loops of a known length keep. That takes too long for every step.
+  void CountLoops();
+
   Fit fit() const;
 
   // Takes the turn, and gives fit() after waiting a while for running steps whose memory would
@@ -45,6 +48,7 @@ class Admission {
   const MemoryOwner& owner_;
   const bool is_partial_;
   int64_t unborn_bytes_ = 0;
+  int64_t loop_bytes_ = 0;
 };
 
 }  // namespace berth

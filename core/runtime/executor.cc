@@ -140,6 +140,8 @@ class Executor {
     HostCall call{data.first(argument_count), data.subspan(argument_count), context_};
     context_.PrepareSuspension(ReachAt(action), &settle_faults_);
     absl::Status status = host.function(call);
+    if (!status.ok() && host.pure)
+      status = context_.notes().WithSource(std::move(status), call.arguments);
     for (int i = argument_count; i < action.operand_count; ++i) {
       memory_.slot(OperandOf(action, i).place) = std::move(data_[i]);
     }
@@ -249,14 +251,18 @@ class Executor {
     Diagnosis::Node node = executable_.NodeOf(instruction.origin);
     TraceEvent event{std::move(node.name), std::move(node.op),
                      executable_.origins().InputsOf(instruction.origin)};
-    for (const View& output : instruction.outputs) {
-      if (instruction.Is<Launch>())
-        event.output_bytes += output.layout.elements() * SizeOf(output.layout.dtype);
+    if (const auto* launch = std::get_if<Launch>(&instruction.op);
+        launch != nullptr && launch->explain == nullptr) {
+      const View& output = instruction.outputs[0];
+      event.dtype = program_.buffers[output.buffer].dtype == DType::kString ? DType::kString
+                                                                            : output.layout.dtype;
+      event.shape = output.layout.shape;
     }
     event.start = std::chrono::system_clock::now();
     BERTH_RETURN_IF_ERROR(Perform(action));
     BERTH_RETURN_IF_ERROR(Synchronize());
     event.duration = std::chrono::system_clock::now() - event.start;
+    event.session_bytes = context_.owner().live_bytes();
     trace_->push_back(std::move(event));
     return absl::OkStatus();
   }

@@ -34,6 +34,7 @@ std::shared_ptr<SessionState> Session::state() const {
 
 SessionSummary Session::Summarize() const {
   using std::chrono::floor;
+  const std::shared_ptr<SessionState> open = state();
   return {.name = name_,
           .user = account_->name(),
           .state_name = state_name_,
@@ -44,7 +45,8 @@ SessionSummary Session::Summarize() const {
           .memory_bytes = owner_->live_bytes(),
           .host_bytes = host_budget_->used(HostGood::kBytes),
           .age = floor<std::chrono::seconds>(activity_.Age()),
-          .idle = floor<std::chrono::milliseconds>(activity_.IdleTime())};
+          .idle = floor<std::chrono::milliseconds>(activity_.IdleTime()),
+          .waiting_for = open == nullptr ? "" : open->notes().waiting_for()};
 }
 
 void Session::Close(std::string_view message) {

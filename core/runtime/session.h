@@ -62,6 +62,9 @@ struct SessionOptions {
   // What that link reaches. If it is set, paths are the program's and not the server's.
   std::shared_ptr<ClientSide> client = nullptr;
 
+  // Tells the sessions of one program from those of others. Empty if that is not known.
+  std::string connection = "";
+
   // Of a session that is brought back. Otherwise the engine makes one.
   std::string handle = "";
 };
@@ -79,6 +82,7 @@ struct SessionSummary {
   int64_t host_bytes = 0;
   std::chrono::seconds age{};
   std::chrono::milliseconds idle{};
+  std::string waiting_for = "";
 };
 
 // One client's use of an engine. A front end derives from it, to add what its steps are made of.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/ir/resource.h"
+#include "core/ir/session_notes.h"
 #include "core/runtime/account.h"
 #include "core/runtime/activity.h"
 #include "core/runtime/machine.h"
@@ -35,6 +36,7 @@ class SessionState {
   DeviceShare& share() { return share_; }
 
   ResourceStore& resources() { return resources_; }
+  SessionNotes& notes() { return notes_; }
   Activity& activity() { return activity_; }
 
  private:
@@ -51,6 +53,7 @@ class SessionState {
   DeviceTurn turn_;
   DeviceShare share_;
   ResourceStore resources_;
+  SessionNotes notes_;
   Activity activity_;
 };
 

@@ -17,7 +17,9 @@ struct TraceEvent {
   std::vector<std::string> inputs;  // The names of the node's inputs.
   std::chrono::system_clock::time_point start;
   std::chrono::nanoseconds duration{};
-  int64_t output_bytes = 0;
+  DType dtype = DType::kInvalid;  // Of what it has computed, if anything.
+  Shape shape = {};
+  int64_t session_bytes = 0;  // On the device, afterwards.
 };
 
 struct StepResult {

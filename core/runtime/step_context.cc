@@ -148,6 +148,14 @@ absl::StatusOr<const FileSystem*> StepContext::storage() {
   return (files = storage).get();
 }
 
+StepServices::MemoryUse StepContext::memory_use() const {
+  int64_t limit = machine_.heap().stats().limit_bytes;
+  for (const MemoryOwner* owner = owner_.get(); owner != nullptr; owner = owner->user()) {
+    if (owner->cap_bytes() > 0) limit = std::min(limit, owner->cap_bytes());
+  }
+  return {owner_->live_bytes(), owner_->peak_bytes(), limit};
+}
+
 ClientSide* StepContext::program() {
   ClientSide* client = shared_.options.client.get();
   return client != nullptr && client->runs_code() ? client : nullptr;
@@ -210,7 +218,7 @@ absl::StatusOr<DeviceTensor> StepContext::Stack(absl::Span<const Datum> rows, DT
 
 absl::StatusOr<DeviceTensor> StepContext::Add(const Datum& a, const Datum& b) {
   const DType dtype = DTypeIn(a);
-  if (!IsNumeric(dtype)) return InvalidArgument("cannot add values of type ", dtype);
+  if (!IsNumeric(PartType(dtype))) return InvalidArgument("cannot add values of type ", dtype);
   const Shape& shape = *ShapeIn(a);
   BERTH_ASSIGN_OR_RETURN(const DeviceTensor addends, Stack({a, b}, dtype, shape));
   const Hold hold(addends.buffer);
@@ -220,9 +228,9 @@ absl::StatusOr<DeviceTensor> StepContext::Add(const Datum& a, const Datum& b) {
   const Hold hold_sum(sum.buffer);
   BERTH_RETURN_IF_ERROR(machine_.heap().MakeResident(*addends.buffer));
 
-  const Layout flat = Layout::Dense(dtype, {NumElements(shape)});
+  const Layout flat = Layout::Dense(PartType(dtype), {BytesOf(sum) / SizeOf(PartType(dtype))});
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel,
-                         machine_.KernelFor({Map{Addition(dtype)}, {flat, flat}, {flat}}));
+                         machine_.KernelFor({Map{Addition(flat.dtype)}, {flat, flat}, {flat}}));
   std::byte* first = addends.buffer->address() + addends.offset_bytes;
   const std::array<void*, 3> operands = {first, first + BytesOf(sum), sum.buffer->address()};
   BERTH_RETURN_IF_ERROR(kernel->Launch({operands.data()}));

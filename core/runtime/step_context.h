@@ -74,6 +74,8 @@ class StepContext : public StepServices {
   absl::StatusOr<const FileSystem*> storage() override;
   ClientSide* program() override;
   void Log(std::string_view line) override { machine_.Log(line); }
+  SessionNotes& notes() override { return shared_.state.notes(); }
+  MemoryUse memory_use() const override;
   absl::StatusOr<HostTensor> ToHost(const Datum& datum) override;
   absl::StatusOr<DeviceTensor> Stack(absl::Span<const Datum> rows, DType dtype,
                                      const Shape& row_shape) override;

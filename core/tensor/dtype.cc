@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kReferenceOffset = 100;
 
-constexpr std::array<std::pair<DType, std::string_view>, 16> kNames = {{
+constexpr std::array<std::pair<DType, std::string_view>, 18> kNames = {{
     {DType::kFloat32, "float32"},
     {DType::kFloat64, "float64"},
     {DType::kInt32, "int32"},
@@ -25,6 +25,8 @@ constexpr std::array<std::pair<DType, std::string_view>, 16> kNames = {{
     {DType::kVariant, "variant"},
     {DType::kUint32, "uint32"},
     {DType::kUint64, "uint64"},
+    {DType::kComplex64, "complex64"},
+    {DType::kComplex128, "complex128"},
 }};
 
 }  // namespace

@@ -16,10 +16,12 @@ enum class DType : uint8_t {
   kInt16 = 5,
   kInt8 = 6,
   kString = 7,
+  kComplex64 = 8,
   kInt64 = 9,
   kBool = 10,
   kBfloat16 = 14,
   kUint16 = 17,
+  kComplex128 = 18,
   kFloat16 = 19,
   kResource = 20,
   kVariant = 21,
@@ -49,6 +51,8 @@ constexpr int SizeOf(DType dtype) {
     case DType::kUint32:
     case DType::kFloat32:
       return 4;
+    case DType::kComplex128:
+      return 16;
     default:
       return 8;
   }
@@ -67,6 +71,22 @@ constexpr bool IsInteger(DType dtype) {
          dtype == DType::kInt64 || IsUnsigned(dtype);
 }
 constexpr bool IsNumeric(DType dtype) { return IsFloat(dtype) || IsInteger(dtype); }
+
+// Devices only copy complex numbers. core/ir/builder/complex.h computes with their parts.
+constexpr bool IsComplex(DType dtype) {
+  return dtype == DType::kComplex64 || dtype == DType::kComplex128;
+}
+
+// That of a complex number's two parts. Any other type is its own.
+constexpr DType PartType(DType dtype) {
+  if (!IsComplex(dtype)) return dtype;
+  return dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+}
+
+// Whether an element is all in its bytes: it is no string, and no handle.
+constexpr bool IsPlainData(DType dtype) {
+  return IsNumeric(dtype) || IsComplex(dtype) || dtype == DType::kBool;
+}
 
 // The type in which arithmetic on `dtype` is done. Kernels compute only in float32, float64,
 // int32, int64, uint64 and bool; narrower types are widened first and rounded afterwards.

@@ -121,10 +121,22 @@ HostTensor HostTensor::Wrap(DType dtype, Shape shape, void* data, std::shared_pt
 
 HostTensor HostTensor::FromIntegers(DType dtype, Shape shape, absl::Span<const int64_t> values) {
   HostTensor tensor(dtype, std::move(shape));
+  if (IsComplex(dtype)) {
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      tensor.SetDouble(i, static_cast<double>(values[i]));
+    return tensor;
+  }
   DispatchDType(dtype, [&]<typename T>(T) {
     std::ranges::transform(values, tensor.values<T>().begin(), Convert<T, int64_t>);
   });
   return tensor;
+}
+
+HostTensor HostTensor::Parts() const {
+  HostTensor parts = *this;
+  parts.dtype_ = PartType(dtype_);
+  parts.shape_.push_back(2);
+  return parts;
 }
 
 int64_t HostTensor::IntegerAt(int64_t position) const {
@@ -138,6 +150,7 @@ int64_t HostTensor::IntegerAt(int64_t position) const {
 }
 
 double HostTensor::DoubleAt(int64_t position) const {
+  if (IsComplex(dtype_)) return Parts().DoubleAt(2 * position);
   return DispatchDType(dtype_, [&]<typename T>(T) {
     using Wide = std::conditional_t<kIsHalf<T>, float, T>;
     return static_cast<double>(static_cast<Wide>(static_cast<const T*>(data_.get())[position]));
@@ -145,6 +158,10 @@ double HostTensor::DoubleAt(int64_t position) const {
 }
 
 void HostTensor::SetDouble(int64_t position, double value) const {
+  if (IsComplex(dtype_)) {
+    Parts().SetDouble(2 * position, value);
+    return Parts().SetDouble(2 * position + 1, 0);
+  }
   DispatchDType(dtype_,
                 [&]<typename T>(T) { static_cast<T*>(data_.get())[position] = Convert<T>(value); });
 }
@@ -183,6 +200,8 @@ std::string HostTensor::Summarize(int64_t limit) const {
     if (i > 0) text += ' ';
     if (dtype_ == DType::kString) {
       text += absl::Utf8SafeCEscape(values<std::string>()[i]);
+    } else if (IsComplex(dtype_)) {
+      absl::StrAppend(&text, "(", DoubleAt(i), ",", Parts().DoubleAt(2 * i + 1), ")");
     } else if (IsFloat(dtype_)) {
       absl::StrAppend(&text, DoubleAt(i));
     } else {

@@ -78,6 +78,9 @@ class HostTensor {
   // The same elements. REQUIRES: the shapes have equally many.
   HostTensor Reshaped(Shape shape) const;
 
+  // The same bytes with a last axis of the real and the imaginary part. REQUIRES: it is complex.
+  HostTensor Parts() const;
+
   // The sub-tensor at `index` of the first axis, sharing its elements. REQUIRES: it exists.
   HostTensor Row(int64_t index) const;
 

@@ -14,6 +14,14 @@ Layout Layout::Dense(DType dtype, absl::Span<const int64_t> shape) {
   return layout;
 }
 
+Layout Layout::Parts() const {
+  Layout parts = {PartType(dtype), shape, strides};
+  for (int64_t& stride : parts.strides) stride *= 2;
+  parts.shape.push_back(2);
+  parts.strides.push_back(1);
+  return parts;
+}
+
 bool Layout::IsDense() const {
   int64_t stride = 1;
   for (int axis = rank() - 1; axis >= 0; --axis) {

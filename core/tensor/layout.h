@@ -32,6 +32,9 @@ struct Layout {
   // REQUIRES: the shapes have equally many elements.
   std::optional<Layout> Reshaped(absl::Span<const int64_t> new_shape) const;
 
+  // The same bytes with a last axis of the real and the imaginary part. REQUIRES: it is complex.
+  Layout Parts() const;
+
   // Ignores the strides of axes of size 1.
   bool operator==(const Layout& other) const;
 };

@@ -1,6 +1,7 @@
 #include "core/tensor/tensor_proto.h"
 
 #include <algorithm>
+#include <complex>
 #include <cstring>
 #include <optional>
 #include <string>
@@ -29,6 +30,15 @@ absl::StatusOr<DType> ValueTypeFromProto(int data_type) {
   return dtype;
 }
 
+// Pairs of a real and an imaginary part, as a field of complex numbers.
+template <typename T>
+struct ComplexField {
+  const google::protobuf::RepeatedField<T>& parts;
+
+  int size() const { return parts.size() / 2; }
+  std::complex<T> operator[](int64_t i) const { return {parts[2 * i], parts[2 * i + 1]}; }
+};
+
 // Calls `visit(field, T{})` with the typed field for `dtype` and the type that stores an element.
 template <typename Visitor>
 auto VisitTypedValues(const TensorProto& proto, DType dtype, Visitor visit) {
@@ -37,6 +47,10 @@ auto VisitTypedValues(const TensorProto& proto, DType dtype, Visitor visit) {
       return visit(proto.float_val(), float{});
     case DType::kFloat64:
       return visit(proto.double_val(), double{});
+    case DType::kComplex64:
+      return visit(ComplexField<float>{proto.scomplex_val()}, std::complex<float>{});
+    case DType::kComplex128:
+      return visit(ComplexField<double>{proto.dcomplex_val()}, std::complex<double>{});
     case DType::kFloat16:
     case DType::kBfloat16:
       return visit(proto.half_val(), uint16_t{});
@@ -79,7 +93,7 @@ absl::StatusOr<HostTensor> DecodeTypedValues(const TensorProto& proto, DType dty
         }
         BERTH_ASSIGN_OR_RETURN(HostTensor tensor, HostTensor::Allocate(dtype, shape));
         T* const values = tensor.values<T>().data();
-        std::copy_n(field.begin(), given, values);
+        for (int i = 0; i < given; ++i) values[i] = static_cast<T>(field[i]);
         std::fill(values + given, values + count, last);
         return tensor;
       });

@@ -16,6 +16,7 @@ cc_proto(
 cc_proto(
     name = "config",
     src = "config.proto",
+    deps = [":tensor"],
 )
 
 cc_proto(

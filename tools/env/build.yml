@@ -18,6 +18,7 @@ dependencies:
   - tomlplusplus=3.3.0
   - openssl=3.6.5
   - leveldb=1.23
+  - snappy=1.2.2
   - libcrc32c=1.1.2
   - zlib=1.3.2
   - libpng=1.6.59

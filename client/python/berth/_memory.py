@@ -26,6 +26,7 @@ class MemoryCause(Enum):
     FRAGMENTATION = 4
     PADDING = 5
     ONLY_A_WARNING = 6
+    HOST_MEMORY = 7
 
 
 @dataclass(frozen=True)

@@ -99,3 +99,4 @@ class SessionInfo:
     memory_owner: str = numbered(11)
     host_memory_bytes: int = numbered(12)
     saved_bytes: int = numbered(13)
+    waiting_for: str = numbered(14)

@@ -24,6 +24,8 @@ _NUMPY_TYPES = {
     BFLOAT16: "float32",
     17: "uint16",
     19: "float16",
+    8: "complex64",
+    18: "complex128",
     22: "uint32",
     23: "uint64",
 }

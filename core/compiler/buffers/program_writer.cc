@@ -19,6 +19,14 @@ void UseKernelTypes(Instruction& launch) {
   }
 }
 
+// The only launches on complex numbers are copies, which kernels see as copies of their parts.
+void UseParts(Instruction& launch) {
+  for (Instruction::Views* views : {&launch.inputs, &launch.outputs}) {
+    for (View& view : *views) view = {view.buffer, 2 * view.offset, view.layout.Parts()};
+  }
+  for (Term& term : launch.Launches<Map>()->expression.terms) term.dtype = PartType(term.dtype);
+}
+
 }  // namespace
 
 View ProgramWriter::AddSlot() {
@@ -33,6 +41,9 @@ View ProgramWriter::AddTemporary(DType dtype, const Shape& shape, bool on_host, 
 void ProgramWriter::Append(Instruction::Op op, Instruction::Views inputs,
                            Instruction::Views outputs) {
   Instruction instruction{std::move(op), std::move(inputs), std::move(outputs), origin_};
+  if (instruction.Launches<Map>() != nullptr && IsComplex(instruction.outputs[0].layout.dtype)) {
+    UseParts(instruction);
+  }
   const bool on_device = instruction.Is<Launch>() && !program_.RunsOnHost(instruction);
   const bool needs_host = instruction.IsControl() || instruction.Launches<Random>() != nullptr;
   const bool takes_scalars =

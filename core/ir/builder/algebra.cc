@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 #include "core/tensor/dispatch.h"
@@ -35,6 +36,16 @@ Value AsMatrices(const Value& x) {
     return dense.valid() ? AsMatrices(dense) : dense;
   }
   return {&x.builder(), std::move(access)};
+}
+
+// `order` has the axes that are kept, and then the others, which have `count` elements.
+Value ComplexTotal(Combiner combiner, const Value& x, const Dims& order, Shape kept,
+                   int64_t count) {
+  const int64_t axis = std::ssize(kept);
+  kept.push_back(count);
+  const Value rows = Reshape(Transpose(x, order), kept);
+  if (combiner == Combiner::kSum) return FromParts(Sum(ToParts(rows), {axis}));
+  return Pick(RunningComplexProduct(rows, axis), axis, count - 1);
 }
 
 Shape WithMatrix(Shape batch, int64_t rows, int64_t columns) {
@@ -73,7 +84,8 @@ Value ReduceOver(Combiner combiner, const Value& x, absl::Span<const int64_t> ax
   Builder& builder = x.builder();
   const bool finds_position = combiner == Combiner::kArgMin || combiner == Combiner::kArgMax;
   const bool is_arithmetic = combiner == Combiner::kSum || combiner == Combiner::kProduct;
-  if (!RequireNumeric(x, /*or_bool=*/!is_arithmetic)) return builder.Invalid();
+  const bool is_complex = is_arithmetic && IsComplex(x.dtype());
+  if (!is_complex && !RequireNumeric(x, /*or_bool=*/!is_arithmetic)) return builder.Invalid();
   Dims order;
   Shape kept;
   Shape shape;
@@ -94,6 +106,7 @@ Value ReduceOver(Combiner combiner, const Value& x, absl::Span<const int64_t> ax
   if (count <= 1 && finds_position) return builder.Zeros(DType::kInt64, shape);
   if (count == 0) return BroadcastTo(IdentityOf(builder, combiner, x.dtype()), shape);
   if (count == 1) return Reshape(x, shape);
+  if (is_complex) return Reshape(ComplexTotal(combiner, x, order, kept, count), shape);
 
   const Value wide =
       finds_position && x.dtype() == DType::kBool ? Cast(x, DType::kInt32) : Widen(x);
@@ -110,6 +123,10 @@ Value Mean(const Value& x, absl::Span<const int64_t> axes, bool keep_dims) {
 }
 
 Value Accumulate(Combiner combiner, const Value& x, int64_t axis) {
+  if (IsComplex(x.dtype()) && Narrow(x, axis, 0, 0).valid()) {
+    if (combiner == Combiner::kSum) return FromParts(Accumulate(combiner, ToParts(x), axis));
+    if (combiner == Combiner::kProduct) return RunningComplexProduct(x, axis);
+  }
   if (!RequireNumeric(x) || !Narrow(x, axis, 0, 0).valid()) return x.builder().Invalid();
   if (x.elements() == 0) return x;
   const auto sizes = absl::MakeConstSpan(x.shape());
@@ -124,6 +141,15 @@ Value TransposeMatrices(const Value& x) { return MoveAxis(x, x.rank() - 1, x.ran
 
 Value MatrixProduct(const Value& a, const Value& b) {
   Builder& builder = a.builder();
+  if (IsComplex(a.dtype()) && b.dtype() == a.dtype()) {
+    const auto planes = [](const Value& z) {
+      return std::pair(Dense(RealPart(z)), Dense(ImaginaryPart(z)));
+    };
+    const auto [p, q] = planes(a);
+    const auto [r, s] = planes(b);
+    return MakeComplex(MatrixProduct(p, r) - MatrixProduct(q, s),
+                       MatrixProduct(p, s) + MatrixProduct(q, r));
+  }
   if (!RequireNumeric(a) || !RequireNumeric(b)) return builder.Invalid();
   const std::optional<Shape> batch =
       a.rank() < 2 || b.rank() < 2

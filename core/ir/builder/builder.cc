@@ -53,7 +53,7 @@ Value Builder::Constant(HostTensor tensor) {
 }
 
 Value Builder::Scalar(DType dtype, double value) {
-  if (!IsNumeric(dtype) && dtype != DType::kBool) {
+  if (!IsPlainData(dtype)) {
     return Fail(InvalidArgument("expected a numeric type, but got ", dtype));
   }
   HostTensor scalar(dtype, {});
@@ -64,7 +64,7 @@ Value Builder::Scalar(DType dtype, double value) {
 Value Builder::Integer(DType dtype, int64_t value) { return Reshape(Integers(dtype, {value}), {}); }
 
 Value Builder::Integers(DType dtype, absl::Span<const int64_t> values) {
-  if (!IsNumeric(dtype) && dtype != DType::kBool) {
+  if (!IsPlainData(dtype)) {
     return Fail(InvalidArgument("expected a numeric type, but got ", dtype));
   }
   return Constant(HostTensor::FromIntegers(dtype, {std::ssize(values)}, values));
@@ -134,8 +134,11 @@ std::optional<Builder::Interruption> Builder::TakeInterruption() {
 
 Value Builder::NewTensor(DType dtype, const Shape& shape) {
   if (absl::Status valid = ValidateShape(shape); !valid.ok()) return Fail(std::move(valid));
-  if (!IsNumeric(dtype) && dtype != DType::kBool && dtype != DType::kString) {
+  if (!IsPlainData(dtype) && dtype != DType::kString) {
     return Fail(InvalidArgument("a tensor cannot have type ", dtype));
+  }
+  if (IsComplex(dtype) && shape.size() == kMaxRank) {
+    return Fail(InvalidArgument("a complex tensor may have ", kMaxRank - 1, " axes"));
   }
   if (NumElements(shape) == 0) return Zeros(dtype, shape);
   return {this, module_.Whole(AddValue({.dtype = dtype, .shape = shape}))};

@@ -77,6 +77,8 @@ Value Convolve(Convolution::Kind kind, const ConvolutionGeometry& geometry, cons
   if (a.dtype() != b.dtype()) {
     return builder.Fail(InvalidArgument("types differ: ", a.dtype(), " and ", b.dtype()));
   }
+  if (IsComplex(a.dtype()))
+    return builder.Fail(Unimplemented("a convolution cannot take ", a.dtype()));
   if (a.elements() == 0 || b.elements() == 0) return builder.Zeros(a.dtype(), shape);
   if (IsPointwise(geometry)) return Reshape(PointwiseProduct(kind, geometry, a, b), shape);
   if (const ConvolutionGeometry folded = WithMoreChannels(geometry); folded.x != geometry.x) {

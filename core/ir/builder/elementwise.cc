@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/movement.h"
 
 namespace berth {
@@ -103,6 +104,7 @@ class MapBuilder {
 };
 
 Value Compute(ScalarOp op, absl::Span<const Value> arguments) {
+  if (IsComplex(arguments[0].dtype())) return ComplexFunction(op, arguments);
   Builder& builder = arguments[0].builder();
   MapBuilder map(arguments);
   if (!map.ok()) return builder.Invalid();
@@ -134,6 +136,10 @@ Value Compute(ScalarOp op, const Operand& a, const Operand& b) {
 
 Value Cast(const Value& x, DType dtype) {
   if (x.is_tensor() && x.dtype() == dtype) return x;
+  if (IsComplex(dtype))
+    return MakeComplex(Cast(RealPart(x), PartType(dtype)), Cast(ImaginaryPart(x), PartType(dtype)));
+  if (IsComplex(x.dtype()))
+    return dtype == DType::kBool ? NotEqual(x, 0) : Cast(RealPart(x), dtype);
   MapBuilder map({x});
   if (!map.ok()) return x.builder().Invalid();
   if (x.dtype() == DType::kString || !(IsNumeric(dtype) || dtype == DType::kBool)) {
@@ -160,6 +166,10 @@ Value Operand::Beside(const Operand& other) const {
 Value Select(const Value& condition, const Operand& a, const Operand& b) {
   Builder& builder = condition.builder();
   const std::array arguments = {condition, a.Beside(b), b.Beside(a)};
+  if (IsComplex(arguments[1].dtype()) && arguments[2].dtype() == arguments[1].dtype()) {
+    return FromParts(Select(ExpandDims(condition, condition.rank()), ToParts(arguments[1]),
+                            ToParts(arguments[2])));
+  }
   MapBuilder map(arguments);
   if (!map.ok()) return builder.Invalid();
   const DType dtype = arguments[1].dtype();
@@ -190,7 +200,10 @@ Value Min(const Operand& a, const Operand& b) { return Compute(kMin, a, b); }
 Value Max(const Operand& a, const Operand& b) { return Compute(kMax, a, b); }
 Value Pow(const Operand& a, const Operand& b) { return Compute(kPow, a, b); }
 
-Value Sign(const Value& x) { return Select(x > 0, 1, Select(x < 0, -1, x)); }
+Value Sign(const Value& x) {
+  if (IsComplex(x.dtype())) return Select(Equal(x, 0), 0, x / Abs(x));
+  return Select(x > 0, 1, Select(x < 0, -1, x));
+}
 
 Value Iota(Builder& builder, DType dtype, const Shape& shape, int axis) {
   if (axis < 0 || axis >= std::ssize(shape)) {

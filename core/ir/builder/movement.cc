@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 
 namespace berth {
@@ -112,6 +113,7 @@ Value Take(const Value& x, const Value& indices, int64_t axis) {
   Builder& builder = x.builder();
   const Value list = IndexVector(indices);
   if (!Narrow(x, axis, 0, 0).valid() || !list.valid()) return builder.Invalid();
+  if (IsComplex(x.dtype())) return FromParts(Take(ToParts(x), indices, axis));
   Shape shape(x.shape().begin(), x.shape().begin() + axis);
   shape.insert(shape.end(), indices.shape().begin(), indices.shape().end());
   shape.insert(shape.end(), x.shape().begin() + axis + 1, x.shape().end());
@@ -146,6 +148,16 @@ Value TakeWeighted(const Value& x, const Value& indices, const Value& weights, i
 Value ScatterRows(const Value& base, const Value& indices, const Value& updates,
                   Combiner combiner) {
   const DType dtype = base.dtype();
+  if (IsComplex(dtype) && updates.dtype() == dtype && base.rank() > 0) {
+    if (combiner == Combiner::kReplace || combiner == Combiner::kSum) {
+      return FromParts(ScatterRows(ToParts(base), indices, ToParts(updates), combiner));
+    }
+    if (combiner != Combiner::kProduct)
+      return base.builder().Fail(InvalidArgument("complex numbers have no order"));
+    const Value size = ScatterRows(Magnitude(base), indices, Magnitude(updates), combiner);
+    const Value angle = ScatterRows(Angle(base), indices, Angle(updates), Combiner::kSum);
+    return MakeComplex(size * Unary(ScalarOp::kCos, angle), size * Unary(ScalarOp::kSin, angle));
+  }
   if (combiner != Combiner::kReplace) {
     if (dtype == DType::kString) return base.builder().Fail(InvalidArgument("cannot add strings"));
     const DType wide = dtype == DType::kBool ? DType::kInt32 : ComputeType(dtype);

@@ -165,7 +165,7 @@ Value Diagonal(const Value& x) {
 
 Value Bitcast(const Value& x, DType dtype) {
   if (!x.builder().RequireTensor(x)) return x.builder().Invalid();
-  if (!IsNumeric(x.dtype()) || !IsNumeric(dtype)) {
+  if (!IsNumeric(PartType(x.dtype())) || !IsNumeric(PartType(dtype))) {
     return Refuse(x, "cannot bitcast ", x.dtype(), " to ", dtype);
   }
   const int from = SizeOf(x.dtype());

@@ -21,6 +21,14 @@ std::optional<RangeViolation> FindViolation(const CheckRange& range, const Layou
 }  // namespace
 
 std::optional<RangeViolation> RunReference(const KernelSpec& spec, void* const* operands) {
+  if (std::holds_alternative<Map>(spec.primitive) && IsComplex(spec.outputs[0].dtype)) {
+    KernelSpec of_parts = spec;
+    for (Term& term : std::get<Map>(of_parts.primitive).expression.terms)
+      term.dtype = PartType(term.dtype);
+    for (Layout& layout : of_parts.inputs) layout = layout.Parts();
+    for (Layout& layout : of_parts.outputs) layout = layout.Parts();
+    return RunReference(of_parts, operands);
+  }
   return std::visit(
       [&]<typename Kind>(const Kind& primitive) -> std::optional<RangeViolation> {
         if constexpr (std::is_same_v<Kind, CheckRange>) {

@@ -5,10 +5,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "core/base/units.h"
 #include "core/memory/tag.h"
-#include "re2/re2.h"
+#include "core/reports/log/log_text.h"
 
 namespace berth {
 namespace {
@@ -18,41 +17,11 @@ constexpr int64_t kLargestChunkBytes = 1024 * kGiB;
 constexpr size_t kMostChunks = 1 << 20;
 constexpr size_t kMostBins = 64;
 
-// The text need not be valid UTF-8. In a pattern, SIZE matches "256" and "147.20MiB".
-class Pattern : public RE2 {
- public:
-  explicit Pattern(std::string_view pattern)
-      : RE2(absl::StrReplaceAll(pattern, {{"SIZE", R"((\d+(?:\.\d+)?(?:[KMGT]iB|B)?))"},
-                                          {"NAME", R"(([\w./:-]+))"}}),
-            RE2::Latin1) {}
-};
-
-std::optional<int64_t> SizeOf(std::string_view text) {
-  const absl::StatusOr<int64_t> bytes = ParseSize(text);
-  return bytes.ok() ? std::optional(*bytes) : std::nullopt;
-}
-
-// What the pattern's one group first matches.
-std::string Find(std::string_view text, const Pattern& pattern) {
-  std::string found;
-  RE2::PartialMatch(text, pattern, &found);
-  return found;
-}
-
-// One line, without timestamps, quoting or colours. A number that the text ends on may have been
-// cut, so patterns ask for something to follow theirs; a final line end counts.
-std::string Flatten(std::string_view text) {
-  std::string flat(text);
-  RE2::GlobalReplace(&flat, Pattern(R"(\x1b\[[0-9;]*m)"), "");
-  RE2::GlobalReplace(&flat, Pattern(R"(20\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?:?)"), " ");
-  RE2::GlobalReplace(&flat, Pattern(R"(\s[\s>]*)"), " ");
-  return flat;
-}
-
 // Cuts the text where a second failure begins. Early versions open one with their first bin, later
 // ones with the request.
 std::vector<std::string_view> SplitFailures(std::string_view text) {
-  const Pattern marker(R"((Bin \(256\)|\) ran out of memory|Chunk at|InUse at|MaxInUse|OOM when))");
+  const LogPattern marker(
+      R"((Bin \(256\)|\) ran out of memory|Chunk at|InUse at|MaxInUse|OOM when))");
   std::vector<std::string_view> parts;
   const char* start = text.data();
   bool has_body = false;
@@ -79,13 +48,13 @@ class FailureReader {
     ReadBins(text, log);
     ReadChunks(text, log);
     log.has_chunk_summary = absl::StrContains(text, "Summary of in-use Chunks");
-    log.picture = Find(text, picture_);
-    log.pool_bytes = SizeOf(Find(text, pool_));
-    log.limit_bytes = SizeOf(Find(text, limit_));
-    log.in_use_bytes = SizeOf(Find(text, in_use_));
-    log.peak_bytes = SizeOf(Find(text, peak_));
-    log.allocation_count = SizeOf(Find(text, allocations_));
-    log.largest_allocation_bytes = SizeOf(Find(text, largest_));
+    log.picture = FindInLog(text, picture_);
+    log.pool_bytes = LoggedSize(FindInLog(text, pool_));
+    log.limit_bytes = LoggedSize(FindInLog(text, limit_));
+    log.in_use_bytes = LoggedSize(FindInLog(text, in_use_));
+    log.peak_bytes = LoggedSize(FindInLog(text, peak_));
+    log.allocation_count = LoggedSize(FindInLog(text, allocations_));
+    log.largest_allocation_bytes = LoggedSize(FindInLog(text, largest_));
     return log;
   }
 
@@ -97,14 +66,16 @@ class FailureReader {
     for (std::string_view rest = text;
          RE2::FindAndConsume(&rest, request_, &printed, &rounded, &harmless);) {
       if (!harmless.empty()) continue;
-      log.printed_request_bytes = SizeOf(printed);
-      log.rounded_request_bytes = SizeOf(rounded);
+      log.printed_request_bytes = LoggedSize(printed);
+      log.rounded_request_bytes = LoggedSize(rounded);
       break;
     }
-    if (!log.printed_request_bytes) log.printed_request_bytes = SizeOf(Find(text, bin_for_));
+    if (!log.printed_request_bytes)
+      log.printed_request_bytes = LoggedSize(FindInLog(text, bin_for_));
     RE2::PartialMatch(text, tensor_, &log.shape, &log.dtype);
-    log.allocator = Find(text, allocator_);
-    log.node = Find(text, node_);
+    log.allocator = FindInLog(text, allocator_);
+    log.is_on_host = RE2::PartialMatch(text, host_);
+    log.node = FindInLog(text, node_);
     // A line that followed may have been run into the name.
     if (log.node.ends_with("If") && absl::StrContains(text, log.node + " the cause")) {
       log.node.resize(log.node.size() - 2);
@@ -118,7 +89,7 @@ class FailureReader {
     std::string requested;
     while (log.bins.size() < kMostBins &&
            RE2::FindAndConsume(&text, bin_, &min, &total, &in_use, &requested)) {
-      const auto bytes = [](const std::string& size) { return SizeOf(size).value_or(0); };
+      const auto bytes = [](const std::string& size) { return LoggedSize(size).value_or(0); };
       log.bins.push_back({bytes(min), std::max<int64_t>(bytes(total) - bytes(in_use), 0),
                           bytes(in_use), bytes(requested)});
     }
@@ -135,7 +106,7 @@ class FailureReader {
         log.has_region_lines = chunk.opens_region = true;
         continue;
       }
-      chunk.bytes = SizeOf(size).value_or(0);
+      chunk.bytes = LoggedSize(size).value_or(0);
       chunk.in_use = state != "Free";
       const bool cut = text.empty() && chunk.bytes % kBufferAlignment != 0;
       if (!cut && chunk.bytes > 0 && chunk.bytes <= kLargestChunkBytes &&
@@ -149,27 +120,30 @@ class FailureReader {
     log.chunks.erase(repeats.begin(), repeats.end());
   }
 
-  const Pattern request_{R"([Rr]an out of memory trying to allocate SIZE(?: \(rounded to (\d+)\))?)"
-                         R"((?:( with freed_by|\. The caller)|[ .r]))"};
-  const Pattern bin_for_{"Bin for SIZE was"};
-  const Pattern tensor_{R"(OOM when allocating tensor (?:with shape|of shape )(\[[\d,]*\]))"
-                        R"((?: and type ([a-z]+\d*))?)"};
-  const Pattern allocator_{R"((?:\(|dump for |by allocator )(\w*bfc\w*))"};
-  const Pattern node_{R"((?:requested by op |\[\[(?:Node: |node |\{\{node ))NAME)"};
-  const Pattern bin_{
+  const LogPattern request_{
+      R"([Rr]an out of memory trying to allocate SIZE(?: \(rounded to (\d+)\))?)"
+      R"((?:( with freed_by|\. The caller)|[ .r]))"};
+  const LogPattern bin_for_{"Bin for SIZE was"};
+  const LogPattern tensor_{R"(OOM when allocating tensor (?:with shape ?|of shape )(\[[\d, ]*\]))"
+                           R"((?: and type ([a-z]+\d*))?)"};
+  const LogPattern allocator_{R"((?:\(|dump for |by allocator )(\w*bfc\w*))"};
+  const LogPattern host_{
+      R"((?:Allocator \(|dump for |by allocator )(?:cpu|mklcpu|(?:cuda|gpu)_host_bfc)\b)"};
+  const LogPattern node_{R"((?:requested by op |\[\[(?:Node: |node |\{\{node ))NAME)"};
+  const LogPattern bin_{
       R"(Bin \((\d+)\): Total Chunks: \d+, Chunks in use: \d+\.? SIZE allocated for )"
       R"(chunks\. (?:\S+ client-requested for chunks\. )?SIZE in use in bin\. )"
       "SIZE client-requested"};
   // Version 1.14 prints "next" before the size.
-  const Pattern chunk_{R"(Next region of|(Chunk|InUse|Free) at (?:0x)?([0-9a-fA-F]+) )"
-                       R"((?:next \d+ )?of size (\d+)(?: by op NAME)?)"};
-  const Pattern picture_{R"((?:^|[^*x_])([*x_]{100})(?:[^*x_]|$))"};
-  const Pattern pool_{R"((?:total_region_allocated_bytes_|Total bytes in pool): (\d+) )"};
-  const Pattern limit_{R"((?:Limit:|memory_limit_:) ?SIZE[^\d.])"};
-  const Pattern in_use_{R"([^x]InUse: ?SIZE[^\d.])"};
-  const Pattern peak_{R"(MaxInUse: ?SIZE[^\d.])"};
-  const Pattern allocations_{R"(NumAllocs: ?(\d+)\D)"};
-  const Pattern largest_{R"(MaxAllocSize: ?SIZE[^\d.])"};
+  const LogPattern chunk_{R"(Next region of|(Chunk|InUse|Free) at (?:0x)?([0-9a-fA-F]+) )"
+                          R"((?:next \d+ )?of size (\d+)(?: by op NAME)?)"};
+  const LogPattern picture_{R"((?:^|[^*x_])([*x_]{100})(?:[^*x_]|$))"};
+  const LogPattern pool_{R"((?:total_region_allocated_bytes_|Total bytes in pool): (\d+) )"};
+  const LogPattern limit_{R"((?:Limit:|memory_limit_:) ?SIZE[^\d.])"};
+  const LogPattern in_use_{R"([^x]InUse: ?SIZE[^\d.])"};
+  const LogPattern peak_{R"(MaxInUse: ?SIZE[^\d.])"};
+  const LogPattern allocations_{R"(NumAllocs: ?(\d+)\D)"};
+  const LogPattern largest_{R"(MaxAllocSize: ?SIZE[^\d.])"};
 };
 
 int Completeness(const AllocatorLog& log) {
@@ -179,8 +153,7 @@ int Completeness(const AllocatorLog& log) {
 
 }  // namespace
 
-AllocatorLog ParseAllocatorLog(std::string_view text) {
-  const std::string flat = Flatten(text);
+AllocatorLog ParseAllocatorLog(std::string_view flat) {
   const FailureReader reader;
   AllocatorLog best;
   int64_t failure_count = 0;
@@ -190,11 +163,17 @@ AllocatorLog ParseAllocatorLog(std::string_view text) {
     if (Completeness(log) > Completeness(best)) best = std::move(log);
   }
   best.failure_count = failure_count;
-  best.warning_bytes = SizeOf(Find(
+  best.warning_bytes = LoggedSize(FindInLog(
       flat,
-      Pattern(
+      LogPattern(
           R"((?:trying to allocate|Allocation of) SIZE(?: with freed_by|\. The caller| exceeds 10%))")));
   best.driver_refused = absl::StrContains(flat, "CUDA_ERROR_OUT_OF_MEMORY");
+  best.collected_garbage = absl::StrContains(flat, "Garbage collection: deallocate free memory");
+  best.card_bytes = FindSize(flat, "(?:totalMemory|Total memory|deviceMemorySize): SIZE");
+  best.card_free_bytes = FindSize(flat, "(?:freeMemory|Free memory): SIZE");
+  if (const auto megabytes = FindSize(flat, R"(GPU:\d+ with (\d{1,7}) MB memory)")) {
+    best.granted_bytes = *megabytes * kMiB;
+  }
   return best;
 }
 

@@ -28,6 +28,7 @@ struct AllocatorLog {
   };
 
   std::string allocator;
+  bool is_on_host = false;
   std::string node;
   std::string shape;  // "[2,3]"
   std::string dtype;  // In TensorFlow's spelling: "float".
@@ -51,10 +52,16 @@ struct AllocatorLog {
   int64_t failure_count = 0;
   std::optional<int64_t> warning_bytes;  // The first request that the caller could do without.
   bool driver_refused = false;           // CUDA_ERROR_OUT_OF_MEMORY
+  bool collected_garbage = false;
+
+  // From when the program started.
+  std::optional<int64_t> card_bytes;
+  std::optional<int64_t> card_free_bytes;
+  std::optional<int64_t> granted_bytes;
 };
 
-// Finds the most complete failure, the first among equals, in UTF-8 text that may hold anything
-// else too. Reads TensorFlow 1.0 to 2.x, and minds neither quoting, timestamps nor lost line ends.
-AllocatorLog ParseAllocatorLog(std::string_view text);
+// Finds the most complete failure, the first among equals, in flattened text that may hold anything
+// else too. Reads TensorFlow 1.0 to 2.x.
+AllocatorLog ParseAllocatorLog(std::string_view flat);
 
 }  // namespace berth

@@ -12,6 +12,8 @@
 #include "core/memory/tag.h"
 #include "core/reports/log/allocator_log.h"
 #include "core/reports/log/heap_map.h"
+#include "core/reports/log/log_text.h"
+#include "core/reports/log/other_logs.h"
 #include "core/reports/log/verdict.h"
 #include "core/reports/report_tables.h"
 
@@ -73,6 +75,10 @@ void SetRequest(const AllocatorLog& log, v1::MemoryReport& report) {
     request.set_bytes(AlignedBytes(std::llround(ElementsOf(log.shape) * type->bytes)));
     report.add_inferences(absl::StrCat("The request's exact size is inferred from its shape, at ",
                                        type->bytes, " bytes an element and rounded up to 256."));
+  } else if (!log.printed_request_bytes && !log.shape.empty() && log.dtype.empty()) {
+    request.set_bytes(AlignedBytes(std::llround(ElementsOf(log.shape) * 4)));
+    request.set_approximate(true);
+    report.add_inferences("The log names no type, so the request's size is that of float32.");
   } else if (log.printed_request_bytes) {
     int64_t unit = 1;
     while (unit * kKiB <= *log.printed_request_bytes) unit *= kKiB;
@@ -124,16 +130,20 @@ void SetPadding(const AllocatorLog& log, v1::MemoryReport& report) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<v1::MemoryReport> ExplainAllocatorLog(std::string_view text) {
-  const AllocatorLog log = ParseAllocatorLog(text);
-  if (log.failure_count == 0 && !log.warning_bytes && !log.driver_refused) {
-    return InvalidArgument(
-        "found no TensorFlow allocator log here. Look in the program's standard error for the "
-        "lines from bfc_allocator.cc, around \"ran out of memory trying to allocate\".");
-  }
+absl::StatusOr<v1::MemoryReport> ExplainFlattened(std::string_view flat) {
+  const AllocatorLog log = ParseAllocatorLog(flat);
   v1::MemoryReport report;
+  if (ExplainPyTorch(flat, report) || ExplainAsyncAllocator(flat, report)) return report;
+  const bool has_figures = log.in_use_bytes && (log.printed_request_bytes || !log.shape.empty());
+  if (!has_figures && ExplainXla(flat, report)) return report;
+  if (log.failure_count == 0) {
+    if (ExplainHostFailure(flat, report) || ExplainSymptom(flat, report)) return report;
+    if (!log.warning_bytes && !log.driver_refused && !log.collected_garbage) {
+      return InvalidArgument(
+          "found no failure of memory here, of TensorFlow, XLA, PyTorch or the host. Look in the "
+          "program's standard error for the lines around \"out of memory\" or \"OOM\".");
+    }
+  }
   report.set_device(log.allocator);
   const HeapMap map = MapHeap(log);
   if (log.failure_count > 0) SetRequest(log, report);
@@ -142,6 +152,15 @@ absl::StatusOr<v1::MemoryReport> ExplainAllocatorLog(std::string_view text) {
   for (const std::string& inference : map.inferences) report.add_inferences(inference);
   SetPadding(log, report);
   *report.mutable_verdict() = JudgeLog(log, map, report);
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::MemoryReport> ExplainAllocatorLog(std::string_view text) {
+  const std::string flat = FlattenLog(text);
+  BERTH_ASSIGN_OR_RETURN(v1::MemoryReport report, ExplainFlattened(flat));
+  AddLargestHolders(flat, *report.mutable_verdict());
   return report;
 }
 

@@ -7,8 +7,9 @@
 
 namespace berth {
 
-// Turns TensorFlow's out-of-memory log into a report with a verdict. See ParseAllocatorLog() for
-// the text that it takes. InvalidArgument if there is no such log in it.
+// Turns the log of a program that ran out of memory, or any part of it, into a report with a
+// verdict. It minds neither quoting, timestamps nor lost line ends. InvalidArgument if the text
+// shows no such failure.
 absl::StatusOr<v1::MemoryReport> ExplainAllocatorLog(std::string_view text);
 
 }  // namespace berth

@@ -110,6 +110,48 @@ TEST(Explain, ALogCutAnywhereGetsTheRightVerdictOrNone) {
   EXPECT_EQ(report.largest_hole_bytes(), 659049984);
 }
 
+TEST(Explain, JudgesWhatOtherAllocatorsAndTheSystemSay) {
+  const auto old_pytorch = [](std::string_view request, std::string_view rest) {
+    return absl::StrCat("RuntimeError: CUDA out of memory. Tried to allocate ", request,
+                        " (GPU 0; 16.00 GiB total capacity; ", rest, ")");
+  };
+  const std::pair<std::string, Verdict::Cause> cases[] = {
+      {old_pytorch(
+           "2.00 GiB",
+           "9.00 GiB already allocated; 0 bytes free; 15.00 GiB reserved in total by PyTorch"),
+       Verdict::CAUSE_FRAGMENTATION},
+      {old_pytorch("2.00 GiB", "14.50 GiB already allocated; 300.00 MiB free; 100.00 MiB cached"),
+       Verdict::CAUSE_TOO_LARGE},
+      {old_pytorch(
+           "20.00 MiB",
+           "1.00 GiB already allocated; 3.00 MiB free; 1.01 GiB reserved in total by PyTorch"),
+       Verdict::CAUSE_DEVICE_FULL},
+      {old_pytorch("1.00 GiB",
+                   "3.50 GiB already allocated; 11.00 GiB free; 4.00 GiB allowed; 3.60 GiB "
+                   "reserved in total by PyTorch"),
+       Verdict::CAUSE_TOO_LARGE},
+      {old_pytorch("90.00 GiB", "..."), Verdict::CAUSE_TOO_LARGE},
+      {"CUDA out of memory. Tried to allocate 20.00 MiB", Verdict::CAUSE_UNSPECIFIED},
+      {"CUDA out of memory.\\nTried to allocate 64.00 MiB. GPU 0 has a total capacty of 14.75 GiB "
+       "of which 9.06 MiB is free. Process 77 has 14.74 GiB memory in use. Of the allocated memory "
+       "14.55 GiB is allocated by PyTorch, and 41.20 MiB is reserved by PyTorch but unallocated.",
+       Verdict::CAUSE_TOO_LARGE},
+      {"Created device /device:GPU:0 with 7000 MB memory: OOM when allocating tensor with "
+       "shape[3000000,1000] and type float on",
+       Verdict::CAUSE_TOO_LARGE},
+      {"OOM when allocating tensor with shape[32,1000] and type float on",
+       Verdict::CAUSE_UNSPECIFIED},
+      {"slurmstepd: error: Detected 1 oom_kill event in StepId=12.batch.",
+       Verdict::CAUSE_HOST_MEMORY},
+      {"Out of memory: Killed process 4711 (python) total-vm:91234567kB",
+       Verdict::CAUSE_HOST_MEMORY},
+      {"numpy.core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB for an array",
+       Verdict::CAUSE_HOST_MEMORY},
+      {"RuntimeError: CUDA error: out of memory", Verdict::CAUSE_DEVICE_FULL}};
+  for (const auto& [text, cause] : cases) EXPECT_EQ(Explain(text).verdict().cause(), cause) << text;
+  EXPECT_FALSE(ExplainAllocatorLog("JOB 12 CANCELLED DUE TO TIME LIMIT *** Killed").ok());
+}
+
 TEST(Explain, SurvivesMangledNumbers) {
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
@@ -123,9 +165,8 @@ TEST(Explain, SurvivesMangledNumbers) {
 }
 
 TEST(Explain, SaysSoWhenThereIsNoLog) {
-  for (const char* text : {"", "Traceback (most recent call last):\nMemoryError\n"}) {
-    EXPECT_THAT(ExplainAllocatorLog(text).status().message(),
-                HasSubstr("no TensorFlow allocator log"));
+  for (const char* text : {"", "Traceback (most recent call last):\nKeyError\n"}) {
+    EXPECT_THAT(ExplainAllocatorLog(text).status().message(), HasSubstr("no failure of memory"));
   }
 }
 

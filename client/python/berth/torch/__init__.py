@@ -9,7 +9,7 @@ The server is BERTH_SERVER, or else 127.0.0.1:2222. It is first called when a te
 from typing import Dict, Optional
 
 from berth._connection import FilePath
-from berth.torch import _autocast, _dispatch, _patches, _private, _sequences
+from berth.torch import _autocast, _dispatch, _patches, _private, _above_autograd
 from berth.torch._device_module import DeviceModule
 from berth.torch._recorder import recorder
 
@@ -42,6 +42,6 @@ def stats() -> Dict[str, int]:
 
 _private.create_device(DeviceModule())
 _dispatch.register()
-_sequences.register()
+_above_autograd.register()
 _autocast.register()
 _patches.install()

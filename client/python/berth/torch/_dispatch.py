@@ -6,14 +6,14 @@ from typing import Any, Dict, List, Optional
 
 import torch
 
-from berth.torch import _index_ops, _layer_ops, _private, _random, _sequences, _storage_ops
+from berth.torch import _function_ops, _index_ops, _layer_ops, _private, _random, _above_autograd, _storage_ops
 from berth.torch._calls import ServerOp, UnsupportedError
 from berth.torch._kernels import KERNELS, Kernel, assign, device, is_here
 from berth.torch._recorder import recorder
 from berth.torch._stream import is_from_server
 
 # Each adds its kernels to the table.
-_FAMILIES = _index_ops, _layer_ops, _random, _storage_ops
+_FAMILIES = _function_ops, _index_ops, _layer_ops, _random, _storage_ops
 
 # PyTorch has a version of these for any device, which the server's replaces.
 _REPLACED = {
@@ -32,19 +32,13 @@ _REPLACED = {
     "sum",
     "any.dims",
     "all.dims",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
 }
 # Its version of these ends in a kernel that only its own devices have.
-_DECOMPOSED = {
-    "native_group_norm",
-    "celu",
-    "celu_",
-    "logsumexp",
-    "logsumexp.out",
-    "addr",
-    "mse_loss",
-    "_logcumsumexp",
-    "isinf",
-}
+_DECOMPOSED = {"native_group_norm", "index_fill.int_Scalar", "index_fill.int_Tensor"}
 
 
 class FallbackWarning(UserWarning):
@@ -74,6 +68,24 @@ def _write(target: Any, value: Any) -> Any:
     if not torch.can_cast(value.dtype, target.dtype):
         raise RuntimeError(f"result type {value.dtype} can't be cast to the desired output type {target.dtype}")
     return assign(target, value)
+
+
+def _decomposed(decomposition: Kernel, writes: bool, *args: Any, **kwargs: Any) -> Any:
+    inputs = [x for x in _private.leaves_of([args, kwargs]) if isinstance(x, torch.Tensor)]
+    if any(x.is_complex() for x in inputs):
+        return NotImplemented
+    try:
+        results = decomposition(*args, **kwargs)
+    except Exception as error:
+        if is_from_server(error):
+            raise
+        return NotImplemented  # The CPU's kernel decides whether the arguments are wrong.
+    if writes:
+        return results
+    taken = {x.untyped_storage().data_ptr() for x in inputs}
+    return _private.map_tensors(
+        lambda x: x.clone() if x.untyped_storage().data_ptr() in taken else x, results
+    )
 
 
 class _Router:
@@ -108,14 +120,18 @@ class _Router:
         outs = [x.name for x in schema.arguments if x.is_out]
         ways: List[Kernel] = []
         if functional and outs:
-            ways.append(functools.partial(self._into_outs, functional, outs))
+            # PyTorch may define the functional form by this one.
+            is_derived = not _needs_kernel(_private.name_of(functional))
+            decomposition = _private.decomposition_of(functional) if is_derived else None
+            compute = functools.partial(_decomposed, decomposition, False) if decomposition else functional
+            ways.append(functools.partial(self._into_outs, functional, compute, outs))
         elif functional and _private.name_of(functional) in recorder.stream.ops():
             return [self._with_tensors(ServerOp(op, _private.name_of(functional), is_in_place=True))]
         elif functional and len(schema.returns) == 1:
             ways.append(functools.partial(self._in_place, functional))
         decomposition = _private.decomposition_of(op)
         if decomposition:
-            ways.append(functools.partial(self._decomposed, decomposition))
+            ways.append(functools.partial(_decomposed, decomposition, schema.is_mutable))
         return [functools.partial(self._once, way) for way in ways]
 
     def _with_tensors(self, way: Kernel) -> Kernel:
@@ -148,14 +164,14 @@ class _Router:
             self._is_decomposing = False
 
     @staticmethod
-    def _into_outs(functional: Any, names: List[str], *args: Any, **kwargs: Any) -> Any:
+    def _into_outs(functional: Any, compute: Kernel, names: List[str], *args: Any, **kwargs: Any) -> Any:
         outs = [kwargs.pop(name) for name in names]
         # As in sum(x, out=y), which adds in the type of y.
         takes_type = any(x.name == "dtype" and x.kwarg_only for x in _private.schema_of(functional).arguments)
         if takes_type and kwargs.get("dtype") is None:
             kwargs["dtype"] = outs[0].dtype
-        results = functional(*args, **kwargs)
-        if isinstance(outs[0], list):
+        results = compute(*args, **kwargs)
+        if results is NotImplemented or isinstance(outs[0], list):
             return NotImplemented
         return _write(outs[0], results) if len(outs) == 1 else tuple(map(_write, outs, results))
 
@@ -163,23 +179,6 @@ class _Router:
     def _in_place(functional: Any, target: Any, *args: Any, **kwargs: Any) -> Any:
         result = functional(target, *args, **kwargs)
         return _write(target, result) if result.shape == target.shape else NotImplemented
-
-    def _decomposed(self, decomposition: Kernel, *args: Any, **kwargs: Any) -> Any:
-        inputs = [x for x in _private.leaves_of([args, kwargs]) if isinstance(x, torch.Tensor)]
-        if any(x.is_complex() for x in inputs):
-            return NotImplemented
-        try:
-            results = decomposition(*args, **kwargs)
-        except Exception as error:
-            if is_from_server(error):
-                raise
-            return NotImplemented  # The CPU's kernel decides whether the arguments are wrong.
-        if _private.schema_of(self._op).is_mutable:
-            return results
-        taken = {x.untyped_storage().data_ptr() for x in inputs}
-        return _private.map_tensors(
-            lambda x: x.clone() if x.untyped_storage().data_ptr() in taken else x, results
-        )
 
     def _fall_back(self, args: Any, kwargs: Dict[str, Any]) -> Any:
         originals: Dict[int, Any] = {}
@@ -211,7 +210,7 @@ def _needs_kernel(name: str) -> bool:
     if name in KERNELS or name in _REPLACED or name in _DECOMPOSED:
         return True
     has = functools.partial(_private.has_kernel, name)
-    if name in _sequences.OPS or has("CompositeImplicitAutograd") or has("CompositeExplicitAutograd"):
+    if name in _above_autograd.OPS or has("CompositeImplicitAutograd") or has("CompositeExplicitAutograd"):
         return False
     return has("CPU")
 

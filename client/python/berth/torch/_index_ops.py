@@ -240,6 +240,11 @@ def _unique(self: Any, *wanted: bool) -> Any:
     return values, runs.scatter(0, order, runs).view(self.shape), lengths
 
 
+@kernel("_unique")
+def _unique_without_counts(self: Any, *wanted: bool) -> Any:
+    return _unique(self)[:2]
+
+
 def _picked(self: Any, dim: int, keepdim: bool, place: Any) -> Tuple[Any, Any]:
     """`place` gives a position in each sorted line."""
     values, indices = torch.atleast_1d(self).sort(dim=dim, stable=True)

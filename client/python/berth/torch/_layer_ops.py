@@ -1,9 +1,10 @@
 """Products, layers and fused optimizers that are spelled with the server's ops."""
 
-from typing import Any, List, Optional, Sequence, Tuple
+from typing import Any, List, Sequence, Tuple
 
 import torch
 
+from berth.torch._calls import ServerOp
 from berth.torch._index_ops import count_to
 from berth.torch._kernels import aten, kernel
 
@@ -26,25 +27,23 @@ def _renormalize(self: Any, indices: Any, most: float, order: float) -> Any:
     return self
 
 
-@kernel("native_batch_norm")
+# Unlike native_batch_norm, it says in its schema that it changes the statistics.
+_normalize = ServerOp(aten._native_batch_norm_legit.default, "_native_batch_norm_legit")
+
+
+@kernel("native_batch_norm", "_native_batch_norm_legit")
 def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *settings: Any) -> Any:
-    """The other op says in its schema that it changes the statistics."""
     if mean is None:
         return aten._native_batch_norm_legit.no_stats(x, weight, bias, *settings)
-    return aten._native_batch_norm_legit.default(x, weight, bias, mean, variance, *settings)
+    y, *saved = _normalize(x, weight, bias, mean, variance, *settings)
+    is_training = settings[0]
+    return (y, *(saved if is_training else [each.new_empty(0) for each in saved]))
 
 
 @kernel("_weight_norm_interface_backward")
 def _weight_norm_gradient(gradient: Any, v: Any, g: Any, norms: Any, dim: int) -> Tuple[Any, Any]:
     along = (gradient * v).sum([axis for axis in range(v.dim()) if axis != dim], keepdim=True) / norms
     return g / norms * (gradient - v * along / norms), along.view(g.shape)
-
-
-@kernel("_cdist_forward")
-def _distances(first: Any, second: Any, order: float, mode: Optional[int]) -> Any:
-    if not first.shape[-1]:
-        return NotImplemented
-    return torch.linalg.vector_norm(first.unsqueeze(-2) - second.unsqueeze(-3), order, -1)
 
 
 def _adaptive_max(self: Any, sizes: Sequence[int]) -> Any:

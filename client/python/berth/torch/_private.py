@@ -111,7 +111,7 @@ def run_kernel(op: Any, key: str, *args: Any, **kwargs: Any) -> Any:
 
 
 def decomposition_of(op: Any) -> Optional[Callable[..., Any]]:
-    found: Optional[Callable[..., Any]] = torch._decomp.decomposition_table.get(op)
+    found: Optional[Callable[..., Any]] = importlib.import_module("torch._decomp").decomposition_table.get(op)
     return found
 
 

@@ -51,6 +51,11 @@ def _empty(size: Sequence[int], memory_format: Any = None, **options: Any) -> An
     return _empty_strided(size, _strides(size, memory_format), **options)
 
 
+@kernel("_efficientzerotensor")
+def _zeros(size: Sequence[int], **options: Any) -> Any:
+    return _empty(size, **options).zero_()
+
+
 @kernel("set_")
 def _forget(self: Any) -> Any:
     return self.set_(recorder.new_storage(0), 0, [0], [1])

@@ -19,6 +19,10 @@ struct StepToCheck {
   bool check_feed_shapes = true;
   bool assume_initialized = false;
   bool has_python = false;  // The session's program can be called back.
+
+  // Names another session of that program in which the variable of this key has a value, or gives
+  // "".
+  std::function<std::string(const std::string& key)> other_holder_of = nullptr;
 };
 
 // The faults that show without shapes, and so in all of the step, even past a cut: unsupported ops,

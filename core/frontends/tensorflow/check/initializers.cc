@@ -106,6 +106,15 @@ Cause FindCause(const StepToCheck& step, const std::vector<Group>& groups, const
   const auto fix = [&](const std::string& otherwise) {
     return run_it.empty() ? otherwise : run_it;
   };
+  if (ran == nullptr && step.other_holder_of != nullptr) {
+    const std::string holder =
+        step.other_holder_of(ResourceKey(variable.name, *variable.attributes));
+    if (!holder.empty()) {
+      return {StrCat(what, "initialized in another session of this program, ", holder),
+              "Each session has variables of its own. Use that session, or restore a checkpoint of "
+              "it into this one."};
+    }
+  }
   if (ran == nullptr) {
     return {what + "never initialized",
             fix("Run tf.global_variables_initializer() first, and "

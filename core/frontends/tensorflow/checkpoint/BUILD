@@ -18,11 +18,17 @@ cc_library(
 berth_library(
     name = "checkpoint",
     srcs = [
+        "hints.cc",
+        "hints.h",
         "index.cc",
         "reader.cc",
         "slice.cc",
+        "table.cc",
+        "table.h",
         "tensor_data.cc",
         "tensor_data.h",
+        "version_one.cc",
+        "version_one.h",
         "writer.cc",
     ],
     hdrs = [
@@ -32,6 +38,7 @@ berth_library(
     ],
     deps = [
         ":coding",
+        "//core/base:host_budget",
         "//core/base:status",
         "//core/base:units",
         "//core/io",
@@ -39,6 +46,7 @@ berth_library(
         "//core/tensor:tensor_proto",
         "//proto/tensorflow:bundle",
         "@conda//:leveldb",
+        "@conda//:snappy",
     ],
 )
 

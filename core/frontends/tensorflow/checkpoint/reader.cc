@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/frontends/tensorflow/checkpoint/hints.h"
 #include "core/frontends/tensorflow/checkpoint/index.h"
 #include "core/frontends/tensorflow/checkpoint/slice.h"
 #include "core/frontends/tensorflow/checkpoint/tensor_data.h"
+#include "core/frontends/tensorflow/checkpoint/version_one.h"
 #include "core/tensor/tensor_proto.h"
 
 namespace berth {
@@ -14,19 +16,35 @@ namespace {
 
 using Entry = tensorflow::BundleEntryProto;
 
-TensorSlice FromProto(const tensorflow::TensorSliceProto& box, const Shape& whole_shape) {
-  TensorSlice slice{.whole_shape = whole_shape};
-  for (const tensorflow::TensorSliceProto::Extent& extent : box.extent()) {
-    slice.starts.push_back(extent.start());
-    slice.lengths.push_back(extent.has_length() ? extent.length() : TensorSlice::kWholeAxis);
-  }
-  return slice;
-}
-
 class Reader {
  public:
-  Reader(const FileSystem& storage, std::string_view prefix, CheckpointIndex index)
-      : storage_(storage), prefix_(prefix), index_(std::move(index)) {}
+  Reader(const FileSystem& storage, std::string_view prefix) : storage_(storage), prefix_(prefix) {}
+
+  // A V2 checkpoint, or else files of V1 that match the prefix as a pattern.
+  absl::Status Open(std::span<const WantedTensor> wanted) {
+    absl::StatusOr<CheckpointIndex> index = CheckpointIndex::Read(storage_, prefix_);
+    if (!absl::IsNotFound(index.status())) {
+      BERTH_ASSIGN_OR_RETURN(index_, std::move(index));
+      return absl::OkStatus();
+    }
+    std::vector<std::string> paths = {std::string(prefix_)};
+    if (!storage_.Open(prefix_).ok())
+      paths = storage_.Match(prefix_).value_or(std::vector<std::string>());
+    std::erase_if(paths, [this](const std::string& path) {
+      return path.ends_with(".index") || !storage_.Open(path).ok();
+    });
+    absl::StatusOr<VersionOneCheckpoint> old = index.status();
+    if (!paths.empty()) old = VersionOneCheckpoint::Read(storage_, paths, wanted);
+    if (!old.ok()) {
+      return MakeError(old.status().code(), old.status().message(), ". ",
+                       SuggestCheckpoints(storage_, prefix_));
+    }
+    index_ = std::move(old->index);
+    loaded_ = std::move(old->slices);
+    return absl::OkStatus();
+  }
+
+  const CheckpointIndex& index() const { return index_; }
 
   // Its errors name the tensor.
   absl::StatusOr<HostTensor> Read(const WantedTensor& wanted) {
@@ -42,6 +60,7 @@ class Reader {
   struct Piece {
     TensorSlice slice;
     const Entry* entry;
+    std::string_view key = {};
   };
 
   absl::StatusOr<HostTensor> Read(const WantedTensor& wanted, const Entry& entry) {
@@ -54,7 +73,7 @@ class Reader {
                              ", but the graph expects ", wanted.dtype,
                              expected.dims ? expected.ToString() : "");
     }
-    if (!IsNumeric(dtype) && dtype != DType::kBool && dtype != DType::kString) {
+    if (!IsPlainData(dtype) && dtype != DType::kString) {
       return Unimplemented("Berth cannot restore a ", dtype, " tensor");
     }
     const TensorSlice slice = part.value_or(TensorSlice::Whole(shape));
@@ -86,7 +105,7 @@ class Reader {
       return ResourceExhausted("it has more than ", kMostSlices, " slices");
     }
     for (const tensorflow::TensorSliceProto& box : entry.slices()) {
-      const TensorSlice stored = FromProto(box, slice.whole_shape);
+      const TensorSlice stored = TensorSlice::Of(box, slice.whole_shape);
       if (!stored.IsValid()) return incomplete;
       if (shared(stored, slice) == 0) continue;
       const auto found = index_.entries.find(stored.Key(name));
@@ -94,7 +113,7 @@ class Reader {
       for (const Piece& piece : pieces) {
         if (shared(stored, piece.slice) > 0) return incomplete;
       }
-      pieces.push_back({stored, &found->second});
+      pieces.push_back({stored, &found->second, found->first});
       missing -= shared(stored, slice);
     }
     if (missing != 0) return incomplete;
@@ -106,6 +125,7 @@ class Reader {
         ShapeFromProto(piece.entry->shape()) != absl::StatusOr<Shape>(piece.slice.shape())) {
       return absl::DataLossError("one of its slices has another type or shape");
     }
+    if (const auto loaded = loaded_.find(piece.key); loaded != loaded_.end()) return loaded->second;
     const int shard = piece.entry->shard_id();
     if (shard != open_shard_) {
       file_ = storage_.Open(ShardPath(prefix_, shard, index_.shard_count));
@@ -120,7 +140,8 @@ class Reader {
 
   const FileSystem& storage_;
   const std::string_view prefix_;
-  const CheckpointIndex index_;
+  CheckpointIndex index_;
+  std::map<std::string, HostTensor, std::less<>> loaded_;  // Of a V1 checkpoint.
   int open_shard_ = -1;
   absl::StatusOr<InputFile> file_;
 };
@@ -130,8 +151,8 @@ class Reader {
 absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const FileSystem& storage,
                                                        std::string_view prefix,
                                                        std::span<const WantedTensor> wanted) {
-  BERTH_ASSIGN_OR_RETURN(CheckpointIndex index, CheckpointIndex::Read(storage, prefix));
-  Reader reader(storage, prefix, std::move(index));
+  Reader reader(storage, prefix);
+  BERTH_RETURN_IF_ERROR(reader.Open(wanted));
   std::vector<HostTensor> tensors;
   std::vector<absl::Status> faults;
   for (const WantedTensor& one : wanted) {
@@ -145,6 +166,12 @@ absl::StatusOr<std::vector<HostTensor>> ReadCheckpoint(const FileSystem& storage
   if (faults.empty()) return tensors;
   std::string text;
   for (const absl::Status& fault : faults) absl::StrAppend(&text, fault.message(), "\n");
+  const auto is_missing = [&](const WantedTensor& one) {
+    return !reader.index().entries.contains(one.name);
+  };
+  if (const auto missing = std::ranges::find_if(wanted, is_missing); missing != wanted.end()) {
+    text += ListUnclaimed(reader.index(), wanted, missing->name);
+  }
   return MakeError(faults[0].code(), text, "Nothing was restored from ", prefix, ": ",
                    faults.size(), " of ", wanted.size(), " tensors are at fault.");
 }

@@ -1,4 +1,4 @@
-// Reads checkpoints in TensorFlow's V2 format, trusting nothing in them.
+// Reads checkpoints in TensorFlow's V1 and V2 formats, trusting nothing in them.
 #pragma once
 
 #include <span>

@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "proto/tensorflow/bundle.pb.h"
 
 namespace berth {
 namespace {
@@ -42,6 +43,15 @@ int64_t PositionIn(const Dims& starts, const Shape& shape, const Dims& index) {
 }
 
 }  // namespace
+
+TensorSlice TensorSlice::Of(const tensorflow::TensorSliceProto& box, const Shape& whole_shape) {
+  TensorSlice slice{.whole_shape = whole_shape};
+  for (const tensorflow::TensorSliceProto::Extent& extent : box.extent()) {
+    slice.starts.push_back(extent.start());
+    slice.lengths.push_back(extent.has_length() ? extent.length() : TensorSlice::kWholeAxis);
+  }
+  return slice;
+}
 
 TensorSlice TensorSlice::Whole(const Shape& shape) {
   return {shape, Dims(shape.size(), 0), Dims(shape.size(), kWholeAxis)};

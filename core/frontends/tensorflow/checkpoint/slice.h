@@ -10,6 +10,10 @@
 #include "core/tensor/host_tensor.h"
 #include "core/tensor/shape.h"
 
+namespace tensorflow {
+class TensorSliceProto;
+}
+
 namespace berth {
 
 // A box within a tensor.
@@ -22,6 +26,8 @@ struct TensorSlice {
   Dims lengths;
 
   static TensorSlice Whole(const Shape& shape);
+
+  static TensorSlice Of(const tensorflow::TensorSliceProto& box, const Shape& whole_shape);
 
   // Reads the "300 2 150,150:-" of SaveV2 and RestoreV2: the whole shape, then each axis's start
   // and length. The empty text, which stands for a tensor that is not partitioned, gives nothing.

@@ -40,7 +40,7 @@ absl::Status RequireInteger(const Value& x, std::string_view what) {
 }
 
 absl::Status RequireNumeric(const Value& x, std::string_view what) {
-  BERTH_REQUIRE(IsNumeric(x.dtype()), what, " must hold numbers, but is ", x.Describe());
+  BERTH_REQUIRE(IsNumeric(PartType(x.dtype())), what, " must hold numbers, but is ", x.Describe());
   return absl::OkStatus();
 }
 

@@ -48,6 +48,7 @@ const OpTable& StandardOps() {
     AddMathOps(ops);
     AddNnOps(ops);
     AddRandomOps(ops);
+    AddSessionOps(ops);
     AddSparseOps(ops);
     AddTrainingOps(ops);
     AddPaddedForms(ops);

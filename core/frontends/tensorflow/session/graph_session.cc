@@ -12,20 +12,41 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// The name of an open session of the same program in which the variable has a value, or "".
+std::string OtherHolderOf(Engine& engine, const std::shared_ptr<Account>& account,
+                          const std::string& connection, const std::string& key) {
+  if (connection.empty()) return "";
+  for (const std::shared_ptr<Session>& session : engine.ListSessions()) {
+    const auto* other = dynamic_cast<const GraphSession*>(session.get());
+    const std::shared_ptr<SessionState> state = session->state();
+    if (other == nullptr || state == nullptr || other->options().account != account ||
+        other->options().connection != connection)
+      continue;
+    const auto variable = std::dynamic_pointer_cast<Variable>(state->resources().Find(key));
+    if (variable != nullptr && variable->shape()) return session->name();
+  }
+  return "";
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<GraphSession>> GraphSession::Open(Engine& engine, const OpTable& ops,
                                                                  SessionOptions options) {
-  const auto make = [&ops](const Seat& seat) { return std::make_shared<GraphSession>(seat, ops); };
+  const auto make = [&](const Seat& seat) {
+    return std::make_shared<GraphSession>(seat, engine, ops);
+  };
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session,
                          engine.CreateSession(std::move(options), make));
   return std::static_pointer_cast<GraphSession>(session);
 }
 
-GraphSession::GraphSession(const Seat& seat, const OpTable& ops)
+GraphSession::GraphSession(const Seat& seat, Engine& engine, const OpTable& ops)
     : Session(seat),
       options_(seat.options),
-      graph_(std::make_shared<SessionGraph>(seat.state, seat.options, ops)) {}
+      graph_(std::make_shared<SessionGraph>(seat.state, seat.options, ops)) {
+  graph_->other_holder_of = std::bind_front(OtherHolderOf, std::ref(engine), seat.options.account,
+                                            seat.options.connection);
+}
 
 template <typename Work>
 auto GraphSession::Serve(Work work) -> decltype(work(std::declval<SessionGraph&>())) {
@@ -49,7 +70,13 @@ absl::StatusOr<StepResult> GraphSession::ServeStep(const StepRequest& request, W
     BERTH_ASSIGN_OR_RETURN(const Cancellation cancellation, Begin(request));
     HostCharge feeds("the step's feeds", "Feed less at a time.");
     BERTH_RETURN_IF_ERROR(feeds.Add(KeptBytes(request.feeds)));
-    return work(graph, cancellation, waited);
+    absl::StatusOr<StepResult> outcome = work(graph, cancellation, waited);
+    const absl::Status& status = outcome.status();
+    if (!status.ok() && request.signature.fetches.empty() && !absl::IsOutOfRange(status) &&
+        !absl::IsCancelled(status) && !absl::IsDeadlineExceeded(status)) {
+      graph.state()->notes().NoteBackgroundFailure(std::string(status.message()));
+    }
+    return outcome;
   });
   account().RecordStep(result.ok(), Clock::now() - start, waited);
   return result;

@@ -44,7 +44,7 @@ class GraphSession : public Session {
   static absl::StatusOr<std::shared_ptr<GraphSession>> Open(Engine& engine, const OpTable& ops,
                                                             SessionOptions options = {});
 
-  GraphSession(const Seat& seat, const OpTable& ops);
+  GraphSession(const Seat& seat, Engine& engine, const OpTable& ops);
 
   // Adds all of the nodes and functions, or none, and returns the graph's new version. Aborted if
   // `current_version` is given and is not the graph's. A node that cannot run is accepted; it fails

@@ -79,6 +79,9 @@ class SessionGraph {
   void Remember(const ScheduledStep& step, const std::string& key,
                 std::shared_ptr<const CompiledSegment> compiled);
 
+  // See StepToCheck. Set before the first step.
+  std::function<std::string(const std::string& key)> other_holder_of;
+
  private:
   using Variants = std::vector<std::shared_ptr<const CompiledSegment>>;  // Newest first.
 

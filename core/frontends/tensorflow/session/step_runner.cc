@@ -139,7 +139,12 @@ absl::StatusOr<StepForecast> StepRunner::Forecast(const ScheduledStep& step,
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const CompiledSegment> compiled,
                          Compile(step, step.start, feeds));
   BERTH_RETURN_IF_ERROR(Admit(*compiled, step, step.start, feeds).status());
-  return AdmissionOf(*compiled, step).Forecast(report);
+  Admission admission = AdmissionOf(*compiled, step);
+  context_.turn().Release(StepTurn::Reach::kDeviceAndVariables);
+  admission.CountLoops();
+  BERTH_RETURN_IF_ERROR(context_.AcquireTurn());
+  if (admission.fit() == Admission::Fit::kNot) return admission.Refuse({});
+  return admission.Forecast(report);
 }
 
 Admission StepRunner::AdmissionOf(const CompiledSegment& compiled,
@@ -186,7 +191,8 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::Compile(
                         .resources = graph_.resources(),
                         .check_feed_shapes = options_.check_feed_shapes,
                         .assume_initialized = step.options.assume_initialized,
-                        .has_python = context_.program() != nullptr});
+                        .has_python = context_.program() != nullptr,
+                        .other_holder_of = graph_.other_holder_of});
     });
   }
   absl::StatusOr<Segment> segment = Specialize(*step.schedule, at, values, graph_.resources(),

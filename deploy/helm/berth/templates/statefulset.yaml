@@ -69,6 +69,9 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           {{- $gpu := dict "limits" (dict "nvidia.com/gpu" 1) }}
+          {{- range $name, $_ := .Values.resources.limits }}
+          {{- if hasPrefix "nvidia.com/" $name }}{{ $gpu = dict }}{{ end }}
+          {{- end }}
           resources: {{- merge $gpu .Values.resources | toYaml | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false

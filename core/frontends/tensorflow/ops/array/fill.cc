@@ -23,8 +23,7 @@ absl::Status LowerZerosLike(OpContext& op) {
 
 absl::Status LowerOnesLike(OpContext& op) {
   const Value x = op.input(0);
-  BERTH_REQUIRE(IsNumeric(x.dtype()) || x.dtype() == DType::kBool, "there is no 1 of type ",
-                x.dtype());
+  BERTH_REQUIRE(IsPlainData(x.dtype()), "there is no 1 of type ", x.dtype());
   return op.Return(BroadcastTo(op.builder().Integer(x.dtype(), 1), x.shape()));
 }
 

@@ -7,14 +7,15 @@
 #include "core/frontends/tensorflow/ops/array/rows.h"
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/ir/builder/algebra.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
 namespace berth {
 namespace {
 
-absl::Status LowerTranspose(OpContext& op) {
-  const Value x = op.input(0);
+absl::Status LowerTranspose(bool conjugates, OpContext& op) {
+  const Value x = conjugates ? Conjugate(op.input(0)) : op.input(0);
   BERTH_ASSIGN_OR_RETURN(Dims permutation, op.KnownIntegers(1));
   BERTH_REQUIRE(std::ssize(permutation) == x.rank(), "transpose expects a vector of size ",
                 x.rank(), ". But input(1) is a vector of size ", permutation.size());
@@ -114,8 +115,8 @@ absl::Status LowerRoll(OpContext& op) {
 }  // namespace
 
 void AddPermutationOps(OpTable& ops) {
-  ops.Add("Transpose", 2, LowerTranspose);
-  ops.Add("ConjugateTranspose", 2, LowerTranspose);
+  ops.Add("Transpose", 2, std::bind_front(LowerTranspose, false));
+  ops.Add("ConjugateTranspose", 2, std::bind_front(LowerTranspose, true));
   ops.Add("InvertPermutation", 1, LowerInvertPermutation);
   ops.Add("Reverse", 2, LowerReverse);
   ops.Add("ReverseV2", 2, LowerReverseV2);

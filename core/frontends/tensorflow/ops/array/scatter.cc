@@ -83,7 +83,7 @@ absl::Status LowerScatterDiv(OpContext& op) {
   const Value old = variable.Read();
   BERTH_ASSIGN_OR_RETURN(const Changes changes,
                          ByFirstAxis(op, op.input(1), op.input(2), old.shape()));
-  BERTH_REQUIRE(IsNumeric(old.dtype()), "cannot divide ", old.Describe());
+  BERTH_REQUIRE(IsNumeric(PartType(old.dtype())), "cannot divide ", old.Describe());
   if (IsInteger(old.dtype()))
     RequireAll(NotEqual(changes.updates, 0), "updates must not contain 0");
   const Value ones = BroadcastTo(op.builder().Integer(ComputeType(old.dtype()), 1), old.shape());

@@ -7,4 +7,7 @@ namespace berth {
 // State through which steps wait for each other: mutexes and gradient accumulators.
 void AddCoordinationOps(OpTable& ops);
 
+// Tensors that a session keeps by handle, and its figures of memory.
+void AddSessionOps(OpTable& ops);
+
 }  // namespace berth

@@ -11,6 +11,7 @@
 #include "core/frontends/tensorflow/resources/datasets/generating.h"
 #include "core/frontends/tensorflow/resources/datasets/mapping.h"
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
+#include "core/ir/session_notes.h"
 
 namespace berth {
 namespace {
@@ -67,10 +68,13 @@ absl::StatusOr<Recipe> SparseRows(DatasetInputs& in) {
 // Applies `parse` to elements that are one string tensor.
 Recipe Parsed(const DatasetPtr& records,
               std::function<absl::StatusOr<Element>(const HostTensor&)> parse) {
-  return Transformed(records, [parse = std::move(parse)](Pull&, const Element& element) -> Pulled {
-    BERTH_RETURN_IF_ERROR(CheckElement(element, {DType::kString}, {}));
-    return parse(std::get<HostTensor>(element[0]));
-  });
+  return Transformed(records,
+                     [parse = std::move(parse)](Pull& pull, const Element& element) -> Pulled {
+                       BERTH_RETURN_IF_ERROR(CheckElement(element, {DType::kString}, {}));
+                       absl::StatusOr<Element> parsed = parse(std::get<HostTensor>(element[0]));
+                       if (parsed.ok()) return parsed;
+                       return pull.step().notes().WithSource(parsed.status(), element);
+                     });
 }
 
 absl::StatusOr<Recipe> CsvRecords(DatasetInputs& in, bool has_exclusions) {

@@ -10,8 +10,10 @@
 #include "core/base/units.h"
 #include "core/frontends/tensorflow/checkpoint/reader.h"
 #include "core/frontends/tensorflow/checkpoint/writer.h"
+#include "core/frontends/tensorflow/ops/files/remapping_ops.h"
 #include "core/frontends/tensorflow/ops/op_context.h"
 #include "core/io/file_system.h"
+#include "core/ir/session_notes.h"
 
 namespace berth {
 namespace {
@@ -113,6 +115,23 @@ absl::Status LowerRestore(OpContext& op) {
   return op.Return(op.builder().Call("RestoreV2", arguments, results, OnDisk(restore)));
 }
 
+// Restore and RestoreSlice, of graphs from before the V2 format, take one tensor each.
+absl::Status LowerRestoreOne(OpContext& op) {
+  for (const Value& input : op.inputs())
+    BERTH_RETURN_IF_ERROR(RequireStrings(input, "each input", 1));
+  const DType dtype = op.TypeAttribute("dt");
+  const auto restore = [dtype](const FileSystem& storage, HostCall& call) -> absl::Status {
+    const WantedTensor wanted = {StringsOf(call, 1)[0],
+                                 call.arguments.size() > 2 ? StringsOf(call, 2)[0] : "", dtype};
+    BERTH_ASSIGN_OR_RETURN(const HostTensors tensors,
+                           ReadCheckpoint(storage, StringsOf(call, 0)[0], {&wanted, 1}));
+    call.results[0] = tensors[0];
+    return absl::OkStatus();
+  };
+  return op.Return(
+      op.builder().Call("Restore", op.inputs(), {Type::OpenTensor(dtype)}, OnDisk(restore)));
+}
+
 absl::Status LowerMerge(OpContext& op) {
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(0), "checkpoint_prefixes"));
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(1), "destination_prefix", 1));
@@ -148,6 +167,7 @@ absl::Status LowerReadFile(OpContext& op) {
     BERTH_ASSIGN_OR_RETURN(const InputFile file, storage.Open(StringsOf(call, 0)[0]));
     const HostTensor contents(DType::kString, {});
     BERTH_ASSIGN_OR_RETURN(contents.values<std::string>()[0], file.ReadAll(kLargestFileBytes));
+    call.step.notes().NoteRead(contents.values<std::string>()[0], StringsOf(call, 0)[0]);
     call.results[0] = contents;
     return absl::OkStatus();
   };
@@ -187,6 +207,9 @@ absl::Status LowerMatchingFiles(OpContext& op) {
 void AddFileOps(OpTable& ops) {
   ops.Add("SaveV2", kVariadic, LowerSave).NoOutputs().Stateful();
   ops.Add("RestoreV2", 3, LowerRestore).Outputs("tensors*dtypes").Stateful();
+  ops.Add("Restore", 2, LowerRestoreOne).Stateful();
+  ops.Add("RestoreSlice", 3, LowerRestoreOne).Stateful();
+  AddRemappingOps(ops);
   ops.Add("MergeV2Checkpoints", 2, LowerMerge).NoOutputs().Stateful();
   ops.Add("ShardedFilename", 3, LowerShardName);
   ops.Add("ShardedFilespec", 2, LowerShardName);

@@ -11,6 +11,9 @@
 namespace berth {
 namespace {
 
+constexpr char kWrite[] = "write";
+constexpr char kPush[] = "push";
+
 using Kind = Type::Kind;
 
 constexpr int kMaxNesting = 16;
@@ -119,8 +122,10 @@ std::vector<Value> SequenceAccess::Emit(std::string name, std::vector<Value> arg
                                         const std::vector<Type>& results,
                                         HostFunction function) const {
   arguments.insert(arguments.begin(), handle_);
-  return builder().Emit({std::move(name), std::move(function), /*pure=*/is_list()}, arguments,
-                        results);
+  const bool keeps = name == kWrite || name == kPush;
+  return builder().Emit(
+      {.name = std::move(name), .function = std::move(function), .pure = is_list(), .keeps = keeps},
+      arguments, results);
 }
 
 Value SequenceAccess::Change(std::string name, std::vector<Value> arguments, HostFunction function,
@@ -239,7 +244,7 @@ void SequenceAccess::Write(const Value& index, const Value& element, bool grows)
   RequireIndices(index);
   Admit(builder().TypeOf(element), /*keeps_constant=*/false);
   if (grows) type_.length = -1;
-  Change("write", {index, builder().Boxed(element)}, [grows](HostCall& call) -> absl::Status {
+  Change(kWrite, {index, builder().Boxed(element)}, [grows](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(Sequence * sequence, SequenceToWrite(call));
     return Put(*sequence, call.tensor(1).IntegerAt(0), std::move(call.arguments[2]), grows,
                call.step);
@@ -288,7 +293,7 @@ void SequenceAccess::Push(const Value& element) {
   const bool has_no_gap = !is_list() || type_.length == 0 || type_.parts[0].constant.valid();
   Admit(builder().TypeOf(element), has_no_gap);
   if (type_.length >= 0) ++type_.length;
-  Change("push", {builder().Boxed(element)}, [](HostCall& call) -> absl::Status {
+  Change(kPush, {builder().Boxed(element)}, [](HostCall& call) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(Sequence * sequence, SequenceToWrite(call));
     BERTH_RETURN_IF_ERROR(sequence->Resize(std::ssize(sequence->elements) + 1));
     sequence->elements.Set(sequence->elements.size() - 1, std::move(call.arguments[1]));

@@ -152,7 +152,7 @@ absl::Status LowerGradient(OpContext& op, const SequenceAccess& forward) {
   Shape prefix;
   if (op.input_count() > 2) {
     BERTH_ASSIGN_OR_RETURN(prefix, op.KnownShape(2));
-    BERTH_REQUIRE(IsNumeric(type.dtype), "an array of ", type.dtype, " has no gradient");
+    BERTH_REQUIRE(IsNumeric(PartType(type.dtype)), "an array of ", type.dtype, " has no gradient");
     site += ShapeString(prefix);
     type.parts[0].constant = {};
     for (PartialShape* shape : {&type.shape, &type.parts[0].shape}) {

@@ -37,7 +37,7 @@ SequenceAccess NewList(OpContext& op, DType dtype, const PartialShape& shape, co
 // so one of strings, whose ids would be those of another step.
 Value AsList(OpContext& op, const Value& value) {
   const DType dtype = op.TypeAttribute("element_dtype", DType::kInvalid);
-  if (!value.Is(Type::Kind::kOpaque) || (!IsNumeric(dtype) && dtype != DType::kBool)) return value;
+  if (!value.Is(Type::Kind::kOpaque) || !IsPlainData(dtype)) return value;
   Type type = ListType(dtype, {}, -1);
   type.parts[0] = Type::OpenTensor(dtype);
   return {&op.builder(), value.access().value, type};

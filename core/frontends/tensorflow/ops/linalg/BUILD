@@ -7,8 +7,8 @@ cc_library(
     name = "factorizations",
     srcs = [
         "direct.cc",
+        "schur.cc",
         "spectral.cc",
-        "square_root.cc",
     ],
     hdrs = ["factorizations.h"],
     deps = [

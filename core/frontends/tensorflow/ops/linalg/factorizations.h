@@ -50,10 +50,13 @@ Matrices SymmetricEigenvalues(const Matrix& a, Vectors vectors);
 // the greatest count as zero.
 Matrix LeastSquares(const Matrix& a, const Matrix& b, double ridge, double precision);
 
-// In square_root.cc.
+// In schur.cc.
 
 // The principal square root. All NaN if that is not real, as when an eigenvalue is negative.
 Matrix SquareRoot(const Matrix& a);
+
+// The eigenvalues and vectors of any square matrix, as real and imaginary parts: four results.
+Results Eigenvalues(const Matrix& real, const Matrix& imaginary);
 
 inline Matrix NotNumbers(Eigen::Index rows, Eigen::Index columns) {
   return Matrix::Constant(rows, columns, std::numeric_limits<double>::quiet_NaN());

@@ -10,6 +10,7 @@
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/linalg/per_matrix.h"
 #include "core/ir/builder/algebra.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -165,6 +166,24 @@ absl::Status SelfAdjointEig(OpContext& op) {
   return ReturnPerMatrix(op, {a}, {{n}, wanted ? Shape{n, n} : Shape{0}}, each);
 }
 
+absl::Status GeneralEig(OpContext& op) {
+  constexpr int64_t kMaxSize = 4096;
+  const Value a = op.input(0);
+  const int64_t n = a.dim(-1);
+  BERTH_REQUIRE(a.rank() >= 2 && a.dim(-2) == n && n <= kMaxSize,
+                "Input matrices must be squares of at most ", kMaxSize, " rows, got ",
+                a.Describe());
+  BERTH_RETURN_IF_ERROR(RequireFloat(RealPart(a), "the input"));
+  const auto each = [](Matrices in) { return Eigenvalues(in[0], in[1]); };
+  BERTH_ASSIGN_OR_RETURN(
+      const std::vector<Value> parts,
+      PerMatrix(op, {RealPart(a), ImaginaryPart(a)}, {{n}, {n}, {n, n}, {n, n}}, each));
+  const DType dtype = op.TypeAttribute("Tout");
+  return op.Return({Cast(MakeComplex(parts[0], parts[1]), dtype),
+                    op.Bool("compute_v", true) ? Cast(MakeComplex(parts[2], parts[3]), dtype)
+                                               : op.builder().Zeros(dtype, {0})});
+}
+
 absl::Status SquareRootOp(OpContext& op) {
   constexpr int64_t kMaxSize = 4096;  // It takes seven times the memory of its input.
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
@@ -229,6 +248,7 @@ void AddLinalgOps(OpTable& ops) {
   ops.Add("MatrixSquareRoot", 1, linalg::SquareRootOp);
   ops.Add("MatrixTriangularSolve", 2, linalg::TriangularSolve);
   ops.Add("Qr", 1, linalg::QrOp).Outputs("q r");
+  ops.Add("Eig", 1, linalg::GeneralEig).Outputs("e v");
   ops.Add("SelfAdjointEigV2", 1, linalg::SelfAdjointEig).Outputs("e v");
   ops.Add("Svd", 1, linalg::Svd).Outputs("s u v");
   ops.Add("TridiagonalMatMul", 4, linalg::TridiagonalMatMul);

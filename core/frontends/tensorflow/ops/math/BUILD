@@ -27,5 +27,6 @@ berth_library(
         "//core/frontends/tensorflow/ops/flow:objects",
         "//core/ir/builder",
         "//core/ir/kernel_math",
+        "@conda//:eigen",
     ],
 )

@@ -6,6 +6,7 @@
 #include "core/frontends/tensorflow/ops/flow/objects.h"
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/math/math_ops.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -110,23 +111,30 @@ constexpr std::pair<const char*, Formula> kBinaryFormulas[] = {
     {"TruncateMod", Remainder},
 };
 
-Value ReciprocalGradient(const Value& y, const Value& dy) { return -dy * y * y; }
+Value SquaredDifference(const Value& x, const Value& y) {
+  const Value difference = x - y;
+  return Conjugate(difference) * difference;
+}
+
+// These take a function's result, conjugated, and the gradient of that.
+constexpr std::pair<const char*, Formula> kGradientFormulas[] = {
+    {"InvGrad", [](const Value& y, const Value& dy) { return -dy * y * y; }},
+    {"ReciprocalGrad", [](const Value& y, const Value& dy) { return -dy * y * y; }},
+    {"RsqrtGrad", [](const Value& y, const Value& dy) { return -0.5 * (dy * y) * (y * y); }},
+    {"SigmoidGrad", [](const Value& y, const Value& dy) { return dy * y * (1 - y); }},
+    {"SqrtGrad", [](const Value& y, const Value& dy) { return 0.5 * dy / y; }},
+    {"TanhGrad", [](const Value& y, const Value& dy) { return dy * (1 - y * y); }},
+};
 
 // These are computed in the wide type, and rounded once.
 constexpr std::pair<const char*, Formula> kWideFormulas[] = {
     {"DivNoNan", [](const Value& x, const Value& y) { return Select(Equal(y, 0), 0, x / y); }},
     {"MulNoNan", [](const Value& x, const Value& y) { return Select(Equal(y, 0), 0, x * y); }},
-    {"SquaredDifference", [](const Value& x, const Value& y) { return Square(x - y); }},
+    {"SquaredDifference", SquaredDifference},
     {"Xdivy", [](const Value& x, const Value& y) { return Select(Equal(x, 0), 0, x / y); }},
     {"Xlog1py",
      [](const Value& x, const Value& y) { return Select(Equal(x, 0), 0, x * Log1p(y)); }},
     {"Xlogy", [](const Value& x, const Value& y) { return Select(Equal(x, 0), 0, x * Log(y)); }},
-    {"InvGrad", ReciprocalGradient},
-    {"ReciprocalGrad", ReciprocalGradient},
-    {"RsqrtGrad", [](const Value& y, const Value& dy) { return -0.5 * (dy * y) * (y * y); }},
-    {"SigmoidGrad", [](const Value& y, const Value& dy) { return dy * y * (1 - y); }},
-    {"SqrtGrad", [](const Value& y, const Value& dy) { return 0.5 * dy / y; }},
-    {"TanhGrad", [](const Value& y, const Value& dy) { return dy * (1 - y * y); }},
 };
 
 absl::Status AddN(OpContext& op) {
@@ -162,14 +170,16 @@ void AddBinaryOps(OpTable& ops) {
     ops.Add(name, 2,
             [formula](OpContext& op) { return op.Return(formula(op.input(0), op.input(1))); });
   }
-  for (const auto& [name, formula] : kWideFormulas) {
-    ops.Add(name, 2, [formula](OpContext& op) {
-      const Value x = op.input(0);
+  const auto add_wide = [&](const char* name, Formula formula, bool conjugates) {
+    ops.Add(name, 2, [=](OpContext& op) {
+      const Value x = conjugates ? Conjugate(op.input(0)) : op.input(0);
       const Value y = op.input(1);
       BERTH_RETURN_IF_ERROR(RequireSameType(x, y));
       return op.Return(Cast(formula(Widen(x), Widen(y)), x.dtype()));
     });
-  }
+  };
+  for (const auto& [name, formula] : kWideFormulas) add_wide(name, formula, false);
+  for (const auto& [name, formula] : kGradientFormulas) add_wide(name, formula, true);
   ops.Add("AddN", kVariadic, AddN);
   ops.Add("AccumulateNV2", kVariadic, AddN);
 }

@@ -16,6 +16,7 @@ void AddHistogramOps(OpTable& ops);
 void AddOrderingOps(OpTable& ops);
 void AddProductOps(OpTable& ops);
 void AddEinsumOp(OpTable& ops);
+void AddFourierOps(OpTable& ops);
 
 // Elementwise functions, reductions, segments, ordering and matrix products.
 inline void AddMathOps(OpTable& ops) {
@@ -30,6 +31,7 @@ inline void AddMathOps(OpTable& ops) {
   AddOrderingOps(ops);
   AddProductOps(ops);
   AddEinsumOp(ops);
+  AddFourierOps(ops);
 }
 
 }  // namespace berth

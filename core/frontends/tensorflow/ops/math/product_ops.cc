@@ -5,6 +5,7 @@
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/math/math_ops.h"
 #include "core/ir/builder/algebra.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -51,7 +52,8 @@ absl::Status MultiplyMatrices(OpContext& op, const Value& a, const Value& b) {
 absl::Status BatchMatMul(OpContext& op, const Value& a, const Value& b) {
   BERTH_RETURN_IF_ERROR(RequireMinimumRank(a, 2, "In[0]"));
   BERTH_RETURN_IF_ERROR(RequireMinimumRank(b, 2, "In[1]"));
-  return Multiply(op, {op, a, "adj_x"}, {op, b, "adj_y"});
+  return Multiply(op, {op, op.Bool("adj_x", false) ? Conjugate(a) : a, "adj_x"},
+                  {op, op.Bool("adj_y", false) ? Conjugate(b) : b, "adj_y"});
 }
 
 absl::Status BatchMatMulWithoutBroadcast(OpContext& op) {

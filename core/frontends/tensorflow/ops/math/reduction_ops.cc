@@ -3,6 +3,7 @@
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/math/math_ops.h"
 #include "core/ir/builder/algebra.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 
 namespace berth {
@@ -16,7 +17,9 @@ Value Combine(const Value& x, absl::Span<const int64_t> axes, bool keep_dims) {
 }
 
 Value EuclideanNorm(const Value& x, absl::Span<const int64_t> axes, bool keep_dims) {
-  const Value real = IsFloat(x.dtype()) ? Widen(x) : Cast(x, DType::kFloat64);
+  const Value real = IsComplex(x.dtype()) ? Magnitude(x)
+                     : IsFloat(x.dtype()) ? Widen(x)
+                                          : Cast(x, DType::kFloat64);
   return Cast(Sqrt(Sum(Square(real), axes, keep_dims)), x.dtype());
 }
 

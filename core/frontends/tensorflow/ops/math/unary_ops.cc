@@ -5,6 +5,7 @@
 #include "core/frontends/tensorflow/ops/math/formulas.h"
 #include "core/frontends/tensorflow/ops/math/math_ops.h"
 #include "core/ir/builder/algebra.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -39,15 +40,11 @@ Value PopulationCount(const Value& x) {
 }
 
 constexpr std::pair<const char*, Value (*)(const Value&)> kUnaryFormulas[] = {
-    {"Inv", Reciprocal},
-    {"IsFinite", IsFinite},
-    {"IsInf", IsInf},
-    {"IsNan", IsNan},
-    {"PopulationCount", PopulationCount},
-    {"Reciprocal", Reciprocal},
-    {"Round", Round},
-    {"Sign", Sign},
-    {"Square", Square},
+    {"Angle", Angle},        {"ComplexAbs", Magnitude},  {"Conj", Conjugate},
+    {"Imag", ImaginaryPart}, {"Inv", Reciprocal},        {"IsFinite", IsFinite},
+    {"IsInf", IsInf},        {"IsNan", IsNan},           {"PopulationCount", PopulationCount},
+    {"Real", RealPart},      {"Reciprocal", Reciprocal}, {"Round", Round},
+    {"Sign", Sign},          {"Square", Square},
 };
 
 int MantissaBits(DType dtype) {
@@ -103,6 +100,8 @@ void AddUnaryOps(OpTable& ops) {
     }
     return op.Return(Cast(op.Bool("Truncate", false) ? WithoutLostDigits(x, dtype) : x, dtype));
   });
+  ops.Add("Complex", 2,
+          [](OpContext& op) { return op.Return(MakeComplex(op.input(0), op.input(1))); });
   ops.Add("CheckNumerics", 1, CheckNumerics).Stateful();
   ops.Add("CheckNumericsV2", 1, CheckNumerics).Stateful();
 }

@@ -128,7 +128,7 @@ struct RawLayout {
 
 absl::StatusOr<RawLayout> RawLayoutOf(OpContext& op) {
   const DType dtype = op.TypeAttribute("out_type");
-  BERTH_REQUIRE(IsNumeric(dtype) || dtype == DType::kBool, "bytes cannot be read as ", dtype);
+  BERTH_REQUIRE(IsPlainData(dtype), "bytes cannot be read as ", dtype);
   return RawLayout{dtype, op.Bool("little_endian", true)};
 }
 

@@ -47,6 +47,7 @@ struct Gathered {
   HostTensor values;
   std::vector<Splits> levels;  // Records into values, or records into steps and steps into values.
   std::vector<bool> present;   // For each record.
+  const Examples* examples = nullptr;
 
   int64_t records() const { return std::ssize(present); }
 };
@@ -77,6 +78,7 @@ absl::Status GatherValues(const std::vector<const Feature*>& cells, const Featur
 
 absl::StatusOr<Gathered> Gather(const Examples& examples, const FeatureSpec& spec, bool in_lists) {
   Gathered gathered;
+  gathered.examples = &examples;
   std::vector<const Feature*> cells;
   if (in_lists) gathered.levels.emplace_back(1, 0);
   for (const SequenceExample* example : examples) {
@@ -115,6 +117,19 @@ HostTensors AsSparse(const Gathered& gathered, bool batched) {
   return {indices, gathered.values, Int64Vector(shape)};
 }
 
+std::string FeaturesOf(const SequenceExample& example) {
+  constexpr int kMostNamed = 30;
+  const auto& features = example.context().feature();
+  std::string text = features.empty() ? ", which has no feature" : ", which has";
+  for (int i = 0; i < std::min(features.size(), kMostNamed); ++i) {
+    absl::StrAppend(&text, i == 0 ? " " : ", ", Quoted(features[i].key()), " (",
+                    CountOf(features[i].value()), " of ", TypeOf(&features[i].value()), ")");
+  }
+  return features.size() > kMostNamed
+             ? absl::StrCat(text, " and ", features.size() - kMostNamed, " more")
+             : text;
+}
+
 absl::Status WrongCount(const FeatureSpec& spec, int64_t index, int64_t count) {
   return InvalidArgument("Key: ", Quoted(spec.key), ", Index: ", index, ". Number of ", spec.dtype,
                          " values != expected. Values size: ", count,
@@ -138,7 +153,8 @@ absl::StatusOr<HostTensor> AsFixed(const Gathered& gathered, const FeatureSpec& 
       CopyElements(gathered.values, splits[i], dense, i * size, size);
     } else {
       BERTH_REQUIRE(!required, "Feature: ", Quoted(spec.key), " (data type: ", spec.dtype,
-                    ") is required but could not be found in record ", i);
+                    ") is required but could not be found in record ", i,
+                    FeaturesOf(*(*gathered.examples)[i]));
       CopyElements(fallback, 0, dense, i * size, size);
     }
   }

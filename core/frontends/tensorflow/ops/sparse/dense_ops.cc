@@ -7,6 +7,7 @@
 #include "core/frontends/tensorflow/ops/sparse/entries.h"
 #include "core/frontends/tensorflow/ops/sparse/sparse_ops.h"
 #include "core/ir/builder/algebra.h"
+#include "core/ir/builder/complex.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -64,7 +65,7 @@ absl::Status DenseProduct(OpContext& op) {
   BERTH_REQUIRE(a.rank() == 2, "the sparse operand must be a matrix, but has rank ", a.rank());
   BERTH_RETURN_IF_ERROR(RequireRank(b, 2, "b"));
   BERTH_RETURN_IF_ERROR(RequireSameType(a.values, b));
-  if (op.Bool("adjoint_b", false)) b = TransposeMatrices(b);
+  if (op.Bool("adjoint_b", false)) b = TransposeMatrices(Conjugate(b));
   const int inner = op.Bool("adjoint_a", false) ? 0 : 1;
   BERTH_REQUIRE(shape[inner] == b.dim(0),
                 "Cannot multiply A and B because inner dimension does not match: ", shape[inner],
@@ -74,7 +75,8 @@ absl::Status DenseProduct(OpContext& op) {
   const Value columns = Pick(a.indices, 1, inner);
   op.CheckIndices(rows, shape[1 - inner]);
   op.CheckIndices(columns, shape[inner]);
-  const Value terms = ExpandDims(Widen(a.values), 1) * Widen(Take(b, columns));
+  const Value terms =
+      ExpandDims(Widen(inner == 0 ? Conjugate(a.values) : a.values), 1) * Widen(Take(b, columns));
   return op.Return(Cast(CombineSegments(Combiner::kSum, terms, rows, shape[1 - inner]), b.dtype()));
 }
 

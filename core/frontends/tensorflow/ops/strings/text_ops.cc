@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "core/base/unicode.h"
 #include "core/frontends/tensorflow/ops/strings/string_map.h"
 #include "core/frontends/tensorflow/ops/strings/string_ops.h"
 #include "core/ir/builder/movement.h"
@@ -74,10 +75,7 @@ absl::Status Substr(OpContext& op) {
 absl::Status ChangeCase(OpContext& op, bool upper) {
   const bool unicode = !op.String("encoding", "").empty();
   return ReturnMapped(op, [=](const std::string& text) -> absl::StatusOr<std::string> {
-    if (unicode && !std::ranges::all_of(text, absl::ascii_isascii)) {
-      return Unimplemented("only ASCII letters can change case. Leave out the encoding to keep ",
-                           "the other characters of ", Quoted(text), " as they are.");
-    }
+    if (unicode) return WithCase(text, upper);
     return upper ? absl::AsciiStrToUpper(text) : absl::AsciiStrToLower(text);
   });
 }

@@ -7,6 +7,7 @@
 #include "core/frontends/tensorflow/resources/host/batching.h"
 #include "core/frontends/tensorflow/resources/host/waiting.h"
 #include "core/ir/archive.h"
+#include "core/ir/session_notes.h"
 
 namespace berth {
 
@@ -19,7 +20,7 @@ absl::Status QueueSpec::Validate() const {
                            ", Shapes: ", shapes.size());
   }
   for (const DType type : types) {
-    if (!IsNumeric(type) && type != DType::kBool && type != DType::kString) {
+    if (!IsPlainData(type) && type != DType::kString) {
       return Unimplemented("a queue cannot hold values of type ", type);
     }
   }
@@ -172,17 +173,43 @@ absl::StatusOr<Queue::Tuple> Queue::DequeueMany(StepServices& step, int64_t coun
   return Take(step, count, or_fewer ? 1 : count, /*as_batch=*/true);
 }
 
+absl::Status Queue::AwaitFirstUse(StepServices& step, MutexLock& lock) {
+  constexpr std::chrono::seconds kPatience(10);
+  const auto is_used = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return was_filled_ || closed_ || !tuples_.empty();
+  };
+  if (is_used()) return absl::OkStatus();
+  const std::string what = absl::StrCat(Title(),
+                                        ", into which nothing has been enqueued. If queue runners "
+                                        "should fill it, call tf.train.start_queue_runners().");
+  const SessionNotes::Waiting waiting(step.notes(), what);
+  const auto due = std::chrono::steady_clock::now() + kPatience;
+  absl::Status status = Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return is_used() || std::chrono::steady_clock::now() > due;
+  });
+  if (status.ok() && !is_used()) {
+    if (!std::exchange(has_logged_wait_, true)) step.Log("a step waits for " + what);
+    status = Await(step, lock, changed_, is_used);
+  }
+  if (!absl::IsDeadlineExceeded(status)) return status;
+  return MakeError(status.code(), status.message(), ". It waited for ", what);
+}
+
 absl::StatusOr<Queue::Tuple> Queue::Take(StepServices& step, int64_t count, int64_t least,
                                          bool as_batch) {
   MutexLock lock(mutex_);
   const Place place(*this, dequeuers_, count);
+  BERTH_RETURN_IF_ERROR(AwaitFirstUse(step, lock));
   BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const bool has_enough = std::ssize(tuples_) - spec_.min_after_dequeue >= count;
     return place.first() && (has_enough || (closed_ && enqueuers_.empty()));
   }));
   if (std::ssize(tuples_) < least) {
-    return OutOfRange(Title(), " is closed and has insufficient elements (requested ", count,
-                      ", current size ", tuples_.size(), ")");
+    const std::string cause = step.notes().background_failure();
+    return OutOfRange(
+        Title(), " is closed and has insufficient elements (requested ", count, ", current size ",
+        tuples_.size(), ")",
+        cause.empty() ? "" : ". Before that, a step that may have been filling it failed: ", cause);
   }
   std::vector<Tuple> taken(std::min(count, std::ssize(tuples_)));
   std::ranges::generate(taken, [&] { return Pop(); });
@@ -221,6 +248,7 @@ void Queue::Push(Tuple tuple) {
                             ? std::ranges::upper_bound(tuples_, priority(tuple), {}, priority)
                             : tuples_.end();
   tuples_.insert(position, std::move(tuple));
+  was_filled_ = true;
 }
 
 Queue::Tuple Queue::Pop() {

@@ -72,6 +72,10 @@ class Queue : public Resource {
   absl::StatusOr<Tuple> Take(StepServices& step, int64_t count, int64_t least, bool as_batch);
   absl::StatusOr<Tuple> Batch(const std::vector<Tuple>& tuples) const;
 
+  // Says what the step waits for, as long as nothing has ever been enqueued.
+  absl::Status AwaitFirstUse(StepServices& step, MutexLock& lock)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   int64_t Unclaimed() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Push(Tuple tuple) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Tuple Pop() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -86,6 +90,8 @@ class Queue : public Resource {
   Line dequeuers_ ABSL_GUARDED_BY(mutex_);
   HostCharge charge_ ABSL_GUARDED_BY(mutex_);
   RandomWords random_ ABSL_GUARDED_BY(mutex_);
+  bool was_filled_ ABSL_GUARDED_BY(mutex_) = false;
+  bool has_logged_wait_ ABSL_GUARDED_BY(mutex_) = false;
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   bool enqueues_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
 };

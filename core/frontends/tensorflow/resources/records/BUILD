@@ -27,6 +27,7 @@ berth_library(
         "//core/ir:datum",
         "//core/ir:resource",
         "//proto/tensorflow:summary",
+        "@conda//:snappy",
         "@conda//:zlib",
     ],
 )

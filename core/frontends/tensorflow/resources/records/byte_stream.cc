@@ -1,5 +1,6 @@
 #include "core/frontends/tensorflow/resources/records/byte_stream.h"
 
+#include <snappy.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -17,7 +18,55 @@ constexpr int64_t kBlockBytes = int64_t{256} << 10;
 
 }  // namespace
 
-class ByteStream::Inflater {
+class ByteStream::Decompressor {
+ public:
+  virtual ~Decompressor() = default;
+
+  // Gives 0 bytes only at the end.
+  virtual absl::StatusOr<int64_t> Read(InputFile& file, int64_t bytes, char* destination) = 0;
+};
+
+// Each block follows its length, as a big-endian uint32.
+class ByteStream::SnappyBlocks : public Decompressor {
+ public:
+  absl::StatusOr<int64_t> Read(InputFile& file, int64_t bytes, char* destination) override {
+    while (given_ == block_.size() && position_ < file.size())
+      BERTH_RETURN_IF_ERROR(ReadBlock(file));
+    const size_t count = block_.copy(destination, bytes, given_);
+    given_ += count;
+    return count;
+  }
+
+ private:
+  absl::Status ReadBlock(const InputFile& file) {
+    uint32_t length = 0;
+    BERTH_RETURN_IF_ERROR(file.ReadAt(position_, sizeof(length), &length));
+    length = __builtin_bswap32(length);
+    const absl::Status damaged = MakeError(absl::StatusCode::kDataLoss, "cannot decompress ",
+                                           file.path(), ". Is the compression type right?");
+    if (length > file.size() - position_) return damaged;
+    charge_.Clear();
+    BERTH_RETURN_IF_ERROR(charge_.Add(length));
+    std::string packed(length, 0);
+    BERTH_RETURN_IF_ERROR(file.ReadAt(position_ + 4, length, packed.data()));
+    size_t size = 0;
+    if (!snappy::IsValidCompressedBuffer(packed.data(), length) ||
+        !snappy::GetUncompressedLength(packed.data(), length, &size))
+      return damaged;
+    BERTH_RETURN_IF_ERROR(charge_.Add(static_cast<int64_t>(size)));
+    snappy::Uncompress(packed.data(), length, &block_);
+    position_ += int64_t{4} + length;
+    given_ = 0;
+    return absl::OkStatus();
+  }
+
+  int64_t position_ = 0;
+  std::string block_;
+  size_t given_ = 0;
+  HostCharge charge_{"a block of a compressed file", "Write it with smaller blocks."};
+};
+
+class ByteStream::Inflater : public Decompressor {
  public:
   explicit Inflater(Compression compression) {
     constexpr int kGzipHeader = 16;
@@ -26,10 +75,10 @@ class ByteStream::Inflater {
   }
   Inflater(const Inflater&) = delete;
   Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() { inflateEnd(&stream_); }
+  ~Inflater() override { inflateEnd(&stream_); }
 
-  // Gives 0 bytes only at the end. A file may hold several streams, one after another.
-  absl::StatusOr<int64_t> Read(InputFile& file, int64_t bytes, char* destination) {
+  // A file may hold several streams, one after another.
+  absl::StatusOr<int64_t> Read(InputFile& file, int64_t bytes, char* destination) override {
     stream_.next_out = reinterpret_cast<Bytef*>(destination);
     stream_.avail_out = bytes;
     while (stream_.avail_out == bytes) {
@@ -59,12 +108,17 @@ absl::StatusOr<Compression> CompressionNamed(std::string_view name) {
   if (name.empty()) return Compression::kNone;
   if (name == "ZLIB") return Compression::kZlib;
   if (name == "GZIP") return Compression::kGzip;
+  if (name == "SNAPPY") return Compression::kSnappy;
   return InvalidArgument("Unsupported compression_type '", absl::CEscape(name),
-                         "': use '', 'ZLIB' or 'GZIP'");
+                         "': use '', 'ZLIB', 'GZIP' or 'SNAPPY'");
 }
 
 ByteStream::ByteStream(InputFile file, Compression compression) : file_(std::move(file)) {
-  if (compression != Compression::kNone) inflater_ = std::make_unique<Inflater>(compression);
+  if (compression == Compression::kSnappy) {
+    decompressor_ = std::make_unique<SnappyBlocks>();
+  } else if (compression != Compression::kNone) {
+    decompressor_ = std::make_unique<Inflater>(compression);
+  }
 }
 
 ByteStream::ByteStream(ByteStream&&) noexcept = default;
@@ -82,7 +136,7 @@ absl::StatusOr<ByteStream> ByteStream::Open(StepServices& step, const std::strin
 }
 
 absl::Status ByteStream::SkipTo(StepServices& step, int64_t position) {
-  if (inflater_ == nullptr) file_.Seek(dropped_ = std::min(position, file_.size()));
+  if (decompressor_ == nullptr) file_.Seek(dropped_ = std::min(position, file_.size()));
   BERTH_RETURN_IF_ERROR(AppendBlock());
   while (position - dropped_ > std::ssize(buffer_)) {
     if (ended_) return absl::DataLossError(path() + " is shorter than when its place was saved");
@@ -98,15 +152,15 @@ absl::Status ByteStream::SkipTo(StepServices& step, int64_t position) {
 absl::Status ByteStream::AppendBlock() {
   const size_t size = buffer_.size();
   const int64_t wanted =
-      inflater_ != nullptr ? kBlockBytes : std::min(kBlockBytes, file_.size() + 1);
+      decompressor_ != nullptr ? kBlockBytes : std::min(kBlockBytes, file_.size() + 1);
   const int64_t growth = static_cast<int64_t>(size) + wanted - charge_.amount();
   if (growth > 0) BERTH_RETURN_IF_ERROR(charge_.Add(growth));
   buffer_.resize(size + wanted);
-  const absl::StatusOr<int64_t> read = inflater_ != nullptr
-                                           ? inflater_->Read(file_, wanted, &buffer_[size])
+  const absl::StatusOr<int64_t> read = decompressor_ != nullptr
+                                           ? decompressor_->Read(file_, wanted, &buffer_[size])
                                            : file_.Read(wanted, &buffer_[size]);
   buffer_.resize(size + read.value_or(0));
-  ended_ = read.ok() && (inflater_ != nullptr ? *read == 0 : *read < wanted);
+  ended_ = read.ok() && (decompressor_ != nullptr ? *read == 0 : *read < wanted);
   return read.status();
 }
 

@@ -12,9 +12,9 @@
 
 namespace berth {
 
-enum class Compression : uint8_t { kNone, kZlib, kGzip };
+enum class Compression : uint8_t { kNone, kZlib, kGzip, kSnappy };
 
-// "", "ZLIB" or "GZIP".
+// "", "ZLIB", "GZIP" or "SNAPPY".
 absl::StatusOr<Compression> CompressionNamed(std::string_view name);
 
 // The bytes of a file, decompressed, from first to last. The step is suspended while it opens and
@@ -41,7 +41,9 @@ class ByteStream {
   int64_t position() const { return dropped_ + static_cast<int64_t>(start_); }
 
  private:
+  class Decompressor;
   class Inflater;
+  class SnappyBlocks;
 
   ByteStream(InputFile file, Compression compression);
 
@@ -49,7 +51,7 @@ class ByteStream {
   absl::Status AppendBlock();
 
   InputFile file_;
-  std::unique_ptr<Inflater> inflater_;
+  std::unique_ptr<Decompressor> decompressor_;
   std::string buffer_;
   HostCharge charge_{"the buffer of a file", "Keep fewer files open, or use shorter records."};
   size_t start_ = 0;

@@ -8,6 +8,7 @@
 #include "core/base/units.h"
 #include "core/frontends/tensorflow/checkpoint/coding.h"
 #include "core/ir/archive.h"
+#include "core/ir/session_notes.h"
 
 namespace berth {
 namespace {
@@ -79,6 +80,16 @@ void RecordFile::Keep(Archive& archive, std::optional<RecordFile>& file,
 }
 
 absl::StatusOr<std::optional<Record>> RecordFile::Next(StepServices& step) {
+  // By RecordFormat::Kind.
+  constexpr std::string_view kUnits[] = {"the record at byte", "line", "row", "record", ""};
+  BERTH_ASSIGN_OR_RETURN(std::optional<Record> record, NextOfKind(step));
+  if (record)
+    step.notes().NoteRead(record->value, path_, kUnits[static_cast<int>(format_.kind)],
+                          record->place);
+  return record;
+}
+
+absl::StatusOr<std::optional<Record>> RecordFile::NextOfKind(StepServices& step) {
   BERTH_RETURN_IF_ERROR(EnsureOpen(step));
   switch (format_.kind) {
     case RecordFormat::Kind::kTfRecord:

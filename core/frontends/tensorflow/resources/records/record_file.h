@@ -58,6 +58,7 @@ class RecordFile {
       : path_(std::move(path)), format_(format) {}
 
   absl::Status EnsureOpen(StepServices& step);
+  absl::StatusOr<std::optional<Record>> NextOfKind(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextTfRecord(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextLine(StepServices& step);
   absl::StatusOr<std::optional<Record>> NextCsvRecord(StepServices& step);

@@ -1,5 +1,5 @@
-// From the Schur form, after Bjorck and Hammarling (1983). Eigen's own root gives NaN for many
-// singular matrices, such as the covariance of few samples.
+// What follows from the Schur form. The square root is that of Bjorck and Hammarling (1983):
+// Eigen's own gives NaN for many singular matrices, such as the covariance of few samples.
 #include <eigen3/Eigen/Eigenvalues>
 
 #include "core/frontends/tensorflow/ops/linalg/factorizations.h"
@@ -34,6 +34,21 @@ Matrix SquareRoot(const Matrix& a) {
   const bool is_real = schur.info() == Eigen::Success && root.real().allFinite() &&
                        root.imag().cwiseAbs().maxCoeff() <= 1e-6 * std::sqrt(norm);
   return is_real ? Matrix(root.real()) : NotNumbers(a.rows(), a.cols());
+}
+
+Results Eigenvalues(const Matrix& real, const Matrix& imaginary) {
+  if (!real.allFinite() || !imaginary.allFinite())
+    return absl::InvalidArgumentError("the matrix is not finite");
+  Eigen::MatrixXcd a(real.rows(), real.cols());
+  a.real() = real;
+  a.imag() = imaginary;
+  const Eigen::ComplexEigenSolver<Eigen::MatrixXcd> eigen(a);
+  if (eigen.info() != Eigen::Success) {
+    return absl::InvalidArgumentError(
+        "Eigen decomposition was not successful. The input might not be valid.");
+  }
+  return Matrices{eigen.eigenvalues().real(), eigen.eigenvalues().imag(),
+                  eigen.eigenvectors().real(), eigen.eigenvectors().imag()};
 }
 
 }  // namespace berth::linalg

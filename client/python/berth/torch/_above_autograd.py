@@ -1,5 +1,6 @@
-"""Attention and recurrent layers, caught above autograd, where PyTorch would take them apart."""
+"""Ops that are caught above autograd: to keep them whole, or so that it derives their gradients."""
 
+import functools
 from typing import Any, List, Optional, Sequence, Tuple
 
 import torch
@@ -112,7 +113,29 @@ def _gru_cell(inputs: Any, hidden: Any, output: Any, input_bias: Any = None, hid
     return new + (x[1] + h[1]).sigmoid() * (output - new), output.new_empty(0)
 
 
+def _distances(first: Any, second: Any, order: float, mode: Optional[int] = None) -> Any:
+    differences = first.unsqueeze(-2) - second.unsqueeze(-3)
+    return torch.linalg.vector_norm(differences, order, -1) if differences.numel() else differences.sum(-1)
+
+
+def _pair_distances(self: Any, order: float = 2) -> Any:
+    rows, columns = torch.triu_indices(len(self), len(self), 1, device="cpu")
+    return _distances(self, self, order)[rows, columns]
+
+
+def _decomposed(name: str, *args: Any) -> Any:
+    decomposition = _private.decomposition_of(_private.op_named(name))
+    assert decomposition
+    return decomposition(*args)
+
+
 OPS = {
+    "_cdist_forward": _distances,
+    "_pdist_forward": _pair_distances,
+    **{
+        name: functools.partial(_decomposed, name)
+        for name in ["grid_sampler_2d", "replication_pad1d", "replication_pad2d", "replication_pad3d"]
+    },
     "scaled_dot_product_attention": _attend,
     "lstm.input": _lstm,
     "_thnn_fused_lstm_cell": _lstm_cell,
