@@ -3,8 +3,11 @@
     python compare.py --berth 'tools/berth serve --device cpu --listen 127.0.0.1:0' [WORKLOAD ...]
 
 Peers: tf-server (TensorFlow's own gRPC server), tf-local (in process, no RPC), tf-xla (the same
-with XLA auto-clustering). Every cell is a fresh client and a fresh server; rounds alternate so that
-drift hits all alike. A result that differs from tf-server's fails the run. Peak memory is the
+with XLA auto-clustering). With --torch there are also torch, torch-compile and torch-berth: the
+model's twin in PyTorch, run eagerly, compiled, and on a Berth server.
+
+Every cell is a fresh client and a fresh server; rounds alternate so that drift hits all alike. A
+result of TensorFlow or Berth that differs from the first peer's fails the run. Peak memory is the
 executing process's VmHWM. TensorFlow's server listens on every interface, unauthenticated, so run
 this in a private network namespace:
 
@@ -99,6 +102,7 @@ def client(name: str, target: str, xla: bool, seconds: float) -> None:
 def measure(name: str, engine: str, args: argparse.Namespace) -> Dict[str, float]:
     command = {
         "berth": shlex.split(args.berth or ""),
+        "torch-berth": shlex.split(args.berth or ""),
         "tf-server": [sys.executable, "-c", TF_SERVER],
     }.get(engine)
     server = None
@@ -115,12 +119,22 @@ def measure(name: str, engine: str, args: argparse.Namespace) -> Dict[str, float
             )
         env = dict(os.environ, TF_XLA_FLAGS="--tf_xla_cpu_global_jit" if engine == "tf-xla" else "")
         call = json.dumps([name, target, engine == "tf-xla", args.seconds])
-        done = subprocess.run(
-            [sys.executable, __file__, "--client", call], capture_output=True, text=True, env=env
-        )
+        words = [sys.executable, __file__, "--client", call]
+        if engine.startswith("torch"):
+            twins = os.path.join(os.path.dirname(__file__), "torch_twins.py")
+            words = [
+                args.torch,
+                twins,
+                name,
+                str(args.seconds),
+                "--compile" if engine == "torch-compile" else target,
+            ]
+        done = subprocess.run(words, capture_output=True, text=True, env=env)
         if done.returncode:
             sys.exit("%s on %s failed:\n%s" % (name, engine, done.stderr[-2000:]))
         result: Dict[str, float] = json.loads(done.stdout.splitlines()[-1])
+        if not result:
+            sys.exit("%s has no twin in PyTorch" % name)
         return dict(result, mib=peak_mib(server.pid)) if server else result
     finally:
         if server:
@@ -142,6 +156,7 @@ def main() -> None:
         "--berth", help="command that becomes the server process (it must exec, not fork)"
     )
     parser.add_argument("--peers", default=",".join(PEERS))
+    parser.add_argument("--torch", metavar="PYTHON", help="one that has torch and torchvision")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--seconds", type=float, default=1.5, help="timed stepping per cell and round"
@@ -181,7 +196,11 @@ def main() -> None:
                 ),
                 flush=True,
             )
-            if not abs(cell["value"] - base["value"]) <= 2e-3 * abs(base["value"]):
+            if (
+                "value" in cell
+                and "value" in base
+                and not abs(cell["value"] - base["value"]) <= 2e-3 * abs(base["value"])
+            ):
                 sys.exit(
                     "%s: %s computed %r, %s %r"
                     % (name, engine, cell["value"], engines[0], base["value"])

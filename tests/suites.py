@@ -21,6 +21,7 @@ CONCURRENT_TESTS = (
     " //core/frontends/tensorflow/resources/... //core/frontends/tensorflow/session:session_test"
 )
 LAPTOP = "tests/acceptance/laptop.py --berth {berth} --package client/python"
+OP_INFO = "tests/pytorch/op_info.py --target {target}"
 RANDOM_GRAPHS = "tests/random_graphs/run.py --target {target}"
 
 
@@ -86,6 +87,11 @@ SUITES = [
     with_client(Suite("remote/files", "tests/remote/files.py", NEWEST)),
     with_client(Suite("remote/restarts", "tests/remote/restarts.py", NEWEST)),
     with_client(Suite("remote/functions", "tests/remote/functions.py", NEWEST)),
+    with_client(Suite("pytorch/programs", "tests/pytorch/run.py --berth {berth}", "torch")),
+    with_client(Suite("pytorch/device", "tests/pytorch/device.py", "torch")),
+    with_client(
+        Suite("pytorch/ops", f"{OP_INFO} --sample 300 --inputs 6 --gradients", "torch", CPU)
+    ),
     with_client(Suite("python/access", "tests/python/access.py", NEWEST)),
     with_client(Suite("python/manual", "tests/python/manual.py", NEWEST, reads_sources=True)),
     with_client(Suite("soak", "tests/soak.py --seconds 15", NEWEST)),

@@ -30,7 +30,12 @@ std::string Table(const std::vector<v1::SessionInfo>& sessions) {
                     FormatCount(session.finished_step_count()),
                     FormatSeconds(session.age_seconds())});
   }
-  return std::string(absl::StripSuffix(FormatTable(rows, 4), "\n"));
+  std::string text(absl::StripSuffix(FormatTable(rows, 4), "\n"));
+  for (const v1::SessionInfo& session : sessions) {
+    if (!session.waiting_for().empty())
+      absl::StrAppend(&text, "\n", session.name(), " waits for ", Cell(session.waiting_for()));
+  }
+  return text;
 }
 
 std::string SessionsJson(const std::vector<v1::SessionInfo>& sessions,

@@ -70,9 +70,15 @@ absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
     kPasses[i].run(module);
     stage = kPasses[i].name;
   }
+  Recomputation recomputation;
+  if (options.budget_bytes > 0) {
+    recomputation = Recompute(module, options.budget_bytes);
+    stage = "recomputing";
+  }
   BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
   Program program = AssignBuffers(std::move(module), !options.disabled_passes[kSharing]);
   program.allow_tf32 = options.allow_tf32;
+  program.recomputation = recomputation;
   BERTH_RETURN_IF_ERROR(Blamed(Verify(program), "assigning buffers"));
   return program;
 }

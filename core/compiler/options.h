@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <cstdint>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -17,6 +18,7 @@ struct CompilerOptions {
   PassSet disabled_passes = {};
   bool verifies_each_pass = false;  // And not only before and after buffers are assigned.
   bool allow_tf32 = false;
+  int64_t budget_bytes = 0;  // Unless 0, what the live tensors of the step should stay under.
 };
 
 }  // namespace berth

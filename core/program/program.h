@@ -106,6 +106,12 @@ struct Instruction {
   bool IsControl() const { return OpensRegion() || ClosesRegion() || Is<BreakUnless>(); }
 };
 
+// What a program computes more than once, to save memory.
+struct Recomputation {
+  int64_t bytes = 0;
+  double extra_work = 0;  // An estimate, as a share of the rest.
+};
+
 // Compiled code for fixed shapes: a list of instructions over buffers.
 struct Program {
   std::vector<BufferSpec> buffers;
@@ -114,6 +120,7 @@ struct Program {
   std::vector<BufferId> results;     // Slots that the caller takes.
   std::vector<VariableAssumption> assumptions;
   bool allow_tf32 = false;  // See KernelSpec.
+  Recomputation recomputation = {};
 
   bool AssumptionsHold() const {
     return std::ranges::all_of(assumptions, &VariableAssumption::Holds);

@@ -1,8 +1,10 @@
 #include "core/runtime/admission.h"
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
+#include "core/base/units.h"
 #include "core/ir/variable.h"
 #include "core/runtime/buffer_kinds.h"
 #include "core/runtime/loop_forecast.h"
@@ -75,6 +77,33 @@ absl::StatusOr<Admission::Fit> Admission::AwaitRoom(StepContext& context) const 
   return found;
 }
 
+int64_t Admission::RoomBytes() const {
+  const int64_t constants = executable_.MissingConstantBytes();
+  int64_t room = 0;
+  for (int64_t step = footprint_.planned_bytes / 2; step > footprint_.planned_bytes / 2048;
+       step /= 2) {
+    const int64_t tried = room + step + constants;
+    if (heap_.CouldFit(&owner_, tried + unborn_bytes_, tried + footprint_.variable_bytes))
+      room += step;
+  }
+  return room;
+}
+
+std::optional<Diagnosis> Admission::Recomputing() const {
+  const auto [bytes, extra_work] = executable_.program().recomputation;
+  if (bytes == 0) return std::nullopt;
+  const auto percent = static_cast<int>(std::ceil(100 * extra_work));
+  return Diagnosis{
+      .kind = Diagnosis::Kind::kPerformance,
+      .code = absl::StatusCode::kOk,
+      .message = absl::StrCat("To fit, the step computes ", FormatBytes(bytes),
+                              " of tensors again instead of keeping them, which is about ", percent,
+                              "% more work."),
+      .facts = {{"recomputed_bytes", absl::StrCat(bytes)},
+                {"extra_work_percent", absl::StrCat(percent)}},
+      .fix = "A smaller batch avoids that."};
+}
+
 absl::Status Admission::Refuse(BatchSizes batch) const {
   RefusedRequest request = executable_.RequestFor(footprint_.largest_at_peak);
   request.step_bytes = LeastBytes();
@@ -98,6 +127,8 @@ StepForecast Admission::Forecast(v1::MemoryReport* report) const {
          .code = absl::StatusCode::kOk,
          .message = "The step fits only by spilling to host memory, which is slow."});
   }
+  if (std::optional<Diagnosis> warning = Recomputing())
+    forecast.warnings.push_back(*std::move(warning));
   if (report != nullptr) AddStepPlan(executable_.Timeline(), IsLowerBound(), *report);
   return forecast;
 }

@@ -31,6 +31,12 @@ class Admission {
   // make room. Only for a step that has not begun, which holds nothing that they could wait for.
   absl::StatusOr<Fit> AwaitRoom(StepContext& context) const;
 
+  // The largest plan with which it would fit at once, to within a thousandth.
+  int64_t RoomBytes() const;
+
+  // A warning if the program recomputes.
+  std::optional<Diagnosis> Recomputing() const;
+
   // The error that explains Fit::kNot.
   absl::Status Refuse(BatchSizes batch) const;
 

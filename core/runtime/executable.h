@@ -51,7 +51,7 @@ class Executable {
   // What its constants would take that are not on the device yet.
   int64_t MissingConstantBytes() const;
 
-  // True for the first of its steps that spills. For any thread.
+  // True for the first of its steps that spills or recomputes. For any thread.
   bool NoteSpill() const { return !has_spilled_.exchange(true); }
 
   // For reports.

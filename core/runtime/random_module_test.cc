@@ -180,7 +180,8 @@ class Generator {
 
 class RandomModules : public testing::Test {
  protected:
-  void Check(uint64_t seed, int64_t side, absl::Span<const PassSet> settings) {
+  void Check(uint64_t seed, int64_t side, absl::Span<const PassSet> settings,
+             int64_t budget_bytes = 0) {
     Reset(side);
     const Module module = Generator(seed, side, variables_).Run();
     const std::string text = PrintModule(module);
@@ -193,7 +194,8 @@ class RandomModules : public testing::Test {
     for (const PassSet& disabled : settings) {
       Reset(side);
       absl::StatusOr<std::vector<Datum>> results =
-          runner_.Run(module, {StartingValue(side, 9)}, {disabled, true}, /*spills=*/seed % 2 == 0);
+          runner_.Run(module, {StartingValue(side, 9)}, {disabled, true, false, budget_bytes},
+                      /*spills=*/seed % 2 == 0);
       ASSERT_EQ(results.status(), absl::OkStatus()) << disabled;
       for (const VariableSpec& each : module.variables) results->push_back(Fetch(each));
       ASSERT_TRUE(Numbers(*results) == expected) << disabled;
@@ -262,6 +264,12 @@ TEST_F(RandomModules, SmallOnesKeepTheirResultsUnderEachPass) {
 TEST_F(RandomModules, LargeOnesKeepTheirResults) {
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 4 && !HasFailure(); ++seed) {
     Check(seed, seed % 4 == 0 ? 256 : 96, {PassSet()});
+  }
+}
+
+TEST_F(RandomModules, KeepTheirResultsWhenTheyRecompute) {
+  for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 6 && !HasFailure(); ++seed) {
+    Check(seed, 64, {PassSet()}, /*budget_bytes=*/1 + static_cast<int64_t>(seed % 3) * 40'000);
   }
 }
 

@@ -66,8 +66,10 @@ private=$(mktemp -d)
 trap 'rm -rf "$shared" "$private"' EXIT
 
 openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out "$private/tls.key"
+# With its own configuration, OpenSSL 1.1.1 would add a second basicConstraints.
 openssl req -x509 -key "$private/tls.key" -out "$private/tls.crt" -days 365 -subj /CN=Berth \
-  -addext "subjectAltName=$name" -addext basicConstraints=critical,CA:FALSE
+  -addext "subjectAltName=$name" -addext basicConstraints=critical,CA:FALSE \
+  -config <(printf '[req]\ndistinguished_name = name\n[name]\n')
 # A copy, because the server refuses storage that holds its own, as a home directory would.
 cp "$private/tls.crt" "$shared"
 storage=${storage//\\/\\\\}

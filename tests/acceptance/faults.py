@@ -33,6 +33,8 @@ from scenarios import (  # noqa: F401 (they fill SCENARIOS)
     malformed,
     memory,
     neighbours,
+    pasted_logs,
+    reports,
     sharing,
     wrong_results,
 )

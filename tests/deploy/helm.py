@@ -131,6 +131,12 @@ class HelmTest(unittest.TestCase):
                 check = channel.unary_unary("/grpc.health.v1.Health/Check")
                 self.assertEqual(check(b"", timeout=PATIENCE), SERVING)
 
+    def test_a_slice_of_a_card_is_asked_for_alone(self):
+        limits = {"nvidia.com/mig-2g.20gb": "1"}
+        pod = self.install("sliced", resources={"limits": limits})["lab-0"]
+        asked = pod["spec"]["containers"][0]["resources"]["limits"]
+        self.assertEqual({name: n for name, n in asked.items() if "nvidia" in name}, limits)
+
     def test_mistakes_are_named(self):
         self.rig.run("helm", "lint", "--strict", CHART, "--set", "image=berth:1")
         mistakes = {

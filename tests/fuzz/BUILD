@@ -18,10 +18,13 @@ berth_binary(
         "//core/frontends/tensorflow/checkpoint:coding",
         "//core/frontends/tensorflow/ops:standard_ops",
         "//core/frontends/tensorflow/session",
+        "//core/frontends/torch",
         "//core/io:storage",
         "//core/reports/log",
         "//core/runtime",
         "//core/tensor:tensor_proto",
+        "//proto/berth/v1:tensors",
         "//proto/tensorflow:graph",
+        "@conda//:re2",
     ],
 )

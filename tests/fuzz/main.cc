@@ -63,11 +63,10 @@ int CountFindings(MakeTarget make, const FuzzSetting& setting, Progress& progres
 }
 
 int Main(const std::vector<std::string>& words) {
-  const std::map<std::string, MakeTarget> targets = {{"graph", MakeGraphTarget},
-                                                     {"tensor", MakeTensorTarget},
-                                                     {"checkpoint", MakeCheckpointTarget},
-                                                     {"array", MakeArrayTarget},
-                                                     {"log", MakeLogTarget}};
+  const std::map<std::string, MakeTarget> targets = {
+      {"graph", MakeGraphTarget},           {"tensor", MakeTensorTarget},
+      {"checkpoint", MakeCheckpointTarget}, {"array", MakeArrayTarget},
+      {"recording", MakeRecordingTarget},   {"log", MakeLogTarget}};
   int64_t first = 0;
   int64_t count = 0;
   int seconds = 0;

@@ -10,7 +10,14 @@ from pathlib import Path
 from tests.harness.server import ROOT
 
 # How many inputs each target gets without --seconds or --only.
-SHORT_RUN = {"graph": 3000, "tensor": 20000, "checkpoint": 3000, "array": 10000, "log": 200}
+SHORT_RUN = {
+    "graph": 3000,
+    "tensor": 20000,
+    "checkpoint": 3000,
+    "array": 10000,
+    "recording": 3000,
+    "log": 200,
+}
 FOR_EVER = 10**9
 
 

@@ -25,6 +25,7 @@ FuzzTarget MakeGraphTarget(const FuzzSetting& setting);
 FuzzTarget MakeTensorTarget(const FuzzSetting& setting);
 FuzzTarget MakeCheckpointTarget(const FuzzSetting& setting);
 FuzzTarget MakeArrayTarget(const FuzzSetting& setting);
+FuzzTarget MakeRecordingTarget(const FuzzSetting& setting);
 FuzzTarget MakeLogTarget(const FuzzSetting& setting);
 
 }  // namespace berth

@@ -18,6 +18,8 @@ def difference(expected, actual, tolerance=None):
             actual.dtype,
             list(actual.shape),
         )
+    if expected.dtype.kind == "c":
+        return difference(*(np.stack([z.real, z.imag], -1) for z in (expected, actual)), tolerance)
     if expected.dtype.name in TOLERANCES:
         allowed = TOLERANCES[expected.dtype.name] if tolerance is None else tolerance
         left, right = expected.astype(np.float64), actual.astype(np.float64)

@@ -15,6 +15,7 @@ import sys
 import tempfile
 import threading
 import traceback
+import unittest
 import warnings
 from pathlib import Path
 
@@ -31,7 +32,9 @@ from tests.harness.server import BERTH, Server, environment
 
 MIB = 1 << 20
 SAMPLES = Path(__file__).resolve().with_name("samples")
-assert_close = functools.partial(torch.testing.assert_close, rtol=1e-3, atol=1e-4, check_device=False)
+assert_close = functools.partial(
+    torch.testing.assert_close, rtol=1e-3, atol=1e-4, check_device=False
+)
 
 
 def in_own_process(*flags):
@@ -55,7 +58,8 @@ def in_own_process(*flags):
             sender.close()
             failure = receiver.recv()
             process.join()
-            self.assertFalse(failure, failure)
+            if failure:
+                self.fail(failure)
 
         return run
 
@@ -63,7 +67,9 @@ def in_own_process(*flags):
 
 
 def command(server, *words):
-    return json.loads(subprocess.check_output([BERTH, *words, "--server", server.address, "--json"]))
+    return json.loads(
+        subprocess.check_output([BERTH, *words, "--server", server.address, "--json"])
+    )
 
 
 def classifier(device, width=32):
@@ -95,24 +101,34 @@ def script(server, text, *launcher):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "train.py").write_text(text)
         env = dict(os.environ, BERTH_SERVER=server.target)
-        return subprocess.run([sys.executable, *launcher, "train.py"], cwd=folder, env=env, capture_output=True, text=True)
+        return subprocess.run(
+            [sys.executable, *launcher, "train.py"],
+            cwd=folder,
+            env=env,
+            capture_output=True,
+            text=True,
+        )
 
 
-class Cost(unit.TestCase):
+class Cost(unittest.TestCase):
     @in_own_process()
     def test_from_its_third_step_a_loop_sends_only_its_batch(self, server):
         _, step = classifier("berth")
         step(), step()
         for _ in range(5):
             cost = cost_of(step)
-            self.assertEqual((cost["compilations"], cost["round_trips"], cost["fallbacks"]), (0, 1, 0))
+            self.assertEqual(
+                (cost["compilations"], cost["round_trips"], cost["fallbacks"]), (0, 1, 0)
+            )
             self.assertLess(cost["bytes_sent"], 256 * (64 * 4 + 8) + 1024)
 
     @in_own_process()
     def test_batches_sliced_on_the_device_share_a_program(self, server):
         data = torch.arange(4000.0).view(100, 40)
         there, sums = data.to("berth"), []
-        cost = cost_of(lambda: sums.extend(there[i : i + 10].sum().item() for i in range(0, 100, 10)))
+        cost = cost_of(
+            lambda: sums.extend(there[i : i + 10].sum().item() for i in range(0, 100, 10))
+        )
         self.assertEqual(sums, data.view(10, -1).sum(1).tolist())
         self.assertEqual(cost["compilations"], 1)
 
@@ -145,7 +161,7 @@ class Cost(unit.TestCase):
         self.assertEqual(berth.torch.stats()["fallbacks"], 2)
 
 
-class Errors(unit.TestCase):
+class Errors(unittest.TestCase):
     @in_own_process()
     def test_a_late_error_names_its_line_and_stops_what_follows(self, server):
         weight, table = torch.ones(3).to("berth"), torch.ones(5, 3, device="berth")
@@ -191,9 +207,12 @@ class Errors(unit.TestCase):
         self.assertIn("no Berth server answers at " + server.target, done.stderr)
 
 
-class Lifetime(unit.TestCase):
+class Lifetime(unittest.TestCase):
     @in_own_process()
     def test_training_goes_on_after_a_restart_and_a_broken_connection(self, server):
+        # The proxy is a thread, and the server would take it for a client of its own machine.
+        hello = functools.partial(berth.torch._protocol.hello, process=0)
+        berth.torch._protocol.hello = lambda handle, _: hello(handle)
         with Proxy(server.address) as proxy:
             berth.torch.connect(proxy.address)
             (_, step), (_, local_step), losses = classifier("berth"), classifier("cpu"), []
@@ -210,17 +229,22 @@ class Lifetime(unit.TestCase):
                 stream, found = berth.torch.recorder.stream, bytearray(12)
                 stream.configure(later.target, None, None)
                 stream._handle, stream._process = (SAMPLES / "handle").read_text(), os.getpid()
-                stream._connection = berth.torch._stream.Connection(*berth.torch._stream.parse_addresses(later.target), None, None)
+                stream._connection = berth.torch._stream.Connection(
+                    *berth.torch._stream.parse_addresses(later.target), None, None
+                )
                 stream.read(2, 0, memoryview(found))
         self.assertEqual(torch.frombuffer(found, dtype=torch.float32).tolist(), [2, 4, 6])
 
     def test_memory_goes_when_a_program_ends_or_is_killed(self):
-        text = "import berth.torch, os, torch\nx = torch.ones(9, device='berth')\nprint(x.sum().item(), flush=True)\n"
+        text = "import berth.torch, os, torch\nx = torch.ones(9, device='berth')\n"
+        text += "print(x.sum().item(), flush=True)\n"
         with Server("--device", "cpu") as server:
             for ending, code in ("", 0), ("os.kill(os.getpid(), 9)", -signal.SIGKILL):
                 done = script(server, text + ending)
                 self.assertEqual((done.returncode, done.stdout), (code, "9.0\n"), done.stderr)
-                wait_until(lambda: not command(server, "sessions")["sessions"], "the session has gone")
+                wait_until(
+                    lambda: not command(server, "sessions")["sessions"], "the session has gone"
+                )
 
     @in_own_process()
     def test_a_killed_session_says_so(self, server):
@@ -232,13 +256,16 @@ class Lifetime(unit.TestCase):
     @in_own_process()
     def test_threads_share_the_device(self, server):
         totals = [torch.zeros((), device="berth") for _ in range(4)]
-        threads = [threading.Thread(target=lambda x=x: [x.add_(1).item() for _ in range(50)]) for x in totals]
+        threads = [
+            threading.Thread(target=lambda x=x: [x.add_(1).item() for _ in range(50)])
+            for x in totals
+        ]
         for action in threading.Thread.start, threading.Thread.join:
             list(map(action, threads))
         self.assertEqual([x.item() for x in totals], [50] * 4)
 
 
-class Sharing(unit.TestCase):
+class Sharing(unittest.TestCase):
     @in_own_process()
     def test_a_user_has_a_token_and_a_quota(self, _):
         with Lab() as lab:
@@ -269,27 +296,50 @@ with tf.Session("{server.target}") as session:
         weights = [torch.ones(MIB, device="berth", requires_grad=True) for _ in range(6)]
         optimizer = torch.optim.SGD(weights, 0.5)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen([environment("tf-2.19") / "bin/python", "-c", job], text=True, **pipes) as other:
+        with subprocess.Popen(
+            [environment("tf-2.19") / "bin/python", "-c", job], text=True, **pipes
+        ) as other:
             for wanted in 0.5, 0.25, 0.125:
                 print(file=other.stdin, flush=True)
                 optimizer.zero_grad()
                 (sum(w.square().sum() for w in weights) / 2).backward()
                 optimizer.step()
-                self.assertEqual((weights[-1][0].item(), float(other.stdout.readline())), (wanted, wanted))
+                self.assertEqual(
+                    (weights[-1][0].item(), float(other.stdout.readline())), (wanted, wanted)
+                )
         self.assertGreater(int(command(server, "memory")["total_evicted_bytes"]), 0)
 
 
-class Libraries(unit.TestCase):
+class Libraries(unittest.TestCase):
     @in_own_process()
     def test_trainer(self, server):
         def losses(**where):
             torch.manual_seed(0)
-            sizes = {"vocab_size": 50, "n_embd": 16, "n_layer": 1, "n_head": 2, "bos_token_id": 0, "eos_token_id": 0}
-            net = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0))
+            sizes = {
+                "vocab_size": 50,
+                "n_embd": 16,
+                "n_layer": 1,
+                "n_head": 2,
+                "bos_token_id": 0,
+                "eos_token_id": 0,
+            }
+            net = transformers.GPT2LMHeadModel(
+                transformers.GPT2Config(**sizes, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0)
+            )
             rows = [{"input_ids": row, "labels": row} for row in torch.randint(50, [16, 8])]
             with tempfile.TemporaryDirectory() as folder:
-                settings = {"max_steps": 4, "logging_steps": 1, "save_steps": 4, "learning_rate": 1e-2, "disable_tqdm": True}
-                trainer = transformers.Trainer(net, transformers.TrainingArguments(folder, **settings, **where), train_dataset=rows)
+                settings = {
+                    "max_steps": 4,
+                    "logging_steps": 1,
+                    "save_steps": 4,
+                    "learning_rate": 1e-2,
+                    "disable_tqdm": True,
+                }
+                trainer = transformers.Trainer(
+                    net,
+                    transformers.TrainingArguments(folder, **settings, **where),
+                    train_dataset=rows,
+                )
                 trainer.remove_callback(transformers.PrinterCallback)
                 trainer.train()
             return net.device.type, [entry["loss"] for entry in trainer.state.log_history[:4]]
@@ -302,7 +352,10 @@ class Libraries(unit.TestCase):
     def test_a_scaler_skips_a_step_that_overflows(self, server):
         for fused in False, True:
             weight = torch.ones(2, device="berth", requires_grad=True)
-            optimizer, scaler = torch.optim.SGD([weight], 0.25, fused=fused), torch.amp.GradScaler("berth", 8)
+            optimizer, scaler = (
+                torch.optim.SGD([weight], 0.25, fused=fused),
+                torch.amp.GradScaler("berth", 8),
+            )
             for factor in float("inf"), 1:
                 optimizer.zero_grad()
                 scaler.scale((weight * factor).sum()).backward()
@@ -324,9 +377,14 @@ class Libraries(unit.TestCase):
             (lambda: x.new_tensor([1, 0, 1]).multinomial(len(x), True).float(), 1, 1),
             (lambda: nn.init.trunc_normal_(x), 0, 0.88),
         ]:
-            assert_close(torch.stack(torch.std_mean(draw())), torch.tensor([deviation, mean]), atol=0.02)
+            assert_close(
+                torch.stack(torch.std_mean(draw())), torch.Tensor([deviation, mean]), atol=0.02
+            )
         self.assertEqual(sorted(torch.randperm(50, device="berth").tolist()), list(range(50)))
-        first, second = (torch.rand(5, device="berth", generator=torch.Generator("berth").manual_seed(3)) for _ in range(2))
+        first, second = (
+            torch.rand(5, device="berth", generator=torch.Generator("berth").manual_seed(3))
+            for _ in range(2)
+        )
         self.assertTrue(torch.equal(first, second))
         self.assertEqual(berth.torch.stats()["fallbacks"], 0)
 
@@ -339,7 +397,8 @@ optimizer, scaler = torch.optim.Adam(net.parameters()), torch.amp.GradScaler("cu
 loader = torch.utils.data.DataLoader(torch.ones(8, 3), 4, pin_memory=True, num_workers=1)
 for x in loader:
     with torch.autocast("cuda", torch.bfloat16):
-        y = net(x.to(device, non_blocking=True)) + torch.zeros(2, device="cuda", dtype=torch.bfloat16)
+        y = net(x.to(device, non_blocking=True))
+        y = y + torch.zeros(2, device="cuda", dtype=torch.bfloat16)
     scaler.scale(y.float().sum()).backward()
     scaler.step(optimizer), scaler.update()
 torch.cuda.synchronize(), torch.cuda.empty_cache(), torch.cuda.manual_seed_all(1)
@@ -347,12 +406,17 @@ torch.save(net.state_dict(), "net.pt")
 loaded = torch.load("net.pt", map_location="cuda")["bias"]
 thread = threading.Thread(target=lambda: print(torch.ones(1).to("cuda").device))
 thread.start(), thread.join()
-print(y.dtype, loaded.device, torch.equal(loaded, net.bias), torch.cuda.FloatTensor([1]), torch.cuda.memory_allocated() > 0)
+print(y.dtype, loaded.device, torch.equal(loaded, net.bias), end=" ")
+print(torch.cuda.FloatTensor([1]), torch.cuda.memory_allocated() > 0)
 """
         with Server("--device", "cpu") as server:
             done = script(server, text, "-m", "berth.exec")
             self.assertEqual(len(re.findall("opened .* for PyTorch", server.log())), 1, done.stderr)
-        self.assertEqual(done.stdout, "berth:0\ntorch.bfloat16 berth:0 True tensor([1.], device='berth:0') True\n", done.stderr)
+        self.assertEqual(
+            done.stdout,
+            "berth:0\ntorch.bfloat16 berth:0 True tensor([1.], device='berth:0') True\n",
+            done.stderr,
+        )
 
 
 if __name__ == "__main__":

@@ -44,12 +44,16 @@ def moved(value, device):
     if not isinstance(value, torch.Tensor):
         return device if isinstance(value, (str, torch.device)) and str(value) == "cpu" else value
     whole = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
-    there = whole.to(device, copy=True).as_strided(value.shape, value.stride(), value.storage_offset())
+    there = whole.to(device, copy=True).as_strided(
+        value.shape, value.stride(), value.storage_offset()
+    )
     return there.requires_grad_(value.requires_grad)
 
 
 def results_of(entry, sample, device):
-    x, args, kwargs = tree_map(lambda x: moved(x, device), (sample.input, sample.args, sample.kwargs))
+    x, args, kwargs = tree_map(
+        lambda x: moved(x, device), (sample.input, sample.args, sample.kwargs)
+    )
     if entry.name == "tensor_split" and args and isinstance(args[0], torch.Tensor):
         args = (args[0].cpu(), *args[1:])  # As on CUDA.
     results = tree_leaves(entry(x, *args, **kwargs))
@@ -75,7 +79,9 @@ def compare(entry, dtype, count, with_gradients):
         got = results_of(entry, sample, "berth")
         compared += 1
         if name_of(entry) in UNDEFINED:
-            wanted, got = ([y.zero_() if torch.is_tensor(y) else y for y in x] for x in (wanted, got))
+            wanted, got = (
+                [y.zero_() if torch.is_tensor(y) else y for y in x] for x in (wanted, got)
+            )
         tolerance = 1e-3 if dtype.itemsize > 2 else 5e-2
         torch.testing.assert_close(got, wanted, rtol=tolerance, atol=tolerance / 10, equal_nan=True)
     if compared:

@@ -187,15 +187,15 @@ class Local(unittest.TestCase):
         )
 
         @tf.function
-        def spectral(iterator):
+        def exotic(iterator):
             x = next(iterator)
             v.assign_add(tf.reduce_sum(x))
             y, _ = tf.unique(tf.concat([x, next(iterator)], 0))
-            return tf.cast(tf.cast(y, tf.complex64), tf.float32)
+            return tf.math.special.spence(y)
 
         with contextlib.redirect_stderr(io.StringIO()) as said:
-            spectral(batches), spectral(batches)
-        self.assertEqual(said.getvalue().count("the function spectral runs locally, because"), 1)
+            exotic(batches), exotic(batches)
+        self.assertEqual(said.getvalue().count("the function exotic runs locally, because"), 1)
         self.assertEqual((float(v), len(next(batches))), (5, 5))
 
     def test_a_tape_around_a_function_gets_its_gradient(self):

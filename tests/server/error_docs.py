@@ -22,8 +22,8 @@ def model_built_twice(session):
 
 
 def ops_that_berth_lacks(session):
-    signal = tf.complex(tf.ones([4]), tf.ones([4]), name="signal")
-    return tf.real(tf.signal.fft(signal, name="spectrum"), name="power"), {}
+    small = tf.raw_ops.QuantizeV2(input=[1.0], min_range=0, max_range=2, T=tf.quint8, name="small")
+    return tf.raw_ops.Dequantize(input=small[0], min_range=0, max_range=2, name="restored"), {}
 
 
 def variable_absent_from_the_checkpoint(session):

@@ -12,6 +12,7 @@ berth_library(
     deps = [
         "//core/compiler:dataflow",
         "//core/ir",
+        "//core/program",
     ],
 )
 

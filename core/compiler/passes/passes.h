@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/ir/module.h"
+#include "core/program/program.h"
 
 namespace berth {
 
@@ -48,5 +49,9 @@ void FuseEpilogues(Module& module);
 // Reorders operations so that large tensors are made late and used up early, and so that a
 // variable is written as soon as its new value is there.
 void LowerPeak(Module& module);
+
+// Only for a step that does not fit. Computes values again where they are next needed, instead of
+// keeping them, for as long as the live ones take more than the budget and some can be.
+Recomputation Recompute(Module& module, int64_t budget_bytes);
 
 }  // namespace berth

@@ -102,8 +102,9 @@ class RecordedProgram::Attempt {
   }
 
   // `failed_op` is set if an op is to blame.
-  absl::StatusOr<std::shared_ptr<const Compiled>> CompileFirst(int32_t count, int32_t& failed_op) {
-    const bool is_whole = count == std::ssize(recording_.ops());
+  absl::StatusOr<std::shared_ptr<const Compiled>> CompileFirst(int32_t count, int32_t& failed_op,
+                                                               int64_t budget_bytes = 0) {
+    const bool is_whole = count == std::ssize(recording_.ops()) && budget_bytes == 0;
     if (is_whole && program_.whole_ != nullptr) return program_.whole_;
     context_.turn().Release(StepTurn::Reach::kDeviceAndVariables);
     Machine& machine = context_.machine();
@@ -112,9 +113,9 @@ class RecordedProgram::Attempt {
         LowerRecording(recording_, count, context_.cancellation(), compiled->ports);
     failed_op = *compiled->ports.failed_op;
     BERTH_RETURN_IF_ERROR(module.status());
-    BERTH_ASSIGN_OR_RETURN(
-        Program code,
-        Compile(*std::move(module), CompilerOptionsFor(machine, context_.shared().options)));
+    CompilerOptions options = CompilerOptionsFor(machine, context_.shared().options);
+    options.budget_bytes = budget_bytes;
+    BERTH_ASSIGN_OR_RETURN(Program code, Compile(*std::move(module), options));
     const int64_t bytes = kInstructionBytes * std::ssize(code.instructions);
     BERTH_ASSIGN_OR_RETURN(
         compiled->executable,
@@ -146,7 +147,9 @@ class RecordedProgram::Attempt {
   // Runs the first `op_count_` ops, or lowers that count.
   void Try() {
     int32_t failed_op = 0;
-    const auto compiled = CompileFirst(op_count_, failed_op);
+    auto compiled = CompileFirst(op_count_, failed_op);
+    const auto lighten = [&](int64_t budget) { return CompileFirst(op_count_, failed_op, budget); };
+    if (compiled.ok()) compiled = (*compiled)->lighter.Choose(*compiled, context_, false, lighten);
     if (!compiled.ok()) return StopAt(std::max(failed_op, 0), compiled.status());
     const Admission admission = AdmissionOf(**compiled);
     const absl::StatusOr<Admission::Fit> fit = admission.AwaitRoom(context_);
@@ -155,6 +158,10 @@ class RecordedProgram::Attempt {
       context_.machine().heap().CountRefusal();
       absl::Status refusal = admission.Refuse({});
       return StopAt(LongestThatFits(), std::move(refusal));
+    }
+    if (const auto warning = admission.Recomputing();
+        warning && (*compiled)->executable->NoteSpill()) {
+      context_.Log(absl::StrCat(context_.owner().name(), ": ", warning->ToString()));
     }
     int32_t& faulted_op = *(*compiled)->ports.failed_op = 0;
     const absl::Status status = RunCompiled(**compiled, *fit == Admission::Fit::kPiecemeal);

@@ -8,6 +8,7 @@
 #include "core/frontends/torch/lowering.h"
 #include "core/frontends/torch/recording.h"
 #include "core/frontends/torch/storages.h"
+#include "core/runtime/lighter_variant.h"
 #include "core/runtime/step_context.h"
 
 namespace berth {
@@ -29,6 +30,7 @@ class RecordedProgram {
   struct Compiled {
     RecordingPorts ports;
     std::shared_ptr<const Executable> executable;
+    mutable LighterVariant<Compiled> lighter;
   };
 
   std::shared_ptr<const CheckedRecording> recording_;

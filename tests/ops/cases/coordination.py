@@ -85,3 +85,22 @@ def summing_accumulator(t):
     for _ in range(2):
         t.run(accumulator.apply_grad(t.input(t.normal(dtype=np.float64))))
     t.run(accumulator.take_grad(2))
+
+
+@case
+def tensors_by_handle(t):
+    handle = t.op("GetSessionHandle", np.arange(3.0))
+    kept = t.input(t.on_target(tf.identity(handle)), object)
+    read = t.op("GetSessionTensor", kept, dtype=tf.float64)
+    assert t.on_target(read * 2).tolist() == [0, 2, 4]
+    t.on_target(t.op("DeleteSessionTensor", kept))
+    t.error(read, match="not in the session store")
+
+
+@case(clients=["1.14"], v2=False)
+def figures_of_memory(t):
+    weights = tf.Variable(tf.ones([1 << 20]))
+    t.on_target(weights.initializer)
+    stats = tf.contrib.memory_stats
+    used, peak, limit = t.on_target([stats.BytesInUse(), stats.MaxBytesInUse(), stats.BytesLimit()])
+    assert 4 << 20 <= used <= peak < limit

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.ops.harness import case, tf
-from tests.ops.records import write
+from tests.ops.harness import case, ints, tf
+from tests.ops.records import new_folder, write
 
 
 @case
@@ -22,3 +22,33 @@ def whole_files(t):
 def shard_names(t):
     t.check(t.op("ShardedFilename", "model", np.int32(3), np.int32(12)))
     t.check(t.op("ShardedFilespec", "model", np.int32(12)))
+
+
+def saved(values, **options):
+    with tf.Graph().as_default(), tf.Session() as session:
+        for name, value in values.items():
+            parts = tf.fixed_size_partitioner(2) if name == "split" else None
+            start = tf.constant_initializer(value)
+            tf.get_variable(name, value.shape, value.dtype, start, partitioner=parts)
+        session.run(tf.global_variables_initializer())
+        return tf.train.Saver(**options).save(session, new_folder() + "/model")
+
+
+@case(each=[False, True], v2=False)
+def checkpoint_of_version_one(t, sharded):
+    values = {"split": t.normal(6, 2), "step": np.int64(7), "flags": np.array([True, False])}
+    path = saved(values, write_version=tf.train.SaverDef.V1, sharded=sharded)
+    t.run(t.op("Restore", path, "step", dt=tf.int64))
+    t.run(t.op("RestoreSlice", path, "split", "6 2 1,4:-", dt=tf.float32))
+    t.run(t.op("RestoreV2", path, ["split", "flags"], ["", ""], dtypes=[tf.float32, tf.bool]))
+    t.error(t.op("Restore", path, "steps", dt=tf.int64), match="step []")
+
+
+@case(v2=False)
+def warm_start_with_another_vocabulary(t):
+    old, new = write("old words", b"cat\ndog\nowl\n"), write("new words", b"ant\nowl\nfox\ncat\n")
+    rows, _ = t.run(t.op("GenerateVocabRemapping", new, old, new_vocab_offset=1, num_new_vocab=3))
+    path = saved({"table": t.normal(3, 4)})
+    for columns, width, fresh in [(), 4, 4], [(3, -1), 2, 4]:
+        given = rows, ints(*columns, dtype=np.int64), t.normal(fresh)
+        t.run(t.op("LoadAndRemapMatrix", path, "table", *given, num_rows=3, num_cols=width))

@@ -52,3 +52,19 @@ def segment_join(t):
     t.check(t.op(name, t.sample(object, 4, 2), ints(2, 0, 2, 2), 3, separator="|"))
     t.check(t.op(name, t.sample(object, 2, 2), np.int64([[1, 0], [1, 1]]), 2))
     t.error(t.op(name, t.sample(object, 1), ints(2), 2), match="2 is not in [0, 2)")
+
+
+@case(each=["UTF-8", "UTF-16-BE", "UTF-32-BE"])
+def other_encodings(t, encoding):
+    encoded = np.array([text.decode().encode(encoding) for text in TEXTS], object)
+    t.check(t.op("UnicodeDecodeWithOffsets", encoded, input_encoding=encoding))
+    t.check(t.op("UnicodeTranscode", TEXTS, input_encoding="UTF-8", output_encoding=encoding))
+    t.check(t.op("UnicodeEncode", ints(0x41, 0x1F600), ints(0, 2), output_encoding=encoding))
+    t.error(t.op("UnicodeDecode", TEXTS, input_encoding="nonesuch"), match="nonesuch")
+
+
+@case
+def scripts_and_cases(t):
+    t.check(t.op("UnicodeScript", ints(0x41, 0x416, 0x4E2D, 0x20, -5)))
+    words = np.array(["Straße ΟΔΟΣ Ünï".encode()], object)
+    t.check([t.op(name, words, encoding="utf-8") for name in ("StringLower", "StringUpper")])

@@ -7,7 +7,7 @@ from typing import Any, Callable, Optional
 
 
 class AfterImport:
-    def __init__(self, name: str, patch: Callable[[Any], None]) -> None:
+    def __init__(self, name: str, patch: Callable[[Any], object]) -> None:
         self._name, self._patch = name, patch
         self._searching = False
 

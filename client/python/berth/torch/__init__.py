@@ -9,7 +9,7 @@ The server is BERTH_SERVER, or else 127.0.0.1:2222. It is first called when a te
 from typing import Dict, Optional
 
 from berth._connection import FilePath
-from berth.torch import _autocast, _dispatch, _patches, _private, _above_autograd
+from berth.torch import _above_autograd, _autocast, _dispatch, _patches, _private
 from berth.torch._device_module import DeviceModule
 from berth.torch._recorder import recorder
 

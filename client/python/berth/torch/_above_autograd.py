@@ -37,7 +37,9 @@ def _attend(
         and (mask is None or not (mask.requires_grad or is_causal))
     )
     if not is_tiled:
-        return aten._scaled_dot_product_attention_math(*parts, mask, dropout, is_causal, scale=scale)[0]
+        return aten._scaled_dot_product_attention_math(
+            *parts, mask, dropout, is_causal, scale=scale
+        )[0]
     if mask is not None:
         mask = mask.expand(*query.shape[:3], key.shape[2])
     tiled = aten._scaled_dot_product_flash_attention_for_cpu
@@ -45,12 +47,16 @@ def _attend(
 
 
 class _Recurrence(torch.autograd.Function):  # type: ignore[misc]
-    """An LSTM's steps, from what its inputs add to the gates. Gives all outputs and the last cell."""
+    """From what its inputs add to an LSTM's gates, gives all outputs and the last cell."""
 
     @staticmethod
     def forward(context: Any, gates: Any, output: Any, cell: Any, weight: Any) -> Tuple[Any, Any]:
         sizes, wide = (len(gates), *cell.shape), torch.promote_types(gates.dtype, torch.float32)
-        results = empty(sizes, gates.dtype), empty(sizes, wide), empty([4 * len(gates), *cell.shape], wide)
+        results = (
+            empty(sizes, gates.dtype),
+            empty(sizes, wide),
+            empty([4 * len(gates), *cell.shape], wide),
+        )
         record_own("lstm", results, gates=gates, output=output, cell=cell, weight=weight)
         context.save_for_backward(*results, output, cell, weight)
         return results[0], results[1][-1].to(cell.dtype, copy=True)
@@ -62,7 +68,9 @@ class _Recurrence(torch.autograd.Function):  # type: ignore[misc]
         d_gates = empty([*outputs.shape[:2], len(weight)], outputs.dtype)
         results = d_gates, torch.empty_like(output), torch.empty_like(cell)
         given = {"grad_outputs": d_outputs, "grad_cell": d_cell}
-        record_own("lstm_backward", results, cells=cells, gates=gates, cell=cell, weight=weight, **given)
+        record_own(
+            "lstm_backward", results, cells=cells, gates=gates, cell=cell, weight=weight, **given
+        )
         before = torch.cat([output[None], outputs[:-1]])
         return (*results, d_gates.flatten(0, 1).T @ before.flatten(0, 1))
 
@@ -81,14 +89,18 @@ def _lstm(x: Any, state: Sequence[Any], weights: List[Any], *settings: Any) -> A
     has_biases, layers, dropout, is_training, is_bidirectional, is_batch_first = settings
     each, directions = 4 if has_biases else 2, 1 + is_bidirectional
     if len(weights) != each * directions * layers or not x.numel():  # It has projections.
-        return _private.run_kernel(aten.lstm.input, "CompositeImplicitAutograd", x, state, weights, *settings)
+        return _private.run_kernel(
+            aten.lstm.input, "CompositeImplicitAutograd", x, state, weights, *settings
+        )
     x, ends = x.transpose(0, 1) if is_batch_first else x, []
     for layer in range(layers):
         sides = []
         for i in range(layer * directions, (layer + 1) * directions):
             is_reversed = i % directions == 1
             own = weights[i * each : (i + 1) * each]
-            outputs, *end = _lstm_direction(x.flip(0) if is_reversed else x, state[0][i], state[1][i], own)
+            outputs, *end = _lstm_direction(
+                x.flip(0) if is_reversed else x, state[0][i], state[1][i], own
+            )
             sides.append(outputs.flip(0) if is_reversed else outputs)
             ends.append(end)
         x = torch.cat(sides, 2)
@@ -101,13 +113,19 @@ def _biased(gates: Any, bias: Any) -> Any:
     return gates if bias is None else gates + bias
 
 
-def _lstm_cell(inputs: Any, hidden: Any, cell: Any, input_bias: Any = None, hidden_bias: Any = None) -> Any:
-    admit, keep, new, show = (_biased(inputs, input_bias) + _biased(hidden, hidden_bias)).chunk(4, 1)
+def _lstm_cell(
+    inputs: Any, hidden: Any, cell: Any, input_bias: Any = None, hidden_bias: Any = None
+) -> Any:
+    admit, keep, new, show = (_biased(inputs, input_bias) + _biased(hidden, hidden_bias)).chunk(
+        4, 1
+    )
     cell = keep.sigmoid() * cell + admit.sigmoid() * new.tanh()
     return show.sigmoid() * cell.tanh(), cell, cell.new_empty(0)
 
 
-def _gru_cell(inputs: Any, hidden: Any, output: Any, input_bias: Any = None, hidden_bias: Any = None) -> Any:
+def _gru_cell(
+    inputs: Any, hidden: Any, output: Any, input_bias: Any = None, hidden_bias: Any = None
+) -> Any:
     x, h = _biased(inputs, input_bias).chunk(3, 1), _biased(hidden, hidden_bias).chunk(3, 1)
     new = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh()
     return new + (x[1] + h[1]).sigmoid() * (output - new), output.new_empty(0)
@@ -115,7 +133,11 @@ def _gru_cell(inputs: Any, hidden: Any, output: Any, input_bias: Any = None, hid
 
 def _distances(first: Any, second: Any, order: float, mode: Optional[int] = None) -> Any:
     differences = first.unsqueeze(-2) - second.unsqueeze(-3)
-    return torch.linalg.vector_norm(differences, order, -1) if differences.numel() else differences.sum(-1)
+    return (
+        torch.linalg.vector_norm(differences, order, -1)
+        if differences.numel()
+        else differences.sum(-1)
+    )
 
 
 def _pair_distances(self: Any, order: float = 2) -> Any:
@@ -134,7 +156,12 @@ OPS = {
     "_pdist_forward": _pair_distances,
     **{
         name: functools.partial(_decomposed, name)
-        for name in ["grid_sampler_2d", "replication_pad1d", "replication_pad2d", "replication_pad3d"]
+        for name in [
+            "grid_sampler_2d",
+            "replication_pad1d",
+            "replication_pad2d",
+            "replication_pad3d",
+        ]
     },
     "scaled_dot_product_attention": _attend,
     "lstm.input": _lstm,

@@ -53,7 +53,9 @@ def _to_berth(tensor: Any, device: Any = None, non_blocking: bool = False, **opt
 
 
 def _restore(storage: Any, location: str) -> Any:
-    return storage.to(device=torch.device(_private.NAME, 0)) if location.startswith("cuda") else None
+    return (
+        storage.to(device=torch.device(_private.NAME, 0)) if location.startswith("cuda") else None
+    )
 
 
 def install() -> None:
@@ -68,7 +70,11 @@ def install() -> None:
     torch.Tensor.cuda = _to_berth
     for name in "Float", "Double", "Half", "Long", "Int", "Byte", "Bool":
         make = getattr(torch, name + "Tensor")
-        setattr(torch.cuda, name + "Tensor", functools.partial(lambda make, *args: _to_berth(make(*args)), make))
+        setattr(
+            torch.cuda,
+            name + "Tensor",
+            functools.partial(lambda make, *args: _to_berth(make(*args)), make),
+        )
     for owner in torch.autocast, torch.amp.GradScaler:
         _private.wrap(owner, "__init__", _with_renamed)
     for name in "is_autocast_enabled", "get_autocast_dtype":

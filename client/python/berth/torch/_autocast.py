@@ -17,7 +17,8 @@ _NARROWED = """
 _WIDENED = """
     acos asin cosh erfinv exp expm1 log log10 log2 log1p reciprocal rsqrt sinh tan pow.Tensor_Scalar
     pow.Tensor_Tensor pow.Scalar softplus layer_norm native_layer_norm group_norm rms_norm
-    cosine_similarity poisson_nll_loss cosine_embedding_loss nll_loss nll_loss2d hinge_embedding_loss
+    cosine_similarity poisson_nll_loss cosine_embedding_loss nll_loss nll_loss2d
+    hinge_embedding_loss
     kl_div l1_loss smooth_l1_loss huber_loss mse_loss margin_ranking_loss multilabel_margin_loss
     soft_margin_loss triplet_margin_loss multi_margin_loss binary_cross_entropy_with_logits dist
     pdist cdist renorm logsumexp upsample_nearest1d upsample_nearest2d upsample_nearest3d
@@ -46,7 +47,9 @@ def _widest(arguments: Any) -> Any:
 def _run(op: Any, choose: Callable[[Any], Any], *args: Any, **kwargs: Any) -> Any:
     dtype = choose(args)
     with _private.without_autocast():
-        args, kwargs = _private.map_tensors(lambda x: x.to(dtype) if _is_eligible(x) else x, (args, kwargs))
+        args, kwargs = _private.map_tensors(
+            lambda x: x.to(dtype) if _is_eligible(x) else x, (args, kwargs)
+        )
         return op(*args, **kwargs)
 
 
@@ -54,6 +57,10 @@ def register() -> None:
     key = "Autocast" + _private.KEY
     _private.library("_", key).fallback(torch.library.fallthrough_kernel)
     library = _private.library("aten", key)
-    for names, choose in (_NARROWED, _narrow), (_WIDENED, lambda _: torch.float32), (_PROMOTED, _widest):
+    for names, choose in (
+        (_NARROWED, _narrow),
+        (_WIDENED, lambda _: torch.float32),
+        (_PROMOTED, _widest),
+    ):
         for name in names.split():
             library.impl(name, functools.partial(_run, _private.op_named(name), choose))

@@ -171,7 +171,9 @@ class ServerOp:
         tensors = [x for x in _private.leaves_of([args, kwargs]) if isinstance(x, torch.Tensor)]
         if self._name in _OF_ONE_TYPE and len({x.dtype for x in tensors}) > 1:
             found = " and ".join(sorted({str(x.dtype) for x in tensors}))
-            raise RuntimeError(f"the tensors of {self._name} must have the same dtype, but got {found}")
+            raise RuntimeError(
+                f"the tensors of {self._name} must have the same dtype, but got {found}"
+            )
         if self._is_in_place:
             check_writable(args[0])
         meta_args, meta_kwargs = _private.map_tensors(_to_meta, (args, kwargs))
@@ -192,7 +194,10 @@ class ServerOp:
 
 
 def check_writable(tensor: Any) -> None:
-    if any(size > 1 and not step for size, step in zip(tensor.shape, tensor.stride())) and tensor.numel():
+    if (
+        any(size > 1 and not step for size, step in zip(tensor.shape, tensor.stride()))
+        and tensor.numel()
+    ):
         raise RuntimeError(
             "unsupported operation: more than one element of the written-to tensor refers to a "
             "single memory location. Please clone() the tensor before performing the operation."

@@ -131,7 +131,9 @@ class DeviceModule(types.ModuleType):
         return _random.state.seed % (1 << 64)
 
     def get_rng_state(self, device: Any = None) -> Any:
-        return torch.tensor([_random.state.seed, _random.state.draws], device="cpu").view(torch.uint8)
+        return torch.tensor([_random.state.seed, _random.state.draws], device="cpu").view(
+            torch.uint8
+        )
 
     def set_rng_state(self, new_state: Any, device: Any = None) -> None:
         _random.state.seed, _random.state.draws = new_state.cpu().view(torch.int64).tolist()

@@ -6,7 +6,15 @@ from typing import Any, Dict, List, Optional
 
 import torch
 
-from berth.torch import _function_ops, _index_ops, _layer_ops, _private, _random, _above_autograd, _storage_ops
+from berth.torch import (
+    _above_autograd,
+    _function_ops,
+    _index_ops,
+    _layer_ops,
+    _private,
+    _random,
+    _storage_ops,
+)
 from berth.torch._calls import ServerOp, UnsupportedError
 from berth.torch._kernels import KERNELS, Kernel, assign, device, is_here
 from berth.torch._recorder import recorder
@@ -66,7 +74,9 @@ def _functional_form(op: Any) -> Optional[Any]:
 
 def _write(target: Any, value: Any) -> Any:
     if not torch.can_cast(value.dtype, target.dtype):
-        raise RuntimeError(f"result type {value.dtype} can't be cast to the desired output type {target.dtype}")
+        raise RuntimeError(
+            f"result type {value.dtype} can't be cast to the desired output type {target.dtype}"
+        )
     return assign(target, value)
 
 
@@ -123,10 +133,16 @@ class _Router:
             # PyTorch may define the functional form by this one.
             is_derived = not _needs_kernel(_private.name_of(functional))
             decomposition = _private.decomposition_of(functional) if is_derived else None
-            compute = functools.partial(_decomposed, decomposition, False) if decomposition else functional
+            compute = (
+                functools.partial(_decomposed, decomposition, False)
+                if decomposition
+                else functional
+            )
             ways.append(functools.partial(self._into_outs, functional, compute, outs))
         elif functional and _private.name_of(functional) in recorder.stream.ops():
-            return [self._with_tensors(ServerOp(op, _private.name_of(functional), is_in_place=True))]
+            return [
+                self._with_tensors(ServerOp(op, _private.name_of(functional), is_in_place=True))
+            ]
         elif functional and len(schema.returns) == 1:
             ways.append(functools.partial(self._in_place, functional))
         decomposition = _private.decomposition_of(op)
@@ -149,7 +165,9 @@ class _Router:
         for place in self._tensor_places:
             if place < len(args) and isinstance(args[place], (int, float, complex)):
                 beside = next(x for x in args if isinstance(x, torch.Tensor))
-                number = torch.tensor(args[place], dtype=torch.result_type(beside, args[place]), device="cpu")
+                number = torch.tensor(
+                    args[place], dtype=torch.result_type(beside, args[place]), device="cpu"
+                )
                 args = (*args[:place], number, *args[place + 1 :])
         return args
 
@@ -164,10 +182,14 @@ class _Router:
             self._is_decomposing = False
 
     @staticmethod
-    def _into_outs(functional: Any, compute: Kernel, names: List[str], *args: Any, **kwargs: Any) -> Any:
+    def _into_outs(
+        functional: Any, compute: Kernel, names: List[str], *args: Any, **kwargs: Any
+    ) -> Any:
         outs = [kwargs.pop(name) for name in names]
         # As in sum(x, out=y), which adds in the type of y.
-        takes_type = any(x.name == "dtype" and x.kwarg_only for x in _private.schema_of(functional).arguments)
+        takes_type = any(
+            x.name == "dtype" and x.kwarg_only for x in _private.schema_of(functional).arguments
+        )
         if takes_type and kwargs.get("dtype") is None:
             kwargs["dtype"] = outs[0].dtype
         results = compute(*args, **kwargs)
@@ -199,10 +221,13 @@ class _Router:
         recorder.fallbacks += 1
         if not self._has_warned:
             self._has_warned = True
-            message = f"Berth has no {self._name} for these arguments, so it runs on this machine's CPU"
+            message = (
+                f"Berth has no {self._name} for these arguments, so it runs on this machine's CPU"
+            )
             warnings.warn(message, FallbackWarning, stacklevel=2)
         return _private.map_tensors(
-            lambda local: originals[id(local)] if id(local) in originals else local.to(device()), results
+            lambda local: originals[id(local)] if id(local) in originals else local.to(device()),
+            results,
         )
 
 
@@ -210,7 +235,11 @@ def _needs_kernel(name: str) -> bool:
     if name in KERNELS or name in _REPLACED or name in _DECOMPOSED:
         return True
     has = functools.partial(_private.has_kernel, name)
-    if name in _above_autograd.OPS or has("CompositeImplicitAutograd") or has("CompositeExplicitAutograd"):
+    if (
+        name in _above_autograd.OPS
+        or has("CompositeImplicitAutograd")
+        or has("CompositeExplicitAutograd")
+    ):
         return False
     return has("CPU")
 
@@ -225,4 +254,6 @@ def register() -> None:
     def router_of(op: Any) -> _Router:
         return _Router(_private.name_of(op), op)
 
-    _private.library("_", _private.KEY).fallback(lambda op, *args, **kwargs: router_of(op)(*args, **kwargs))
+    _private.library("_", _private.KEY).fallback(
+        lambda op, *args, **kwargs: router_of(op)(*args, **kwargs)
+    )

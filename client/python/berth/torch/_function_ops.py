@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Callable, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Sequence, Tuple
 
 import torch
 
@@ -37,7 +37,9 @@ def _angle(x: Any) -> Any:
 def _normal_quantile(p: Any) -> Any:
     """2p - 1 has lost the digits of a small p, so Newton's steps on the logarithm restore them."""
     tail = torch.minimum(p, 1 - p)
-    x = torch.where(tail < 1e-10, -(-2 * tail.log()).sqrt(), math.sqrt(2) * torch.erfinv(2 * tail - 1))
+    x = torch.where(
+        tail < 1e-10, -(-2 * tail.log()).sqrt(), math.sqrt(2) * torch.erfinv(2 * tail - 1)
+    )
     for _ in range(4):
         scaled = _scaled_erfc(-x / math.sqrt(2)) / 2
         x = x - (scaled.log() - x * x / 2 - tail.log()) * scaled * math.sqrt(2 * math.pi)
@@ -65,14 +67,18 @@ def _scaled_bessel(order: int, x: Any) -> Any:
         near = 1 + near * size * size / (4 * k * (k + order))
     for k in range(20, 0, -1):
         far = 1 + far * ((2 * k - 1) ** 2 - 4 * order) / (8 * k) / size
-    value = torch.where(size < 20, near * (size / 2) ** order * (-size).exp(), far / (2 * math.pi * size).sqrt())
+    value = torch.where(
+        size < 20, near * (size / 2) ** order * (-size).exp(), far / (2 * math.pi * size).sqrt()
+    )
     return value * x.sign() if order else value
 
 
 for _order, _names in enumerate([["i0"], ["special_i1"]]):
     _scaled = functools.partial(_scaled_bessel, _order)
     _special(f"special_i{_order}e")(_scaled)
-    _special(*_names, f"special_modified_bessel_i{_order}")(lambda x, f=_scaled: f(x) * x.abs().exp())
+    _special(*_names, f"special_modified_bessel_i{_order}")(
+        lambda x, f=_scaled: f(x) * x.abs().exp()
+    )
 
 # B(2k) / (2k)!
 _BERNOULLI = [1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160, -691 / 1307674368000]
@@ -87,9 +93,16 @@ def _zeta(s: Any, q: Any) -> Any:
     total = ((q[..., None] + count_to(count)) ** -s[..., None]).sum(-1)
     total, term = total + start ** (1 - s) / (s - 1) + start**-s / 2, s * start ** (-s - 1)
     for k, factor in enumerate(_BERNOULLI):
-        total, term = total + factor * term, term * (s + 2 * k + 1) * (s + 2 * k + 2) / start / start
+        total, term = (
+            total + factor * term,
+            term * (s + 2 * k + 1) * (s + 2 * k + 2) / start / start,
+        )
     total = total.masked_fill((q <= 0) & (s != s.floor()) | (start < 12), math.nan)
-    return total.masked_fill((q <= 0) & (q == q.floor()), math.inf).masked_fill(s < 1, math.nan).masked_fill(s == 1, math.inf)
+    return (
+        total.masked_fill((q <= 0) & (q == q.floor()), math.inf)
+        .masked_fill(s < 1, math.nan)
+        .masked_fill(s == 1, math.inf)
+    )
 
 
 @kernel("polygamma")
@@ -100,15 +113,21 @@ def _polygamma(order: int, x: Any) -> Any:
 
 
 # The polynomial of degree 1, and that of degree k + 1 from the two before it.
-_RECURRENCES = {
+_RECURRENCES: Dict[str, Tuple[Any, Any]] = {
     "chebyshev_polynomial_t": (lambda x: x, lambda x, k, p, q: 2 * x * q - p),
     "chebyshev_polynomial_u": (lambda x: 2 * x, lambda x, k, p, q: 2 * x * q - p),
     "chebyshev_polynomial_v": (lambda x: 2 * x - 1, lambda x, k, p, q: 2 * x * q - p),
     "chebyshev_polynomial_w": (lambda x: 2 * x + 1, lambda x, k, p, q: 2 * x * q - p),
     "hermite_polynomial_h": (lambda x: 2 * x, lambda x, k, p, q: 2 * (x * q - k * p)),
     "hermite_polynomial_he": (lambda x: x, lambda x, k, p, q: x * q - k * p),
-    "laguerre_polynomial_l": (lambda x: 1 - x, lambda x, k, p, q: ((2 * k + 1 - x) * q - k * p) / (k + 1)),
-    "legendre_polynomial_p": (lambda x: x, lambda x, k, p, q: ((2 * k + 1) * x * q - k * p) / (k + 1)),
+    "laguerre_polynomial_l": (
+        lambda x: 1 - x,
+        lambda x, k, p, q: ((2 * k + 1 - x) * q - k * p) / (k + 1),
+    ),
+    "legendre_polynomial_p": (
+        lambda x: x,
+        lambda x, k, p, q: ((2 * k + 1) * x * q - k * p) / (k + 1),
+    ),
 }
 
 
@@ -158,7 +177,7 @@ def _roll(self: Any, shifts: Sequence[int], dims: Sequence[int] = ()) -> Any:
 
 
 @kernel("mode")
-def _mode(self: Any, dim: int = -1, keepdim: bool = False) -> Optional[Tuple[Any, ...]]:
+def _mode(self: Any, dim: int = -1, keepdim: bool = False) -> Tuple[Any, ...]:
     ordered, order = torch.atleast_1d(self).transpose(dim, -1).sort(stable=True)
     counts = torch.searchsorted(ordered, ordered, right=True) - torch.searchsorted(ordered, ordered)
     most, first = counts.max(-1, keepdim=True)

@@ -32,14 +32,18 @@ def _linspace(start: Any, end: Any, steps: int, out: Any) -> Any:
     if isinstance(start, complex) or isinstance(end, complex) or not out.is_floating_point():
         return NotImplemented
     weights = count_to(steps).double() / max(steps - 1, 1)
-    return assign(out, torch.lerp(torch.full_like(weights, start), torch.full_like(weights, end), weights))
+    return assign(
+        out, torch.lerp(torch.full_like(weights, start), torch.full_like(weights, end), weights)
+    )
 
 
 @kernel("logspace.out")
 def _logspace(start: Any, end: Any, steps: int, base: float = 10, *, out: Any) -> Any:
     if not out.is_floating_point():
         return NotImplemented
-    return assign(out, base ** torch.linspace(start, end, steps, dtype=torch.float64, device=device()))
+    return assign(
+        out, base ** torch.linspace(start, end, steps, dtype=torch.float64, device=device())
+    )
 
 
 @kernel("eye.out", "eye.m_out")
@@ -55,7 +59,11 @@ def _equal(self: Any, other: Any) -> bool:
 @kernel("nonzero")
 def _nonzero(self: Any) -> Any:
     count = int((self != 0).sum())
-    return torch.nonzero_static(self, size=count) if self.dim() and count else empty([count, self.dim()], torch.int64)
+    return (
+        torch.nonzero_static(self, size=count)
+        if self.dim() and count
+        else empty([count, self.dim()], torch.int64)
+    )
 
 
 @kernel("masked_select")
@@ -96,7 +104,9 @@ def _positions(self: Any, indices: Sequence[Any]) -> List[Any]:
 
 def _require_same_device(self: Any) -> None:
     if self.is_cpu:
-        raise RuntimeError("indices should be either on cpu or on the same device as the indexed tensor (cpu)")
+        raise RuntimeError(
+            "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
+        )
 
 
 @kernel("index.Tensor")
@@ -106,7 +116,9 @@ def _get(self: Any, indices: Sequence[Any]) -> Any:
 
 
 @kernel("_index_put_impl_")
-def _put(self: Any, indices: Sequence[Any], values: Any, accumulate: bool = False, unsafe: bool = False) -> Any:
+def _put(
+    self: Any, indices: Sequence[Any], values: Any, accumulate: bool = False, unsafe: bool = False
+) -> Any:
     _require_same_device(self)
     if values.dtype != self.dtype:
         raise RuntimeError(
@@ -114,18 +126,29 @@ def _put(self: Any, indices: Sequence[Any], values: Any, accumulate: bool = Fals
             f"{self.dtype} for the destination and {values.dtype} for the source."
         )
     mask = indices[0] if len(indices) == 1 and _is_mask(indices[0]) else None
-    if mask is not None and mask.shape == self.shape[: mask.dim()] and values.numel() == 1 and not accumulate:
-        spread = mask.to(self.device, torch.bool).view(mask.shape + (1,) * (self.dim() - mask.dim()))
+    if (
+        mask is not None
+        and mask.shape == self.shape[: mask.dim()]
+        and values.numel() == 1
+        and not accumulate
+    ):
+        spread = mask.to(self.device, torch.bool).view(
+            mask.shape + (1,) * (self.dim() - mask.dim())
+        )
         return self.masked_fill_(spread, values.view([]))
     positions = _positions(self, indices)
-    picked = aten.index.Tensor(self.to("meta"), [x if x is None else x.to("meta") for x in positions]).shape
+    picked = aten.index.Tensor(
+        self.to("meta"), [x if x is None else x.to("meta") for x in positions]
+    ).shape
     wanted = itertools.chain(reversed(picked), itertools.repeat(1))
     if any(size not in (1, other) for size, other in zip(reversed(values.shape), wanted)):
         raise RuntimeError(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
             f"indexing result of shape {list(picked)}"
         )
-    return _index_put(self, positions, values.to(self.device) if values.dim() else values, accumulate)
+    return _index_put(
+        self, positions, values.to(self.device) if values.dim() else values, accumulate
+    )
 
 
 @kernel("take")
@@ -140,7 +163,9 @@ def _put_flat(self: Any, index: Any, source: Any, accumulate: bool = False) -> A
 
 
 @kernel("scatter_reduce.two")
-def _scatter_reduce(self: Any, dim: int, index: Any, source: Any, reduce: str, include_self: bool = True) -> Any:
+def _scatter_reduce(
+    self: Any, dim: int, index: Any, source: Any, reduce: str, include_self: bool = True
+) -> Any:
     aten.scatter_reduce.two(self.to("meta"), dim, index.to("meta"), source.to("meta"), reduce)
     if not include_self:
         limits = (torch.finfo if self.is_floating_point() else torch.iinfo)(self.dtype)
@@ -156,7 +181,9 @@ def _scatter_reduce(self: Any, dim: int, index: Any, source: Any, reduce: str, i
 
 
 @kernel("index_reduce")
-def _index_reduce(self: Any, dim: int, index: Any, source: Any, reduce: str, include_self: bool = True) -> Any:
+def _index_reduce(
+    self: Any, dim: int, index: Any, source: Any, reduce: str, include_self: bool = True
+) -> Any:
     line = [1] * source.dim()
     if line:
         line[dim] = -1
@@ -165,7 +192,14 @@ def _index_reduce(self: Any, dim: int, index: Any, source: Any, reduce: str, inc
 
 
 @kernel("searchsorted.Tensor", "searchsorted.Scalar")
-def _search(ordered: Any, values: Any, out_int32: bool = False, right: bool = False, side: Optional[str] = None, sorter: Any = None) -> Any:
+def _search(
+    ordered: Any,
+    values: Any,
+    out_int32: bool = False,
+    right: bool = False,
+    side: Optional[str] = None,
+    sorter: Any = None,
+) -> Any:
     if not isinstance(values, torch.Tensor):
         values = torch.full((), values, dtype=torch.result_type(ordered, values), device=device())
     ordered = ordered if sorter is None else ordered.gather(-1, sorter)
@@ -187,7 +221,9 @@ def _bucketize(values: Any, boundaries: Any, **options: Any) -> Any:
 @kernel("repeat_interleave.Tensor")
 def _repeat(repeats: Any, output_size: Optional[int] = None) -> Any:
     if output_size is None:
-        least, output_size = torch.stack([repeats.min(), repeats.sum()]).tolist() if len(repeats) else (0, 0)
+        least, output_size = (
+            torch.stack([repeats.min(), repeats.sum()]).tolist() if len(repeats) else (0, 0)
+        )
         if least < 0:
             raise RuntimeError("repeats can not be negative")
     return _search(repeats.cumsum(0), count_to(output_size or 0), right=True).to(repeats.dtype)
@@ -226,7 +262,9 @@ def _runs(flat: Any) -> Tuple[Any, Any, Any]:
 
 
 @kernel("unique_consecutive")
-def _unique_neighbours(self: Any, inverse: bool = False, counts: bool = False, dim: Optional[int] = None) -> Any:
+def _unique_neighbours(
+    self: Any, inverse: bool = False, counts: bool = False, dim: Optional[int] = None
+) -> Any:
     if dim is not None:
         return NotImplemented
     values, runs, lengths = _runs(self.flatten())
@@ -258,7 +296,9 @@ def _picked(self: Any, dim: int, keepdim: bool, place: Any) -> Tuple[Any, Any]:
 def _kth(self: Any, k: int, dim: int = -1, keepdim: bool = False) -> Any:
     if not 1 <= k <= torch.atleast_1d(self).size(dim):
         raise RuntimeError(f"kthvalue(): selected number k out of range for dimension {dim}")
-    return _picked(self, dim, keepdim, lambda x: torch.full_like(x.narrow(dim, 0, 1), k - 1, dtype=torch.int64))
+    return _picked(
+        self, dim, keepdim, lambda x: torch.full_like(x.narrow(dim, 0, 1), k - 1, dtype=torch.int64)
+    )
 
 
 def _median(skips_nan: bool, self: Any, dim: Optional[int] = None, keepdim: bool = False) -> Any:

@@ -11,7 +11,11 @@ from berth.torch._kernels import aten, kernel
 
 @kernel("mv")
 def _mv(self: Any, vector: Any) -> Any:
-    return self.mm(vector[:, None]).view(len(self)) if (self.dim(), vector.dim()) == (2, 1) else NotImplemented
+    return (
+        self.mm(vector[:, None]).view(len(self))
+        if (self.dim(), vector.dim()) == (2, 1)
+        else NotImplemented
+    )
 
 
 @kernel("addbmm")
@@ -42,7 +46,9 @@ def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *setti
 
 @kernel("_weight_norm_interface_backward")
 def _weight_norm_gradient(gradient: Any, v: Any, g: Any, norms: Any, dim: int) -> Tuple[Any, Any]:
-    along = (gradient * v).sum([axis for axis in range(v.dim()) if axis != dim], keepdim=True) / norms
+    along = (gradient * v).sum(
+        [axis for axis in range(v.dim()) if axis != dim], keepdim=True
+    ) / norms
     return g / norms * (gradient - v * along / norms), along.view(g.shape)
 
 
@@ -93,14 +99,24 @@ def _bags(
         return NotImplemented
     bags = torch.searchsorted(offsets[:count], count_to(len(indices)), right=True) - 1
     is_kept = indices != padding
-    rows = table.index_select(0, indices) * (is_kept if weights is None else weights * is_kept)[:, None]
+    rows = (
+        table.index_select(0, indices)
+        * (is_kept if weights is None else weights * is_kept)[:, None]
+    )
     sums = table.new_zeros(count, table.shape[1]).index_add(0, bags, rows)
     sizes = bags.new_zeros(count).index_add(0, bags, is_kept.long()).to(indices.dtype)
-    return sums / sizes.clamp_min(1)[:, None] if mode == _BAG_MEAN else sums, bags.to(indices.dtype), sizes, sizes.clone()
+    return (
+        sums / sizes.clamp_min(1)[:, None] if mode == _BAG_MEAN else sums,
+        bags.to(indices.dtype),
+        sizes,
+        sizes.clone(),
+    )
 
 
 @kernel("_embedding_bag_backward")
-def _bag_gradient(gradient: Any, indices: Any, offsets: Any, bags: Any, sizes: Any, _: Any, *rest: Any) -> Any:
+def _bag_gradient(
+    gradient: Any, indices: Any, offsets: Any, bags: Any, sizes: Any, _: Any, *rest: Any
+) -> Any:
     count, by_frequency, mode, sparse, weights, padding = (*rest, -1)[:6]
     if mode == _BAG_MAX or sparse or by_frequency:
         return NotImplemented
@@ -141,21 +157,31 @@ def _adam(
     weights, gradients, means, squares, peaks, steps = lists
     counts = torch.stack(steps).double()
     rates, corrections = (-lr / (1 - beta1**counts)).float(), (1 - beta2**counts).rsqrt().float()
-    for i, (weight, rate, correction) in enumerate(zip(weights, rates.unbind(), corrections.unbind())):
+    for i, (weight, rate, correction) in enumerate(
+        zip(weights, rates.unbind(), corrections.unbind())
+    ):
         gradient, decayed = scaling.gradient(gradients[i]), weight
         if weight_decay and decouples:
             decayed = weight * (1 - lr * weight_decay)
         elif weight_decay:
             gradient = gradient.add(weight, alpha=weight_decay)
         mean = scaling.update(means[i], means[i].lerp(gradient, 1 - beta1))
-        square = scaling.update(squares[i], (squares[i] * beta2).addcmul_(gradient, gradient, value=1 - beta2))
+        square = scaling.update(
+            squares[i], (squares[i] * beta2).addcmul_(gradient, gradient, value=1 - beta2)
+        )
         if amsgrad:
             square = scaling.update(peaks[i], torch.maximum(peaks[i], square))
-        scaling.update(weight, decayed.addcdiv(mean * rate, square.sqrt().mul_(correction).add_(eps)))
+        scaling.update(
+            weight, decayed.addcdiv(mean * rate, square.sqrt().mul_(correction).add_(eps))
+        )
 
 
-kernel("_fused_adam_", "_fused_adam_.tensor_lr")(lambda *args, **kwargs: _adam(False, *args, **kwargs))
-kernel("_fused_adamw_", "_fused_adamw_.tensor_lr")(lambda *args, **kwargs: _adam(True, *args, **kwargs))
+kernel("_fused_adam_", "_fused_adam_.tensor_lr")(
+    lambda *args, **kwargs: _adam(False, *args, **kwargs)
+)
+kernel("_fused_adamw_", "_fused_adamw_.tensor_lr")(
+    lambda *args, **kwargs: _adam(True, *args, **kwargs)
+)
 
 
 @kernel("_fused_sgd_", "_fused_sgd_.tensor_lr")
@@ -178,7 +204,11 @@ def _sgd(
         if weight_decay:
             step = step.add(weight, alpha=weight_decay)
         if velocities:
-            velocity = step if is_first_step else (velocities[i] * momentum).add_(step, alpha=1 - dampening)
+            velocity = (
+                step
+                if is_first_step
+                else (velocities[i] * momentum).add_(step, alpha=1 - dampening)
+            )
             scaling.update(velocities[i], velocity)
             step = step.add(velocity, alpha=momentum) if nesterov else velocity
         scaling.update(weight, weight - step * lr)
@@ -192,7 +222,9 @@ def _unscale(gradients: List[Any], found_inf: Any, inverse_scale: Any) -> None:
 
 
 @kernel("_amp_update_scale_")
-def _update_scale(scale: Any, streak: Any, found_inf: Any, growth: float, backoff: float, interval: int) -> Any:
+def _update_scale(
+    scale: Any, streak: Any, found_inf: Any, growth: float, backoff: float, interval: int
+) -> Any:
     has_failed, is_due, grown = found_inf.view([]) > 0, streak + 1 == interval, scale * growth
     kept = torch.where(is_due & grown.isfinite(), grown, scale)
     streak.copy_(torch.where(has_failed | is_due, 0, streak + 1))

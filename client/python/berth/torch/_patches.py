@@ -17,7 +17,9 @@ _LocalGenerator = torch.Generator
 
 def names_device(value: Any) -> bool:
     """An index stands for the accelerator."""
-    return value is not None and (isinstance(value, int) or torch.device(value).type == _private.NAME)
+    return value is not None and (
+        isinstance(value, int) or torch.device(value).type == _private.NAME
+    )
 
 
 def _new_storage(cls: Any, *args: Any, **kwargs: Any) -> Any:
@@ -61,7 +63,9 @@ def _convert(original: Callable[..., Any], module: Any, *args: Any, **kwargs: An
         return original(module, *args, **kwargs)
     finally:
         _conversions.is_running = not is_outermost
-        for name, tensor in [*module.named_parameters(), *module.named_buffers()] if is_outermost else []:
+        for name, tensor in (
+            [*module.named_parameters(), *module.named_buffers()] if is_outermost else []
+        ):
             if not torch.nn.parameter.is_lazy(tensor) and is_here(tensor):
                 recorder.label(tensor, name)
 
@@ -73,7 +77,9 @@ def _after_step(optimizer: Any, args: Any, kwargs: Any) -> None:
             for name, tensor in state.items() if is_here(weight) else []:
                 if is_here(tensor):
                     recorder.label(tensor, f"{recorder.label_of(weight)}/{name}", True)
-    if recorder.stream.is_open and any(is_here(x) for group in optimizer.param_groups for x in group["params"]):
+    if recorder.stream.is_open and any(
+        is_here(x) for group in optimizer.param_groups for x in group["params"]
+    ):
         recorder.flush()
 
 
@@ -90,7 +96,11 @@ def _use_in_accelerate(module: Any) -> None:
 def _use_in_trainer(module: Any) -> None:
     chosen = module.TrainingArguments.device.fget
     module.TrainingArguments.device = property(
-        lambda arguments: device() if chosen(arguments).type == "cpu" and not arguments.use_cpu else chosen(arguments)
+        lambda arguments: (
+            device()
+            if chosen(arguments).type == "cpu" and not arguments.use_cpu
+            else chosen(arguments)
+        )
     )
 
 
@@ -101,7 +111,9 @@ def install() -> None:
     torch.Generator = _GeneratorClass("Generator", (), {"__module__": "torch"})
     # Bytes are copied as they are sent, so no memory need be pinned.
     torch.Tensor.pin_memory = lambda tensor, device=None: tensor
-    _private.wrap_printing(lambda original, x, indent: original(x.cpu() if is_here(x) else x, indent))
+    _private.wrap_printing(
+        lambda original, x, indent: original(x.cpu() if is_here(x) else x, indent)
+    )
     _private.wrap_module_conversion(_convert)
     register_optimizer_step_post_hook(_after_step)
     _private.wrap(torch, "compile", _compile)

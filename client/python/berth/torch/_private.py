@@ -1,4 +1,4 @@
-"""Every name that PyTorch does not promise to keep. A new release of it can break only this file."""
+"""The names that PyTorch does not promise to keep, and so where a new release may need a change."""
 
 import ctypes
 import functools
@@ -111,7 +111,9 @@ def run_kernel(op: Any, key: str, *args: Any, **kwargs: Any) -> Any:
 
 
 def decomposition_of(op: Any) -> Optional[Callable[..., Any]]:
-    found: Optional[Callable[..., Any]] = importlib.import_module("torch._decomp").decomposition_table.get(op)
+    found: Optional[Callable[..., Any]] = importlib.import_module(
+        "torch._decomp"
+    ).decomposition_table.get(op)
     return found
 
 

@@ -60,7 +60,9 @@ def _view(number: int, view: Optional[View]) -> bytes:
     if view is None:
         return header(number, 0)
     dtype, sizes, strides = view
-    return delimited(number, integer(1, DTYPES[dtype]) + _integers(2, sizes) + _integers(3, strides))
+    return delimited(
+        number, integer(1, DTYPES[dtype]) + _integers(2, sizes) + _integers(3, strides)
+    )
 
 
 def argument(name: str, kind: int, values: Any = ()) -> bytes:

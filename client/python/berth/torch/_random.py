@@ -31,7 +31,10 @@ def _draw(sizes: Any, dtype: Any, generator: Any, is_normal: bool = False) -> An
         seed, offset = state.seed, state.draws
         state.draws += 1
     else:
-        seed, offset = torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator).item(), 0
+        seed, offset = (
+            torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator).item(),
+            0,
+        )
     drawn = empty(sizes, dtype)
     record_own("random", [drawn], ["seed", "offset"], seed=seed, offset=offset, is_normal=is_normal)
     return drawn
@@ -51,7 +54,10 @@ def _require(holds: bool, fault: str) -> None:
 def _uniform(self: Any, low: float = 0, high: float = 1, generator: Any = None) -> Any:
     if not self.is_floating_point():
         return NotImplemented
-    _require(low <= high, f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
+    _require(
+        low <= high,
+        f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}",
+    )
     values = (_reals(self, generator) * (high - low) + low).to(self.dtype)
     return self.copy_(values.masked_fill(values >= high, low))  # Rounding may reach the end.
 
@@ -116,14 +122,16 @@ def _geometric(self: Any, p: float, generator: Any = None) -> Any:
 def _end_of(dtype: Any) -> int:
     """Past the integers that all fit in the type."""
     if dtype.is_floating_point:
-        return round(2 / torch.finfo(dtype).eps) + 1
+        return int(2 / torch.finfo(dtype).eps) + 1
     return 2 if dtype == torch.bool else int(torch.iinfo(dtype).max) + 1
 
 
 @kernel("random_.from")
 def _integers(self: Any, low: int, high: Optional[int] = None, generator: Any = None) -> Any:
     high = _end_of(self.dtype) if high is None else high
-    _require(low < high, f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
+    _require(
+        low < high, f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}"
+    )
     if high - low > _INT64_END:
         return NotImplemented
     bits = _draw(self.shape, torch.int64, generator) & (_INT64_END - 1)
@@ -144,7 +152,10 @@ def _permutation(count: int, generator: Any, out: Any) -> Any:
 def _multinomial(self: Any, count: int, replacement: bool = False, generator: Any = None) -> Any:
     _require(self.dim() in (1, 2), "prob_dist must be 1 or 2 dim")
     _require(count > 0, "cannot sample n_sample <= 0 samples")
-    _require(replacement or count <= self.shape[-1], "cannot sample n_sample > prob_dist.size(-1) samples without replacement")
+    _require(
+        replacement or count <= self.shape[-1],
+        "cannot sample n_sample > prob_dist.size(-1) samples without replacement",
+    )
     totals = self.sum(-1)
     is_valid = (self >= 0).all() & (totals > 0).all() & totals.isfinite().all()
     record_own(

@@ -24,6 +24,7 @@ _MOST_VIEWS = 1 << 17
 # A loop that reads nothing is cut where it sends a batch, so that its recordings repeat.
 _BATCH_BYTES = 1 << 10
 _OPS_BEFORE_BATCH = 256
+_SPENT_BYTES_BEFORE_BATCH = 16 << 20  # Of tensors that only the recording still needs.
 _PIECE_BYTES = 2 << 20
 
 
@@ -83,11 +84,15 @@ class Recorder:
 
     def new_storage(self, size: int) -> Any:
         if size > _OFFSET_MASK:
-            raise torch.OutOfMemoryError(f"CUDA out of memory on Berth: no tensor may have {size} bytes")
+            raise torch.OutOfMemoryError(
+                f"CUDA out of memory on Berth: no tensor may have {size} bytes"
+            )
         if not self._spare_numbers and len(self._storages) + 1 >= _MOST_STORAGES:
             self.flush()
             if not self._spare_numbers:
-                raise torch.OutOfMemoryError(f"a process may have {_MOST_STORAGES} tensors on Berth")
+                raise torch.OutOfMemoryError(
+                    f"a process may have {_MOST_STORAGES} tensors on Berth"
+                )
         number = self._spare_numbers.pop() if self._spare_numbers else len(self._storages) + 1
         record = self._storages[number] = _Storage(number, size)
         storage = _private.storage_at(_BASE + (number << _OFFSET_BITS), size)
@@ -139,9 +144,11 @@ class Recorder:
 
     def upload(self, tensor: Any, data: Buffer) -> None:
         """Fills a blank tensor's storage."""
-        if len(data) >= _BATCH_BYTES and len(self._calls) >= _OPS_BEFORE_BATCH:
-            self.flush()
         self._free_dead()
+        spent = sum(storage.bytes for storage in list(self._dead) if storage.is_on_server)
+        is_due = len(self._calls) >= _OPS_BEFORE_BATCH or spent >= _SPENT_BYTES_BEFORE_BATCH
+        if is_due and len(data) >= _BATCH_BYTES:
+            self.flush()
         storage = self._storage_of(tensor)
         self._count(storage)
         for start in range(0, len(data), _PIECE_BYTES):

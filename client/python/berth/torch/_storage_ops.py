@@ -27,7 +27,9 @@ for _name in [
 
 
 @kernel("empty_strided")
-def _empty_strided(size: Sequence[int], stride: Sequence[int], dtype: Any = None, **options: Any) -> Any:
+def _empty_strided(
+    size: Sequence[int], stride: Sequence[int], dtype: Any = None, **options: Any
+) -> Any:
     index = options["device"].index if options.get("device") else 0
     if index:
         raise RuntimeError(f"invalid device ordinal {index}: a Berth server has one device")
@@ -70,7 +72,9 @@ def _resize(self: Any, size: Sequence[int], memory_format: Any = None) -> Any:
     if needed > storage.nbytes() and 0 not in size:
         old, storage = storage, recorder.new_storage(needed)
         kept = [old.nbytes() // self.itemsize], [1]
-        _private.tensor_over(storage, self.dtype, *kept).copy_(_private.tensor_over(old, self.dtype, *kept))
+        _private.tensor_over(storage, self.dtype, *kept).copy_(
+            _private.tensor_over(old, self.dtype, *kept)
+        )
     resize = aten.set_.source_Storage_storage_offset
     return _private.run_as_on_cpu(resize, self, storage, self.storage_offset(), size, strides)
 
@@ -106,7 +110,9 @@ def _upload(target: Any, source: Any) -> None:
     is_plain = not (source.is_conj() or source.is_neg())
     alike = source.dtype, source.shape, source.stride()
     if not is_plain or alike != (target.dtype, target.shape, target.stride()):
-        laid_out = torch.empty_strided(target.shape, target.stride(), dtype=target.dtype, device="cpu")
+        laid_out = torch.empty_strided(
+            target.shape, target.stride(), dtype=target.dtype, device="cpu"
+        )
         source = laid_out.copy_(source)
     recorder.upload(target, _bytes_of(source))
 
@@ -114,7 +120,9 @@ def _upload(target: Any, source: Any) -> None:
 def _as_integers(tensor: Any) -> Any:
     """Elements of any type as those of one that the server has."""
     parts = torch.view_as_real(tensor) if tensor.is_complex() else tensor
-    return parts.view({1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[parts.itemsize])
+    return parts.view(
+        {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[parts.itemsize]
+    )
 
 
 @kernel("copy_")
@@ -189,4 +197,7 @@ def _record_stream(self: Any, stream: Any) -> None:
 @kernel("_has_compatible_shallow_copy_type")
 def _can_swap_data(self: Any, other: Optional[Any]) -> bool:
     """Otherwise Module.to makes new parameters, and so unties shared weights."""
-    return all(x is not None and x.layout == torch.strided and (x.is_cpu or is_here(x)) for x in (self, other))
+    return all(
+        x is not None and x.layout == torch.strided and (x.is_cpu or is_here(x))
+        for x in (self, other)
+    )

@@ -90,7 +90,9 @@ class Stream:
     def is_open(self) -> bool:
         return bool(self._handle)
 
-    def configure(self, address: Optional[str], token: Optional[str], ca: Optional[FilePath]) -> None:
+    def configure(
+        self, address: Optional[str], token: Optional[str], ca: Optional[FilePath]
+    ) -> None:
         if self.is_open:
             raise RuntimeError("the server must be chosen before the first tensor is sent to it")
         parse_addresses(address)

@@ -17,6 +17,8 @@
 #include "core/frontends/tensorflow/checkpoint/writer.h"
 #include "core/io/scratch_storage.h"
 #include "gmock/gmock.h"
+#include "leveldb/env.h"
+#include "leveldb/table_builder.h"
 
 static int renames_until_kill = 0;
 
@@ -36,6 +38,31 @@ using testing::HasSubstr;
 
 constexpr char kIndex[] = "model.index";
 constexpr char kData[] = "model.data-00000-of-00001";
+
+struct StringFile : leveldb::WritableFile {
+  leveldb::Status Append(const leveldb::Slice& data) override {
+    contents += data.ToString();
+    return {};
+  }
+  leveldb::Status Close() override { return {}; }
+  leveldb::Status Flush() override { return {}; }
+  leveldb::Status Sync() override { return {}; }
+
+  std::string contents;
+};
+
+TEST(CheckpointIndex, ReadsSnappyBlocks) {
+  StringFile file;
+  leveldb::TableBuilder table({}, &file);
+  tensorflow::BundleHeaderProto header;
+  header.set_num_shards(1);
+  table.Add("", header.SerializeAsString());
+  const std::string name(3000, 'w');
+  table.Add(name, "");
+  ASSERT_TRUE(table.Finish().ok());
+  ASSERT_LT(file.contents.size(), 1000);
+  EXPECT_TRUE(CheckpointIndex::Decode(file.contents).value().entries.contains(name));
+}
 
 struct Saved {
   std::string name;

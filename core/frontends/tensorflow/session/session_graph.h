@@ -14,6 +14,7 @@
 #include "core/frontends/tensorflow/ops/op_table.h"
 #include "core/frontends/tensorflow/specializer/specialize.h"
 #include "core/runtime/executable.h"
+#include "core/runtime/lighter_variant.h"
 #include "core/runtime/session.h"
 #include "core/runtime/session_state.h"
 
@@ -33,6 +34,7 @@ struct ScheduledStep {
 struct CompiledSegment {
   Segment segment;
   std::shared_ptr<const Executable> executable;
+  mutable LighterVariant<CompiledSegment> lighter = {};
 };
 
 // What a session works with: its graph, its state, and bounded caches of what has been compiled.

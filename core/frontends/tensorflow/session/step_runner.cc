@@ -96,6 +96,7 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::RunSegments(
       if (remembers) graph_.Remember(step, key, compiled);
       result_.compile_time += Clock::now() - compile_start;
     }
+    BERTH_ASSIGN_OR_RETURN(compiled, Lightened(compiled, step, from, values));
     const absl::StatusOr<bool> admitted = Admit(*compiled, step, from, values);
     if (absl::IsResourceExhausted(admitted.status())) context_.machine().heap().CountRefusal();
     BERTH_ASSIGN_OR_RETURN(const bool spills, admitted);
@@ -136,8 +137,9 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const ScheduledStep& step,
 absl::StatusOr<StepForecast> StepRunner::Forecast(const ScheduledStep& step,
                                                   absl::Span<const Datum> feeds,
                                                   v1::MemoryReport* report) {
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const CompiledSegment> compiled,
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<const CompiledSegment> compiled,
                          Compile(step, step.start, feeds));
+  BERTH_ASSIGN_OR_RETURN(compiled, Lightened(compiled, step, step.start, feeds));
   BERTH_RETURN_IF_ERROR(Admit(*compiled, step, step.start, feeds).status());
   Admission admission = AdmissionOf(*compiled, step);
   context_.turn().Release(StepTurn::Reach::kDeviceAndVariables);
@@ -145,6 +147,23 @@ absl::StatusOr<StepForecast> StepRunner::Forecast(const ScheduledStep& step,
   BERTH_RETURN_IF_ERROR(context_.AcquireTurn());
   if (admission.fit() == Admission::Fit::kNot) return admission.Refuse({});
   return admission.Forecast(report);
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::Lightened(
+    const std::shared_ptr<const CompiledSegment>& compiled, const ScheduledStep& step,
+    const Continuation& at, absl::Span<const Datum> values) {
+  const auto compile = [&](int64_t budget_bytes) {
+    return Compile(step, at, values, budget_bytes);
+  };
+  BERTH_ASSIGN_OR_RETURN(
+      std::shared_ptr<const CompiledSegment> chosen,
+      compiled->lighter.Choose(compiled, context_, step.options.assume_initialized, compile));
+  if (std::optional<Diagnosis> warning = AdmissionOf(*chosen, step).Recomputing()) {
+    if (chosen->executable->NoteSpill())
+      context_.Log(absl::StrCat(context_.owner().name(), ": ", warning->ToString()));
+    result_.warnings.push_back(*std::move(warning));
+  }
+  return chosen;
 }
 
 Admission StepRunner::AdmissionOf(const CompiledSegment& compiled,
@@ -181,7 +200,8 @@ BatchSizes StepRunner::LargestBatch(const ScheduledStep& step, absl::Span<const 
 }
 
 absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::Compile(
-    const ScheduledStep& step, const Continuation& at, absl::Span<const Datum> values) {
+    const ScheduledStep& step, const Continuation& at, absl::Span<const Datum> values,
+    int64_t budget_bytes) {
   std::vector<Diagnosis> faults;
   if (&at == &step.start) {
     faults = graph_.WithGraph([&](const Graph& nodes) {
@@ -199,8 +219,10 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::Compile(
                                                step.options, context_.cancellation());
   if (!faults.empty()) return Refusal(WithFurtherFaults(std::move(faults), segment.status()));
   BERTH_RETURN_IF_ERROR(segment.status());
+  CompilerOptions compiler = step.compiler;
+  compiler.budget_bytes = budget_bytes;
   BERTH_ASSIGN_OR_RETURN(Program program,
-                         berth::Compile(std::exchange(segment->module, {}), step.compiler));
+                         berth::Compile(std::exchange(segment->module, {}), compiler));
   BERTH_ASSIGN_OR_RETURN(
       std::shared_ptr<const Executable> executable,
       Executable::Link(std::move(program), std::make_shared<NodeOrigins>(step.schedule), values,

@@ -54,7 +54,13 @@ class StepRunner {
   // Checks and compiles the segment from `at` on.
   absl::StatusOr<std::shared_ptr<const CompiledSegment>> Compile(const ScheduledStep& step,
                                                                  const Continuation& at,
-                                                                 absl::Span<const Datum> values);
+                                                                 absl::Span<const Datum> values,
+                                                                 int64_t budget_bytes = 0);
+
+  // Takes the device turn, and gives a variant that recomputes if only that fits.
+  absl::StatusOr<std::shared_ptr<const CompiledSegment>> Lightened(
+      const std::shared_ptr<const CompiledSegment>& compiled, const ScheduledStep& step,
+      const Continuation& at, absl::Span<const Datum> values);
 
   // Takes the device turn, and gives whether the segment may have to spill.
   absl::StatusOr<bool> Admit(const CompiledSegment& compiled, const ScheduledStep& step,

@@ -121,15 +121,15 @@ constexpr std::pair<const char*, Formula> kGradientFormulas[] = {
     {"InvGrad", [](const Value& y, const Value& dy) { return -dy * y * y; }},
     {"ReciprocalGrad", [](const Value& y, const Value& dy) { return -dy * y * y; }},
     {"RsqrtGrad", [](const Value& y, const Value& dy) { return -0.5 * (dy * y) * (y * y); }},
-    {"SigmoidGrad", [](const Value& y, const Value& dy) { return dy * y * (1 - y); }},
     {"SqrtGrad", [](const Value& y, const Value& dy) { return 0.5 * dy / y; }},
-    {"TanhGrad", [](const Value& y, const Value& dy) { return dy * (1 - y * y); }},
 };
 
 // These are computed in the wide type, and rounded once.
 constexpr std::pair<const char*, Formula> kWideFormulas[] = {
     {"DivNoNan", [](const Value& x, const Value& y) { return Select(Equal(y, 0), 0, x / y); }},
     {"MulNoNan", [](const Value& x, const Value& y) { return Select(Equal(y, 0), 0, x * y); }},
+    {"SigmoidGrad", [](const Value& y, const Value& dy) { return dy * y * (1 - y); }},
+    {"TanhGrad", [](const Value& y, const Value& dy) { return dy * (1 - y * y); }},
     {"SquaredDifference", SquaredDifference},
     {"Xdivy", [](const Value& x, const Value& y) { return Select(Equal(x, 0), 0, x / y); }},
     {"Xlog1py",
