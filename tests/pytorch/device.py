@@ -151,6 +151,61 @@ class Cost(unittest.TestCase):
         assert_close(*gradients)
 
     @in_own_process()
+    def test_generation_stops_compiling(self, server):
+        """Its caches pass one multiple of their padding on the way."""
+        sizes = {
+            "vocab_size": 99,
+            "hidden_size": 32,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 4,
+        }
+        sizes.update(bos_token_id=0, eos_token_id=None, initializer_range=0.5)
+        for config, prompts in [
+            (transformers.GPT2Config(**sizes), [[5, 6, 7]]),
+            (
+                transformers.LlamaConfig(**sizes, num_key_value_heads=2, intermediate_size=64),
+                [[5, 6], [8, 9]],
+            ),
+        ]:
+            torch.manual_seed(0)
+            net, results = transformers.AutoModelForCausalLM.from_config(config).eval(), []
+            for device in "cpu", "berth":
+                options = {
+                    "max_new_tokens": 150,
+                    "output_logits": True,
+                    "return_dict_in_generate": True,
+                }
+                generate = functools.partial(
+                    net.to(device).generate, torch.tensor(prompts, device=device)
+                )
+                cost = cost_of(lambda: results.append(generate(**options)))
+            assert_close(results[1].sequences, results[0].sequences)
+            assert_close(results[1].logits, results[0].logits, atol=1e-2)
+            self.assertLess(cost["compilations"], 25)
+
+    @in_own_process()
+    def test_sizes_and_offsets_that_move_give_the_same_results(self, server):
+        def results(device):
+            torch.manual_seed(0)
+            grown, table = torch.randn(2, 2, 3).to(device), torch.zeros(4, 140).to(device)
+            for step in range(140):
+                grown = torch.cat([grown, grown[:, -1:] * 0.9 + 1], 1)
+                table[:, step] = grown[1, step, 0]
+                weights = grown.softmax(1)
+                summary = [(weights * grown).sum(1), grown.cumsum(1)[:, -2], (grown > -9).all(1)]
+                yield torch.stack(summary).cpu(), (grown.transpose(1, 2) @ weights).cpu()
+            yield table.cpu(), grown.cpu()
+
+        assert_close(list(results("berth")), list(results("cpu")))
+        self.assertLess(berth.torch.stats()["compilations"], 25)
+
+    @in_own_process()
+    def test_an_axis_that_is_sometimes_broadcast(self, server):
+        for rows, columns in enumerate([1, 5, 1, 5, 5, 1, 5], 2):
+            x, y = torch.randn(rows, columns), torch.randn(5)
+            assert_close((x.to("berth") + y.to("berth")).cpu(), x + y)
+
+    @in_own_process()
     def test_an_op_that_the_server_lacks_warns_once(self, server):
         x = torch.eye(3) * 2
         with warnings.catch_warnings(record=True) as caught:

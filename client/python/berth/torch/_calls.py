@@ -8,7 +8,8 @@ import torch
 
 from berth.torch import _private, _protocol
 from berth.torch._protocol import DTYPES, View
-from berth.torch._recorder import Reach, recorder, span_of
+from berth.torch._recorder import recorder
+from berth.torch._recording import Call
 
 # Numbers that choose the formula. Others are parameters, unless they have their default.
 _CONSTANTS = {"exponent", "ord", "correction", "scales", "scales_d", "scales_h", "scales_w"}
@@ -25,8 +26,7 @@ class UnsupportedError(Exception):
 
 
 class _Plan(NamedTuple):
-    call: bytes
-    reaches: List[Reach]
+    call: Optional[Call]  # None if it writes no element.
     results: List[Optional[View]]
     is_tuple: bool
 
@@ -45,11 +45,6 @@ def view_of(tensor: Any) -> Optional[View]:
     if tensor.dtype not in DTYPES:
         raise UnsupportedError
     return tensor.dtype, tensor.shape, tensor.stride()
-
-
-def _reaches(views: Sequence[Optional[View]], writes: bool) -> List[Reach]:
-    spans = [(view[0], span_of(view[1], view[2])) for view in views if view]
-    return [(dtype, span * dtype.itemsize, writes) for dtype, span in spans if span]
 
 
 def _to_meta(tensor: Any) -> Any:
@@ -114,21 +109,15 @@ class _Arguments:
             self.addresses.append(tensor.data_ptr())
         return view_of(tensor)
 
-    def plan(
-        self, op: str, results: List[Optional[View]], written: Sequence[str], source: str
-    ) -> Tuple[bytes, List[Reach]]:
-        encoded, reaches = [], []
-        for name, kind, values in self.key:
-            if kind:
-                encoded.append(_protocol.argument(name, kind, values))
-            if kind == _protocol.TENSORS:
-                reaches += _reaches(values, name in written)
-        call = _protocol.call(op, b"".join(encoded), results, source, _private.is_in_backward())
-        return call, reaches + _reaches(results, True)
+    def call(self, op: str, results: List[Optional[View]], **facts: Any) -> Optional[Call]:
+        arguments = [argument for argument in self.key if argument[1]]
+        call = Call(op, arguments, results, is_backward=_private.is_in_backward(), **facts)
+        return call if any(writes for _, _, writes in call.reaches) else None
 
-    def record(self, call: bytes, reaches: List[Reach], results: Sequence[Any]) -> None:
-        self.addresses += [result.data_ptr() for result in results if result is not None]
-        recorder.record(call, reaches, self.addresses, self.reals, self.integers)
+    def record(self, call: Optional[Call], results: Sequence[Any]) -> None:
+        if call:
+            self.addresses += [result.data_ptr() for result in results if result is not None]
+            recorder.record(call, self.addresses, self.reals, self.integers)
 
 
 class ServerOp:
@@ -163,8 +152,7 @@ class ServerOp:
             results = [args[0]]
         else:
             results = [view and recorder.new_tensor(*view) for view in plan.results]
-        if plan.call:
-            arguments.record(plan.call, plan.reaches, results)
+        arguments.record(plan.call, results)
         return tuple(results) if plan.is_tuple else results[0]
 
     def _plan(self, arguments: _Arguments, source: str, args: Any, kwargs: Any) -> _Plan:
@@ -188,9 +176,12 @@ class ServerOp:
                 f"output with shape {list(args[0].shape)} doesn't match the broadcast shape "
                 f"{list(given.shape)}"
             )
-        call, reaches = arguments.plan(self._name, results, self._written, source)
-        has_effect = any(writes for _, _, writes in reaches)
-        return _Plan(call if has_effect else b"", reaches, results, isinstance(given, tuple))
+        is_pointwise = torch.Tag.pointwise in self._op.tags
+        written = [] if self._is_in_place else self._written
+        call = arguments.call(
+            self._name, results, written=written, source=source, is_pointwise=is_pointwise
+        )
+        return _Plan(call, results, isinstance(given, tuple))
 
 
 def check_writable(tensor: Any) -> None:
@@ -204,7 +195,7 @@ def check_writable(tensor: Any) -> None:
         )
 
 
-_own_plans: Dict[Any, Tuple[bytes, List[Reach]]] = {}
+_own_plans: Dict[Any, Optional[Call]] = {}
 
 
 def record_own(op: str, results: Sequence[Any], varying: Sequence[str] = (), **values: Any) -> None:
@@ -217,7 +208,6 @@ def record_own(op: str, results: Sequence[Any], varying: Sequence[str] = (), **v
     if key not in _own_plans:
         if len(_own_plans) >= _MOST_PLANS:
             _own_plans.clear()
-        _own_plans[key] = arguments.plan("berth." + op, views, (), "")
-    if any(result.numel() for result in results):
-        with recorder.lock:
-            arguments.record(*_own_plans[key], results)
+        _own_plans[key] = arguments.call("berth." + op, views)
+    with recorder.lock:
+        arguments.record(_own_plans[key], results)

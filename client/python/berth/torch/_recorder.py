@@ -9,7 +9,9 @@ import torch
 
 from berth._wire import Buffer
 from berth.torch import _private, _protocol
+from berth.torch._growth import Growth
 from berth.torch._protocol import EXISTING, NEW, TEMPORARY, WINDOW
+from berth.torch._recording import Call, Recording, span_of
 from berth.torch._stream import Stream
 
 # A tensor's made-up address holds the number of its storage. No memory can be mapped there.
@@ -50,16 +52,6 @@ class _Slot:
         self.is_plain = True  # It is only seen as `dtype`.
 
 
-# Of a view that has elements: its type, the bytes from its first to past its last, and whether the
-# op writes it.
-Reach = Tuple[Any, int, bool]
-
-
-def span_of(sizes: Sequence[int], strides: Sequence[int]) -> int:
-    """In elements."""
-    return 0 if 0 in sizes else 1 + sum((size - 1) * step for size, step in zip(sizes, strides))
-
-
 class Recorder:
     """Callers hold `lock`, but for synchronize(), flush() and label()."""
 
@@ -72,12 +64,13 @@ class Recorder:
         self._spare_numbers: List[int] = []
         self._dead: Deque[_Storage] = collections.deque()  # Any thread may add to it.
         self._unlabelled: List[_Storage] = []
-        self._programs: Dict[Any, int] = {}  # The one that was used last comes last.
+        self._growth = Growth()
+        self._programs: Dict[Recording, int] = {}  # The one that was used last comes last.
         self._begin()
 
     def _begin(self) -> None:
         self._slots: Dict[int, _Slot] = {}
-        self._calls: List[bytes] = []
+        self._calls: List[Call] = []
         self._views: List[Tuple[_Slot, int, Any]] = []
         self._reals: List[float] = []
         self._integers: List[int] = []
@@ -108,15 +101,14 @@ class Recorder:
 
     def record(
         self,
-        call: bytes,
-        reaches: Sequence[Reach],
+        call: Call,
         addresses: Sequence[int],
         reals: Sequence[float] = (),
         integers: Sequence[int] = (),
     ) -> None:
         """`addresses` are those of the call's views, and 0 for one without elements."""
         slots, views = self._slots, self._views
-        for (dtype, span, writes), address in zip(reaches, filter(None, addresses)):
+        for (dtype, span, writes), address in zip(call.reaches, filter(None, addresses)):
             number, offset = (address - _BASE) >> _OFFSET_BITS, address & _OFFSET_MASK
             slot = slots.get(number)
             if slot is None:
@@ -245,21 +237,29 @@ class Recorder:
         starts = [slot.low if use == WINDOW else 0 for slot, (use, _, _) in zip(slots, declared)]
         places = tuple([slot.place for slot, _, _ in self._views])
         offsets = [(at - starts[slot.place]) // dtype.itemsize for slot, at, dtype in self._views]
-        program = self._program_for(declared, tuple(self._calls), places, tuple(offsets))
+        recording = Recording(declared, tuple(self._calls), places, tuple(offsets))
+        integers = self._integers
+        if recording not in self._programs:
+            wholes = [(slot.storage.bytes, slot.low) for slot in slots]
+            general = self._growth.generalize(recording, integers, wholes)
+            if general:
+                recording, integers = general
+        program = self._program_for(recording)
         storages, windows = [], []
-        for slot, (use, _, _) in zip(slots, declared):
+        for slot, (use, _, size) in zip(slots, recording.slots):
             if use != TEMPORARY:
                 storages.append(slot.storage.number)
             if use == WINDOW:
                 windows.append(slot.low)
             elif use == NEW:
+                slot.storage.bytes = size
                 self._count(slot.storage)
-        self.stream.add(_protocol.run(program, storages, windows, self._reals, self._integers))
+        self.stream.add(_protocol.run(program, storages, windows, self._reals, integers))
         self._begin()
         self._free_dead()
         self._queue_labels()
 
-    def _program_for(self, *recording: Any) -> int:
+    def _program_for(self, recording: Recording) -> int:
         program = self._programs.pop(recording, None)
         if program is None:
             program = len(self._programs)

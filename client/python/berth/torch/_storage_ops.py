@@ -9,7 +9,8 @@ from berth.torch import _private
 from berth.torch._calls import check_writable, record_own
 from berth.torch._kernels import aten, device, is_here, kernel
 from berth.torch._protocol import DTYPES
-from berth.torch._recorder import recorder, span_of
+from berth.torch._recorder import recorder
+from berth.torch._recording import span_of
 
 for _name in [
     "view",

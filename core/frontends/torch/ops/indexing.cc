@@ -189,6 +189,38 @@ Value Coordinates(AtenOp& op) {
   return Stack(columns, 1);
 }
 
+// The rows of `rows` that a view takes whose sizes, strides and offset are parameters. `padded` has
+// their bounds, and perhaps a last axis that lies within a row. A place beyond the sizes is -1.
+Value PlacesOfRows(AtenOp& op, const Shape& padded) {
+  Shape bounds;
+  while (bounds.size() < padded.size() && op.Has(absl::StrCat("size", bounds.size()))) {
+    bounds.push_back(padded[bounds.size()]);
+  }
+  Value places = op.As("offset", DType::kInt64);
+  Value is_inside = op.builder().Integer(DType::kBool, 1);
+  for (int axis = 0; axis < std::ssize(bounds); ++axis) {
+    const Value index = Iota(op.builder(), DType::kInt64, bounds, axis);
+    places = places + index * op.As(absl::StrCat("stride", axis), DType::kInt64);
+    is_inside = is_inside & (index < op.As(absl::StrCat("size", axis), DType::kInt64));
+  }
+  return Select(is_inside, places, -1);
+}
+
+Value LoadRows(AtenOp& op) {
+  const Value places = PlacesOfRows(op, op.result().shape);
+  Value rows = Take(op.Tensor("rows"), places);
+  if (!op.Has("fill")) return rows;
+  return Select(ExpandDims(places, places.rank()) < 0, op.As("fill", rows.dtype()), rows);
+}
+
+Value StoreRows(AtenOp& op) {
+  const Value rows = op.Tensor("rows");
+  const Value source = op.Tensor("source");
+  const Value places = Flatten(PlacesOfRows(op, source.shape()));
+  return ScatterRows(rows, places, Reshape(source, {places.dim(0), rows.dim(1)}),
+                     Combiner::kReplace);
+}
+
 // The targets of a classification, with the weight of each. One that is ignored is -1, and has 0.
 struct Targets {
   Targets(AtenOp& op, const Value& scores) {
@@ -256,6 +288,8 @@ void AddAtenIndexing(AtenTable& ops) {
   ops.Add("scatter_add berth.scatter", [](AtenOp& op) { return ScatterAlong(op, Combiner::kSum); });
   ops.Add("index_add", [](AtenOp& op) { return ScatterSlices(op, Combiner::kSum); });
   ops.Add("index_copy", [](AtenOp& op) { return ScatterSlices(op, Combiner::kReplace); });
+  ops.Add("berth.load", LoadRows);
+  ops.Add("berth.store", StoreRows);
   ops.Add("cat", Concatenate);
   ops.Add("constant_pad_nd", PadWithConstant);
   ops.Add("flip", [](AtenOp& op) {
