@@ -28,9 +28,9 @@ class BundleTest(unittest.TestCase):
         cls.home = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="gpu check ")))
         cls.bundle = Path(shutil.move(ROOT / "out/simulated/gpu-check", cls.home))
 
-    def check(self, *arguments, **env):
+    def check(self, *arguments, python=sys.executable, **env):
         return subprocess.run(
-            [sys.executable, self.bundle / "check.py", "--patience=600", *arguments],
+            [python, self.bundle / "check.py", "--patience=600", *arguments],
             env={**os.environ, **{name: str(value) for name, value in env.items()}},
             cwd="/",
             capture_output=True,
@@ -99,6 +99,13 @@ class BundleTest(unittest.TestCase):
         done = self.check("--benchmark", "gpt/float32", **SIMULATOR_ENV)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertRegex(done.stdout, r"\ngpt +float32 +eager +\d+\.\d\d ")
+
+    def test_runs_pytorch_programs_where_there_is_pytorch(self):
+        names = ["pytorch/writes_through_views", "pytorch/recurrent_layers", "pytorch/generation"]
+        done = self.check(*names, python=environment("torch") / "bin/python", **SIMULATOR_ENV)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertRegex(done.stdout, r"\ngeneration +ok\n  on cuda:0 .*\n3 passed")
+        self.assertIn("lacks torch", self.check("pytorch", **SIMULATOR_ENV).stdout)
 
     def test_finds_the_libraries_of_pip_packages(self):
         site = self.home / "site-packages"

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import fnmatch
+import importlib.util
+import shlex
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +16,7 @@ from rig import Result, Rig
 from sizes import BIG_LSTM_LIMIT, DEEP_MLP_LIMIT, SMALL
 
 GROUPS = ["programs", "ops"]
+NEEDED_FOR_PYTORCH = ["torch", "torchvision", "transformers", "grpc"]
 
 # Multiplies the tolerances of float32.
 SLACK = {"float32": 1, "tf32": 5, "float16": 5, "bfloat16": 20}
@@ -80,6 +84,7 @@ class Checks:
             if is_chosen(scene.name, words):
                 yield self.play(scene)
         yield from self.conformance(words)
+        yield from self.pytorch(words)
         for group in GROUPS:
             yield from self.cases(group, words)
 
@@ -121,6 +126,24 @@ class Checks:
                 ),
                 [case for case in cases if is_chosen(f"conformance/{case}", words)],
             )
+
+    def pytorch(self, words: Sequence[str]) -> Iterator[Result]:
+        """Against this Python's CPU results. PyTorch's own CUDA device is shown beside them."""
+        names = [word.partition("/")[2] for word in words if word.startswith("pytorch/")]
+        if not names and not is_chosen("pytorch", words):
+            return
+        missing = [name for name in NEEDED_FOR_PYTORCH if not importlib.util.find_spec(name)]
+        if missing:
+            print("The PyTorch programs are left out: this Python lacks", ", ".join(missing))
+            return
+        script = str(self.recordings.parent / "pytorch/run.py")
+        berth = shlex.join(["env", "LD_LIBRARY_PATH=" + self.rig.env["LD_LIBRARY_PATH"]])
+        command = [sys.executable, script, "--berth", f"{berth} {shlex.quote(self.rig.berth)}"]
+        command += [*self.device, "--beside", f"cuda:{self.gpu}", *names]
+        result = self.rig.run("pytorch", command, 30 * self.rig.seconds_for_a_call, ours=False)
+        if result.passed:
+            print(result.detail)
+        yield result
 
     def cases(self, group: str, words: Sequence[str]) -> Iterator[Result]:
         found = sorted((self.recordings / group).rglob("*" + SUFFIX))

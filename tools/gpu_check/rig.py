@@ -88,7 +88,7 @@ class Rig:
         except subprocess.TimeoutExpired:
             return Result(name, False, seconds, f"no result after {seconds:.0f} s", True)
         status = done.returncode
-        detail = ((done.stderr or done.stdout) if status else done.stdout).strip()
+        detail = (done.stdout + done.stderr * bool(status)).strip()
         if status < 0:
             detail = f"killed by signal {-status} {detail}"
         return Result(name, status == 0, time.monotonic() - start, detail, status == SERVER_LOST)
