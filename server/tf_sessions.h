@@ -96,9 +96,9 @@ class TfSessions {
     std::shared_ptr<TfSession> state;
   };
 
-  // Needs the lock.
   std::shared_ptr<TfSession> Put(const std::shared_ptr<Session>& session,
-                                 std::shared_ptr<TfSession> state);
+                                 std::shared_ptr<TfSession> state)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Mutex mutex_;
   absl::flat_hash_map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);

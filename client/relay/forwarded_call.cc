@@ -100,7 +100,10 @@ void ForwardedCall::StartOnServer() {
     closed_handle_ = HandleIn(request_);
   }
   // As TensorFlow does itself, so that a program waits out a restart.
-  server_context_.set_wait_for_ready(method.starts_with("/tensorflow.") && closed_handle_.empty());
+  if (method.starts_with("/tensorflow.") && closed_handle_.empty()) {
+    server_context_.set_wait_for_ready(router_.server_count() == 1);
+    if (router_.server_count() > 1) router_.AwaitReturn(*connection_, client_context_.deadline());
+  }
   if (std::string text(HeaderOf("user-agent")); !text.empty()) {
     std::erase_if(text, [](char c) { return c < ' ' || c > '~'; });  // gRPC allows no others.
     server_context_.AddMetadata(kRelayedUserAgentHeader, text);

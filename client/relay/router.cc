@@ -67,6 +67,16 @@ absl::StatusOr<std::shared_ptr<Connection>> Router::ServerAt(std::string_view pl
   return servers_->connections()[index];
 }
 
+void Router::AwaitReturn(const Connection& server, std::chrono::system_clock::time_point deadline) {
+  MutexLock lock(mutex_);
+  const auto since =
+      away_since_.try_emplace(&server, std::chrono::system_clock::now()).first->second;
+  lock.Unlock();
+  const bool is_there = server.channel()->WaitForConnected(std::min(deadline, since + kPatience));
+  lock.Relock();
+  if (is_there) away_since_.erase(&server);
+}
+
 void Router::NoteReply(std::string_view method, const std::string& client,
                        const grpc::ByteBuffer& message, const std::shared_ptr<Connection>& server) {
   if (!CreatesSession(method)) return;

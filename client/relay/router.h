@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -33,6 +35,11 @@ class Router {
 
   size_t server_count() const { return servers_->connections().size(); }
 
+  // Of several servers, waits for one that is away, but only until it has been so for kPatience:
+  // calls then fail, so that a MonitoredSession moves to another.
+  static constexpr std::chrono::seconds kPatience{30};
+  void AwaitReturn(const Connection& server, std::chrono::system_clock::time_point deadline);
+
   void NoteReply(std::string_view method, const std::string& client,
                  const grpc::ByteBuffer& message, const std::shared_ptr<Connection>& server);
 
@@ -40,6 +47,8 @@ class Router {
   const std::shared_ptr<Servers> servers_;
 
   Mutex mutex_;
+  std::map<const Connection*, std::chrono::system_clock::time_point> away_since_
+      ABSL_GUARDED_BY(mutex_);
   LruCache<std::string, std::shared_ptr<Connection>> by_handle_ ABSL_GUARDED_BY(mutex_);
   LruCache<std::string, std::shared_ptr<Connection>> by_client_ ABSL_GUARDED_BY(mutex_);
 };

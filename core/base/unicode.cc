@@ -13,6 +13,7 @@ std::string DecodeText(std::string_view bytes) {
   const auto size = static_cast<int32_t>(std::min<size_t>(bytes.size(), INT32_MAX));
   int32_t mark = 0;
   UErrorCode error = U_ZERO_ERROR;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it takes the size.
   const char* charset = ucnv_detectUnicodeSignature(bytes.data(), size, &mark, &error);
   if (charset == nullptr) return std::string(bytes);
   std::string text;

@@ -22,7 +22,14 @@ class FakeStep : public StepServices {
     return work();
   }
   absl::Status Wait(absl::FunctionRef<absl::Status()> work) override { return Suspend(work); }
-  PassState* pass() override { return nullptr; }
+  absl::Status CallFunctions(const std::any&, absl::Span<Outcome> calls, PassState&, int) override {
+    for (Outcome& call : calls) call = function(*std::move(call));
+    return absl::OkStatus();
+  }
+  absl::StatusOr<PassState*> pass() override { return nullptr; }
+  void AtEnd(std::function<absl::Status(StepServices&)> finish) override {
+    at_end.push_back(std::move(finish));
+  }
   const void* identity() const override { return this; }
   absl::StatusOr<std::vector<Datum>> CallFunction(const std::any&, std::vector<Datum> arguments,
                                                   PassState&) override {
@@ -48,6 +55,7 @@ class FakeStep : public StepServices {
   Function function;                    // Stands for every function of the library.
   const FileSystem* files = nullptr;
   SessionNotes noted;
+  std::vector<std::function<absl::Status(StepServices&)>> at_end;
 };
 
 }  // namespace berth

@@ -43,8 +43,18 @@ class StepServices {
                                                           std::vector<Datum> arguments,
                                                           PassState& pass) = 0;
 
-  // Null unless this is such a call.
-  virtual PassState* pass() = 0;
+  // Makes each of `calls`, which holds the arguments and then gets the results, on up to `threads`
+  // threads. Their work on the host overlaps. REQUIRES: the function neither waits nor writes.
+  using Outcome = absl::StatusOr<std::vector<Datum>>;
+  virtual absl::Status CallFunctions(const std::any& function, absl::Span<Outcome> calls,
+                                     PassState& pass, int threads) = 0;
+
+  // Null unless this is such a call. It first waits for the calls before this one.
+  virtual absl::StatusOr<PassState*> pass() = 0;
+
+  // Leaves a wait until all else in the step, or in the function, has run. If that fails, `finish`
+  // is dropped.
+  virtual void AtEnd(std::function<absl::Status(StepServices&)> finish) = 0;
 
   // The same for all parts of one step, a partial run's too, and for no other that is alive.
   virtual const void* identity() const = 0;

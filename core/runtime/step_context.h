@@ -16,8 +16,6 @@ namespace berth {
 // move tensors. For one thread.
 class StepContext : public StepServices {
  public:
-  using FunctionCaller = std::function<absl::StatusOr<std::vector<Datum>>(
-      const std::any&, std::vector<Datum>, PassState&)>;
   using Reach = StepTurn::Reach;
 
   // What a step has in common with the functions that it calls.
@@ -28,7 +26,14 @@ class StepContext : public StepServices {
     const void* identity;
     StepTurn turn;
     std::shared_ptr<const FileSystem> files = nullptr;  // A reload does not take it away.
+
+    // Set for one of several calls at once. It returns when those before this one have ended.
+    std::function<void()> await_earlier_calls = nullptr;
   };
+
+  // For any thread.
+  using FunctionCaller =
+      std::function<Outcome(Shared&, const std::any&, std::vector<Datum>, PassState&)>;
 
   StepContext(Shared& shared, StringPool& strings, FunctionCaller call_function,
               PassState* pass = nullptr);
@@ -52,6 +57,9 @@ class StepContext : public StepServices {
     settle_ = settle;
   }
 
+  // Runs what AtEnd() was given. REQUIRES: the turn is not held.
+  absl::Status FinishWaits();
+
   // The rest needs the turn.
 
   // The bytes of a tensor as programs hold them, and back.
@@ -69,7 +77,12 @@ class StepContext : public StepServices {
                                                   std::vector<Datum> arguments,
                                                   PassState& pass) override;
   absl::Status Wait(absl::FunctionRef<absl::Status()> work) override;
-  PassState* pass() override { return pass_; }
+  absl::Status CallFunctions(const std::any& function, absl::Span<Outcome> calls, PassState& pass,
+                             int threads) override;
+  absl::StatusOr<PassState*> pass() override;
+  void AtEnd(std::function<absl::Status(StepServices&)> finish) override {
+    at_end_.push_back(std::move(finish));
+  }
   const void* identity() const override { return shared_.identity; }
   absl::StatusOr<const FileSystem*> storage() override;
   ClientSide* program() override;
@@ -88,6 +101,7 @@ class StepContext : public StepServices {
   StringPool& strings_;
   const FunctionCaller call_function_;
   PassState* const pass_;
+  std::vector<std::function<absl::Status(StepServices&)>> at_end_;
   SharedTag stack_tag_;
   Reach reach_ = Reach::kDeviceAndVariables;
   const std::function<absl::Status()>* settle_ = nullptr;

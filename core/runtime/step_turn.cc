@@ -19,9 +19,10 @@ void StepTurn::Place::Release() {
   held = false;
 }
 
-StepTurn::StepTurn(SessionState& state, std::chrono::nanoseconds* waited)
+StepTurn::StepTurn(SessionState& state, std::chrono::nanoseconds* waited, bool lends)
     : state_(state),
       waited_(waited),
+      lends_(lends),
       variables_{state.turn(), state.share()},
       device_{state.machine().turn(), state.account().share()} {}
 
@@ -48,6 +49,7 @@ void StepTurn::Release(Reach reach) {
 }
 
 void StepTurn::Lend(Reach reach) {
+  if (!lends_) return Release(reach);
   device_.Lend();
   if (reach != Reach::kDevice) variables_.Lend();
 }

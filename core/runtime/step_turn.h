@@ -13,8 +13,9 @@ class StepTurn {
   // What a step lets go of while it does not use the device.
   enum class Reach : uint8_t { kDevice, kDeviceAndVariables };
 
-  // Time spent waiting is added to `waited`, unless that is null.
-  StepTurn(SessionState& state, std::chrono::nanoseconds* waited);
+  // Time spent waiting is added to `waited`, unless that is null. Unless it `lends`, Lend()
+  // releases.
+  StepTurn(SessionState& state, std::chrono::nanoseconds* waited, bool lends = true);
   StepTurn(const StepTurn&) = delete;
   StepTurn& operator=(const StepTurn&) = delete;
   ~StepTurn() { Release(Reach::kDeviceAndVariables); }
@@ -51,6 +52,7 @@ class StepTurn {
 
   SessionState& state_;
   std::chrono::nanoseconds* const waited_;
+  const bool lends_;
   Place variables_;
   Place device_;
   int64_t count_ = 0;

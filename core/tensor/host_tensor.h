@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -105,6 +106,8 @@ class HostTensor {
   Shape shape_;
   std::shared_ptr<void> data_;
 };
+
+using HostTensors = std::vector<HostTensor>;
 
 // What a HostCharge must add for keeping tensors.
 inline int64_t KeptBytes(const HostTensor& tensor) { return tensor.UnchargedBytes(); }

@@ -60,7 +60,7 @@ class Explain(unittest.TestCase):
         self.assertEqual(self.verdict(log)["cause"], "CAUSE_TOO_LARGE")
 
     def test_text_with_no_log(self):
-        self.assertIn("no TensorFlow allocator log", berth("explain", stdin=b"Epoch 1\n", code=2))
+        self.assertIn("found no failure of memory", berth("explain", stdin=b"Epoch 1\n", code=2))
 
     def test_page(self):
         page, tips = page_of("explain", stdin=LOG.encode())

@@ -244,8 +244,17 @@ class Isolation(LabTest):
             self.assertEqual(code, grpc.StatusCode.PERMISSION_DENIED)
 
     def test_files(self):
-        self.serve()
-        ann, bob = self.session(self.ann), self.session(self.bob)
+        """Not through a relay, with which paths would be the client's."""
+        self.serve("--listen-local", "127.0.0.1:0")
+        ann, bob = (
+            self.enterContext(
+                tf.Session(
+                    self.server.local,
+                    config=tf.ConfigProto(device_count={"berth.token=" + token: 1}),
+                )
+            )
+            for token in (self.ann, self.bob)
+        )
         ann.run(tf.write_file("note", "mine"))
         self.assertEqual((self.lab.storage / "ann/note").read_text(), "mine")
         (self.lab.storage / "bob/link").symlink_to("../ann")
@@ -362,7 +371,9 @@ class Relay(LabTest):
         info = self.call(self.ann, "/berth.v1.Berth/GetServerInfo")
         self.assertEqual((info, running.done()), (grpc.StatusCode.UNAVAILABLE, False))
         self.server.process.send_signal(signal.SIGTERM)
-        self.assertIsInstance(running.exception(), tf.errors.UnavailableError)
+        self.server.process.wait(10)
+        self.serve("--listen", self.server.address)
+        self.assertIsInstance(running.exception(), tf.errors.AbortedError)
         session._closed = True
 
 

@@ -13,8 +13,6 @@
 
 namespace berth {
 
-using HostTensors = std::vector<HostTensor>;
-
 // Appends operations to a module, and folds those whose inputs are small constants.
 //
 // Errors are sticky: the first is kept, what fails gives an invalid Value, and the caller looks at

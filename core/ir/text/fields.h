@@ -31,7 +31,7 @@ inline std::vector<std::string_view> ValueNames(bool) { return {"false", "true"}
 template <typename Kind, typename Visitor>
 void VisitFields(Kind& kind, Visitor visit) {
 #define BERTH_FIELD(owner, name) \
-  if constexpr (requires { owner.name; }) visit(#name, owner.name)
+  if constexpr (requires { (owner).name; }) visit(#name, (owner).name)
   BERTH_FIELD(kind, name);
   BERTH_FIELD(kind, kind);
   BERTH_FIELD(kind, combiner);

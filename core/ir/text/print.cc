@@ -22,6 +22,7 @@ std::string FieldText(const Field& field) {
     return absl::StrCat(field);
   } else {
     std::vector<std::string> elements;
+    elements.reserve(field.size());
     for (const typename Field::value_type& element : field) elements.push_back(FieldText(element));
     return absl::StrCat("[", absl::StrJoin(elements, ","), "]");
   }
@@ -61,6 +62,7 @@ class Printer {
     for (const ValueId id : module_.parameters) absl::StrAppend(&text_, Name(id), " = parameter\n");
     for (const Operation& operation : module_.operations) Print(operation);
     std::vector<Access> results;
+    results.reserve(module_.results.size());
     for (const ValueId id : module_.results) results.push_back({id});
     const std::string list = List(results);
     absl::StrAppend(&text_, "return", results.empty() ? "" : " ", list, "\n");

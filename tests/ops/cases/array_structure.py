@@ -126,3 +126,22 @@ def fake_quantization(t, bits):
     ]:
         inputs = [x, t.input(low, np.float32), t.input(high, np.float32)]
         t.gradients(t.op(name, *inputs, **grid), inputs)
+
+
+@case
+def quantizing_and_back(t):
+    x, low, high = 3 * t.normal(4, 5), np.float32(-2), np.float32(4)
+    for given in False, True:
+        for more in {}, {"signed_input": False}, {"narrow_range": True}, {"round_mode": "HALF_UP"}:
+            t.check(t.op("QuantizeAndDequantizeV2", x, low, high, range_given=given, **more))
+        t.check(t.op("QuantizeAndDequantizeV3", x, low, high, 4, range_given=given))
+    ends = t.uniform(1, 3, 5)
+    t.check(t.op("QuantizeAndDequantizeV3", x, -ends, ends, 8, range_given=True, axis=1))
+    t.error(t.op("QuantizeAndDequantizeV2", x, high, low, range_given=True))
+
+
+@case(clients=["1.14"])
+def comparisons_as_bits(t):
+    t.check(t.op("CompareAndBitpack", t.normal(3, 16), np.float32(0.2)))
+    t.check(t.op("CompareAndBitpack", t.normal(8) > 0, np.array(False)))
+    t.error(t.op("CompareAndBitpack", t.normal(3, 7), np.float32(0)), match="divisible by 8")

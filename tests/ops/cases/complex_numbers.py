@@ -87,3 +87,40 @@ def general_eigenvalues(t):
     values, vectors = t.op("Eig", a, Tout=tf.complex64)
     t.check(tf.sort(tf.abs(values)), 1e-4)
     t.check(tf.matmul(tf.cast(a, tf.complex64), vectors) - vectors * values[:, None], 1e-4)
+
+
+@case(each=TYPES)
+def complex_linear_systems(t, dtype):
+    a = noise(t, 2, 5, 5, dtype=dtype) + 4 * np.eye(5, dtype=dtype)
+    b = noise(t, 2, 5, 3, dtype=dtype)
+    for adjoint in False, True:
+        t.check(t.op("MatrixInverse", a, adjoint=adjoint))
+        t.check(t.op("MatrixSolve", a, b, adjoint=adjoint))
+        t.check(t.op("MatrixTriangularSolve", a, b, adjoint=adjoint))
+    t.check([t.op("MatrixDeterminant", a), t.op("LogMatrixDeterminant", a)])
+    t.check(tf.linalg.lstsq(t.input(a[..., :3]), t.input(b), fast=False))
+    bands = noise(t, 2, 3, 5, dtype=dtype) + np.array([[0], [4], [0]], dtype)
+    t.check(t.op("TridiagonalSolve", bands, b))
+    t.check(t.op("TridiagonalMatMul", *np.split(bands, 3, axis=1), b))
+    t.error(t.op("MatrixInverse", np.zeros([2, 2], dtype)), match="not invertible")
+
+
+@case(each=TYPES)
+def complex_factorizations(t, dtype):
+    a = noise(t, 2, 5, 5, dtype=dtype)
+    gram = a @ a.conj().swapaxes(1, 2) + np.eye(5, dtype=dtype)
+    t.check([t.op("Cholesky", gram), t.op("Lu", a), t.op("Qr", a)])
+    t.check([t.op("MatrixSquareRoot", a), t.op("MatrixLogarithm", a)], 1e-3)
+    s, u, v = tf.linalg.svd(t.input(a))
+    t.check([s, tf.matmul(u * tf.cast(s, dtype)[:, None], v, adjoint_b=True)])
+    e, v = tf.linalg.eigh(t.input(gram))
+    t.check([e, tf.matmul(v / e[:, None], v, adjoint_b=True)])
+    assert np.isnan(t.on_target(t.op("MatrixLogarithm", np.zeros([2, 2], dtype)))).all()
+
+
+@case(each=TYPES)
+def complex_numbers_as_text_and_bytes(t, dtype):
+    z = noise(t, 3, dtype=dtype)
+    t.check([t.op("AsString", z), t.op("AsString", z, precision=2, scientific=True)])
+    swapped = np.array([z.byteswap().tobytes()], object)
+    t.check(t.op("DecodeRaw", swapped, out_type=dtype, little_endian=False))

@@ -98,3 +98,17 @@ def parsed(t):
         **VECTORS,
     )
     read_all(t, dataset, **VECTORS)
+
+
+@case(clients=["1.14"])
+def map_on_the_calling_thread(t):
+    from tensorflow.python.eager import def_function  # Not in TensorFlow 1.1.
+
+    double = def_function.function(lambda x: 2 * x).get_concrete_function(
+        tf.TensorSpec([], tf.int64)
+    )
+    mapped = tf.raw_ops.ExperimentalMapDataset(
+        input_dataset=numbers(), other_arguments=[], f=double, **NUMBERS
+    )
+    only = t.op("DatasetToSingleElement", t.op("SkipDataset", mapped, 4, **NUMBERS), **NUMBERS)
+    assert np.ravel(t.on_target(only)) == [8]  # TensorFlow has this map only on a GPU.

@@ -28,8 +28,7 @@ def saved(values, **options):
     with tf.Graph().as_default(), tf.Session() as session:
         for name, value in values.items():
             parts = tf.fixed_size_partitioner(2) if name == "split" else None
-            start = tf.constant_initializer(value)
-            tf.get_variable(name, value.shape, value.dtype, start, partitioner=parts)
+            tf.get_variable(name, initializer=tf.constant(value), partitioner=parts)
         session.run(tf.global_variables_initializer())
         return tf.train.Saver(**options).save(session, new_folder() + "/model")
 

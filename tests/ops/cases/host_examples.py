@@ -1,5 +1,8 @@
 """The parsers of Example and SequenceExample records."""
 
+import gzip
+import zlib
+
 import numpy as np
 
 from tests.ops.harness import ALL_CLIENTS, case, tf
@@ -69,3 +72,19 @@ def ragged_features(t):
     t.check(parts(tf.io.parse_single_example(t.input(EXAMPLES[0], object), words)))
     t.check(parts(tf.io.parse_sequence_example(t.input(SEQUENCES, object), words, tags)))
     t.check(parts(tf.io.parse_single_sequence_example(t.input(SEQUENCES[0], object), words, tags)))
+
+
+@case
+def examples_from_json(t):
+    json = '{"features": {"feature": {"a": {"bytesList": {"value": ["aGk="]}}}}}'
+    t.check(t.op("DecodeJSONExample", np.array([[json, "{}"]], object)))
+    t.error(t.op("DecodeJSONExample", np.array(["{]"], object)), match="parsing JSON")
+
+
+@case
+def compressed_strings(t):
+    plain = [b"text" * 50000, b""]
+    for name, compress in ("ZLIB", zlib.compress), ("GZIP", gzip.compress), ("", bytes):
+        packed = np.array([compress(text) for text in plain], object)
+        t.check(t.op("DecodeCompressed", packed, compression_type=name))
+    t.error(t.op("DecodeCompressed", np.array(plain[:1], object), compression_type="ZLIB"))

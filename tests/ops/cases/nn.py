@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from tensorflow.python.framework import test_util
 
 from tests.ops.harness import FLOATS, INDICES, OLD_CLIENTS, REALS, SIGNED, case, tf
 
@@ -165,3 +166,12 @@ def composed_losses(t, dtype):
         tf.nn.moments(logits, [0])[1],
     ):
         t.gradients(y, [logits])
+
+
+@case(each=[False, True], clients=["1.14"])
+def batch_normalization_of_2015(t, scales):
+    test_util.set_producer_version(tf.get_default_graph(), 8)
+    shapes = [(2, 3, 3, 4), (4,), (4,), (4,), (4,)]
+    xs = [t.input(t.uniform(0.5, 2, *shape)) for shape in shapes]
+    name = "BatchNormWithGlobalNormalization"
+    t.gradients(t.op(name, *xs, variance_epsilon=0.01, scale_after_normalization=scales), xs)

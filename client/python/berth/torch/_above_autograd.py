@@ -11,6 +11,7 @@ from berth.torch._calls import record_own
 from berth.torch._kernels import aten, empty
 
 _MOST_STEPS = 1024  # Of one op.
+_NEAREST = 1  # Among the interpolations of grid_sample.
 
 
 def _attend(
@@ -133,6 +134,8 @@ def _gru_cell(
 
 def _distances(first: Any, second: Any, order: float, mode: Optional[int] = None) -> Any:
     differences = first.unsqueeze(-2) - second.unsqueeze(-3)
+    if order == 0:  # A count, whose gradient is zero and not absent.
+        return differences.sign().abs().sum(-1)
     return (
         torch.linalg.vector_norm(differences, order, -1)
         if differences.numel()
@@ -151,17 +154,19 @@ def _decomposed(name: str, *args: Any) -> Any:
     return decomposition(*args)
 
 
+def _sampled(image: Any, grid: Any, interpolation: int, *options: Any) -> Any:
+    sampled = _decomposed("grid_sampler_2d", image, grid, interpolation, *options)
+    # The nearest pixel's gradient for the grid is zero, and not absent.
+    return sampled + grid[..., :0].sum() if interpolation == _NEAREST else sampled
+
+
 OPS = {
     "_cdist_forward": _distances,
     "_pdist_forward": _pair_distances,
+    "grid_sampler_2d": _sampled,
     **{
         name: functools.partial(_decomposed, name)
-        for name in [
-            "grid_sampler_2d",
-            "replication_pad1d",
-            "replication_pad2d",
-            "replication_pad3d",
-        ]
+        for name in ["replication_pad1d", "replication_pad2d", "replication_pad3d"]
     },
     "scaled_dot_product_attention": _attend,
     "lstm.input": _lstm,

@@ -154,15 +154,15 @@ def _shrink_gradient(gradient: Any, self: Any, threshold: float) -> Any:
 
 @kernel("_logcumsumexp")
 def _running_log_sum(self: Any, dim: int) -> Any:
-    """Each round doubles the length of the prefixes that are complete."""
+    """Each round doubles the length of the prefixes that are complete. In float64, as on a CPU."""
     if self.is_complex():
         return NotImplemented
-    total, length = self.clone(), torch.atleast_1d(self).size(dim)
+    total, length = self.to(torch.float64, copy=True), torch.atleast_1d(self).size(dim)
     for bit in range(max(length - 1, 0).bit_length()):
         count = length - (1 << bit)
         later = total.narrow(dim, 1 << bit, count)
         later.copy_(torch.logaddexp(later, total.narrow(dim, 0, count)))
-    return total
+    return total.to(self.dtype)
 
 
 @kernel("roll")

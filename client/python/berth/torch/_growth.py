@@ -115,7 +115,8 @@ class _Rewriter:
         self._integers: List[int] = []
 
     def finish(self) -> General:
-        places, offsets = (tuple(x[field] for x in self._operands) for field in (1, 2))
+        places = tuple(x.slot for x in self._operands)
+        offsets = tuple(x.offset for x in self._operands)
         return General(
             Recording(tuple(self._slots), tuple(self._calls), places, offsets), self._integers
         )

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <map>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "core/frontends/tensorflow/check/checks.h"
+#include "core/frontends/tensorflow/graph/library.h"
 
 namespace berth {
 namespace {
@@ -12,13 +14,22 @@ bool CallsPython(std::string_view op) {
          op == "GeneratorDataset";
 }
 
+// A generator may instead be TensorFlow's own, as that of prefetch_to_device is.
+bool NeedsPython(const StepGraph& graph, const StepNode& node) {
+  if (node.role == OpRole::kFeed || !CallsPython(node.op)) return false;
+  if (node.op != "GeneratorDataset") return true;
+  for (const auto& [name, function] : graph.library->NeededBy(*node.attributes)) {
+    if (std::ranges::any_of(function.nodes, CallsPython, &Node::op)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<Diagnosis> CheckOps(const StepToCheck& step) {
   std::map<std::string_view, std::vector<Diagnosis::Node>> users;
   for (const StepNode& node : step.schedule.graph.nodes) {
-    const bool lacks_python =
-        node.role != OpRole::kFeed && CallsPython(node.op) && !step.has_python;
+    const bool lacks_python = !step.has_python && NeedsPython(step.schedule.graph, node);
     if (node.role == OpRole::kUnsupported || lacks_python) {
       users[node.op].push_back(node.Identify());
     }

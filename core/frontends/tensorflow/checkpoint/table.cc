@@ -42,13 +42,13 @@ class BlockReader {
     }
     if (stored[*size] == kPlainBlock) return stored.substr(0, *size);
     size_t plain_size = 0;
-    if (stored[*size] != kSnappyBlock || !snappy::IsValidCompressedBuffer(stored.data(), *size) ||
-        !snappy::GetUncompressedLength(stored.data(), *size, &plain_size) ||
+    if (stored[*size] != kSnappyBlock || !snappy::IsValidCompressedBuffer(stored_.data(), *size) ||
+        !snappy::GetUncompressedLength(stored_.data(), *size, &plain_size) ||
         plain_size > largest_bytes_) {
       return DamagedTable();
     }
     BERTH_RETURN_IF_ERROR(Resize(plain_, plain_size));
-    snappy::RawUncompress(stored.data(), *size, plain_.data());
+    snappy::RawUncompress(stored_.data(), *size, plain_.data());
     return plain_;
   }
 

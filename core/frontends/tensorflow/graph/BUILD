@@ -29,6 +29,10 @@ berth_library(
     name = "graph",
     srcs = [
         "extract.cc",
+        "gradient.cc",
+        "gradient.h",
+        "gradient_rules.cc",
+        "gradient_rules.h",
         "graph.cc",
         "inliner.cc",
         "inliner.h",

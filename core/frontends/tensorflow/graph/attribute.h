@@ -94,6 +94,9 @@ void KeepAttributes(Archive& archive, std::shared_ptr<const Attributes>& attribu
 inline constexpr char kPrunedAttribute[] = "_lower_using_switch_merge";
 inline constexpr char kOldAdadeltaAttribute[] = "_old_adadelta";
 
+// Nothing in the step comes after this node, so what it waits for may take until the step's end.
+inline constexpr char kFinishesLastAttribute[] = "_berth_finishes_last";
+
 // The name of the resource that a node declares: its `shared_name`, or else the node's own.
 std::string SharedName(std::string_view node, const Attributes& attributes);
 

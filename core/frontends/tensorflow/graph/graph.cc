@@ -150,10 +150,15 @@ absl::Status Graph::Extend(const tensorflow::GraphDef& definition) {
   nodes.reserve(definition.node_size());
   for (const tensorflow::NodeDef& node : definition.node())
     nodes.push_back(ImportNode(node, producer));
+  absl::flat_hash_map<std::string_view, std::string_view> gradients;
+  for (const tensorflow::GradientDef& pair : definition.library().gradient()) {
+    gradients[pair.function_name()] = pair.gradient_func();
+  }
   Functions functions;
   for (const tensorflow::FunctionDef& proto : definition.library().function()) {
     const std::string& name = proto.signature().name();
     Function function = ImportFunction(proto, producer);
+    function.gradient = gradients[name];
     const Function* known = functions.contains(name) ? &functions[name] : library_->Find(name);
     if (known == nullptr) {
       functions.emplace(name, std::move(function));

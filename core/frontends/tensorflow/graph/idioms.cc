@@ -57,6 +57,31 @@ void MarkDistinctInput(const StepGraph& graph, StepNode& update) {
   }
 }
 
+void MarkLastEnqueues(StepGraph& graph) {
+  const auto blocks = [](const StepNode& node) {
+    return node.signature != nullptr && node.signature->blocking;
+  };
+  if (std::ranges::count_if(graph.nodes, blocks) < 2) return;
+  std::vector<bool> is_awaited(graph.nodes.size());  // By anything but a group.
+  std::vector<int> pending;
+  const auto await = [&](int id) {
+    if (!is_awaited[id]) pending.push_back(id);
+    is_awaited[id] = true;
+  };
+  for (const StepNode& node : graph.nodes) {
+    if (node.role != OpRole::kNoOp) node.ForEachPredecessor(await);
+  }
+  while (!pending.empty()) {
+    const int id = pending.back();
+    pending.pop_back();
+    graph.nodes[id].ForEachPredecessor(await);
+  }
+  for (size_t id = 0; id < graph.nodes.size(); ++id) {
+    if (blocks(graph.nodes[id]) && !is_awaited[id])
+      SetAttribute(graph.nodes[id], kFinishesLastAttribute, {true});
+  }
+}
+
 void JoinRestores(StepGraph& graph) {
   std::map<Edge, std::vector<int>> by_prefix;
   for (int id = 0; id < std::ssize(graph.nodes); ++id) {
@@ -102,6 +127,7 @@ void RecognizeIdioms(StepGraph& graph) {
       MarkDistinctInput(graph, node);
     }
   }
+  MarkLastEnqueues(graph);
   JoinRestores(graph);
 }
 

@@ -11,9 +11,9 @@ namespace berth {
 //    all. TensorFlow 1.1 has one for each variable. The joined node takes the prefix, and then the
 //    names and the slices of each in turn.
 //  - A restored tensor must have the declared shape of its resource variable. TensorFlow checks
-//  that
-//    only for a reference variable, and otherwise fails in some later step.
+//    that only for a reference variable, and otherwise fails in some later step.
 //  - A sparse optimizer gets kDistinctInputAttribute if Unique gives its indices.
+//  - An enqueue beside other blocking ops gets kFinishesLastAttribute, so that they can make room.
 void RecognizeIdioms(StepGraph& graph);
 
 // The position of an input that has no element twice.

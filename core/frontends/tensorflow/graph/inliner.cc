@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
+#include "core/frontends/tensorflow/graph/gradient.h"
 #include "core/frontends/tensorflow/graph/idioms.h"
 
 namespace berth {
@@ -91,6 +92,7 @@ absl::Status Inliner::Expand(int id) {
                            node.role == OpRole::kIdentityN ? ExpandIdentityN(node, entry)
                            : node.role == OpRole::kCall    ? ExpandCall(id, node, entry)
                            : node.role == OpRole::kWhile   ? ExpandWhile(id, node, entry)
+                           : node.role == OpRole::kFor     ? ExpandFor(id, node, entry)
                                                            : ExpandBranches(id, node, entry));
     StepNode& done = step_.nodes[id];
     done.role = OpRole::kNoOp;
@@ -121,13 +123,14 @@ absl::StatusOr<StepGraph> Inliner::Finish() && {
 
 absl::StatusOr<Inliner::Inlined> Inliner::Inline(int caller, const FunctionRef& reference,
                                                  const std::string& prefix,
-                                                 const std::vector<Edge>& arguments, int entry) {
+                                                 const std::vector<Edge>& arguments, int entry,
+                                                 const Function* body) {
   const auto refuse = [&](Diagnosis::Kind kind, const auto&... why) {
     return step_.Fault(kind, caller,
                        StrCat("Node \"", step_.nodes[caller].name, "\" calls the function \"",
                               reference.name, "\", ", why...));
   };
-  const Function* function = step_.library->Find(reference.name);
+  const Function* function = body != nullptr ? body : step_.library->Find(reference.name);
   if (function == nullptr) return refuse(kMalformedGraph, "which the graph does not define.");
   if (function->parameters.size() != arguments.size()) {
     return refuse(kMalformedGraph, "which takes ", function->parameters.size(), " arguments, with ",
@@ -242,7 +245,22 @@ absl::StatusOr<Inliner::Inlined> Inliner::ExpandCall(int id, const StepNode& nod
   if (node.signature != nullptr) {
     BERTH_ASSIGN_OR_RETURN(function, FunctionAttribute(id, "f"));
   }
-  BERTH_ASSIGN_OR_RETURN(Inlined inlined, Inline(id, function, node.name, node.inputs, entry));
+  std::vector<Edge> arguments = node.inputs;
+  if (node.op == "RemoteCall" && !arguments.empty())
+    arguments.erase(arguments.begin());  // A device.
+  std::optional<Function> gradient;
+  if (const Function* forward = step_.library->Find(function.name);
+      node.op == "SymbolicGradient" && forward != nullptr) {
+    if (forward->gradient.empty()) {
+      Function specific = *forward;
+      for (Node& inner : specific.nodes)
+        inner.attributes = Substitute(inner.attributes, function.attributes.get());
+      BERTH_ASSIGN_OR_RETURN(gradient, Differentiate(std::move(specific), *step_.library, ops_));
+    }
+    function.name = gradient ? "the gradient of " + function.name : forward->gradient;
+  }
+  BERTH_ASSIGN_OR_RETURN(Inlined inlined, Inline(id, function, node.name, arguments, entry,
+                                                 gradient ? &*gradient : nullptr));
   inlined.effects = Finished(node.name, inlined);
   return inlined;
 }
@@ -307,6 +325,46 @@ absl::StatusOr<Inliner::Inlined> Inliner::ExpandBranches(int id, const StepNode&
 absl::StatusOr<Inliner::Inlined> Inliner::ExpandWhile(int id, const StepNode& node, int entry) {
   BERTH_ASSIGN_OR_RETURN(const FunctionRef condition, FunctionAttribute(id, "cond"));
   BERTH_ASSIGN_OR_RETURN(const FunctionRef body, FunctionAttribute(id, "body"));
+  return ExpandLoop(
+      id, node, entry,
+      [&](const std::vector<Edge>& variables, int after) {
+        return Inline(id, condition, node.name + "/cond", variables, after);
+      },
+      [&](const std::vector<Edge>& variables, int after) {
+        return Inline(id, body, node.name + "/body", variables, after);
+      });
+}
+
+// The first three variables are the counter, its limit and its step.
+absl::StatusOr<Inliner::Inlined> Inliner::ExpandFor(int id, const StepNode& node, int entry) {
+  BERTH_ASSIGN_OR_RETURN(const FunctionRef body, FunctionAttribute(id, "body"));
+  if (node.inputs.size() < 3) {
+    return step_.Fault(kMalformedGraph, id,
+                       StrCat("The loop \"", node.name, "\" lacks its range."));
+  }
+  const auto op = [&](const char* name, std::vector<Edge> inputs) {
+    return Edge{Add(node.name, name, std::move(inputs))};
+  };
+  const auto is_in_range = [&](const std::vector<Edge>& v, int /*after*/) {
+    const Edge rises = op("Greater", {v[2], op("ZerosLike", {v[2]})});
+    return Inlined{
+        {op("SelectV2", {rises, op("Less", {v[0], v[1]}), op("Greater", {v[0], v[1]})})}};
+  };
+  const auto advance = [&](const std::vector<Edge>& v, int after) -> absl::StatusOr<Inlined> {
+    std::vector<Edge> arguments(v.begin() + 2, v.end());
+    arguments[0] = v[0];
+    BERTH_ASSIGN_OR_RETURN(Inlined next, Inline(id, body, node.name + "/body", arguments, after));
+    const Edge counter{Add(node.name, "Add", {v[0], v[2]}, {next.effects})};
+    next.results.insert(next.results.begin(), {counter, v[1], v[2]});
+    return next;
+  };
+  BERTH_ASSIGN_OR_RETURN(Inlined inlined, ExpandLoop(id, node, entry, is_in_range, advance));
+  inlined.results.erase(inlined.results.begin(), inlined.results.begin() + 3);
+  return inlined;
+}
+
+absl::StatusOr<Inliner::Inlined> Inliner::ExpandLoop(int id, const StepNode& node, int entry,
+                                                     LoopPart condition, LoopPart body) {
   const auto malformed = [&] {
     return step_.Fault(kMalformedGraph, id,
                        StrCat("The loop \"", node.name,
@@ -320,8 +378,7 @@ absl::StatusOr<Inliner::Inlined> Inliner::ExpandWhile(int id, const StepNode& no
     const int enter = Add(node.name, "Enter", {input}, {entry}, {{"frame_name", {node.name}}});
     merges.push_back({Add(node.name, "Merge", {{enter}})});
   }
-  BERTH_ASSIGN_OR_RETURN(const Inlined test,
-                         Inline(id, condition, node.name + "/cond", merges, merges[0].node));
+  BERTH_ASSIGN_OR_RETURN(const Inlined test, condition(merges, merges[0].node));
   if (test.results.size() != 1) return malformed();
   const Edge proceed{Add(node.name, "LoopCond", {{Add(node.name, "ToBool", test.results)}})};
 
@@ -333,7 +390,7 @@ absl::StatusOr<Inliner::Inlined> Inliner::ExpandWhile(int id, const StepNode& no
     inlined.results.push_back({Add(node.name, "Exit", {{fork, 0}})});
   }
   const int pivot = Add(node.name, "Identity", {current[0]});
-  BERTH_ASSIGN_OR_RETURN(const Inlined next, Inline(id, body, node.name + "/body", current, pivot));
+  BERTH_ASSIGN_OR_RETURN(const Inlined next, body(current, pivot));
   if (next.results.size() != merges.size()) return malformed();
   for (size_t i = 0; i < merges.size(); ++i) {
     const int back = Add(node.name, "NextIteration", {next.results[i]});

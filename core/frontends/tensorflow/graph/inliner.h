@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "core/frontends/tensorflow/graph/graph.h"
 #include "core/frontends/tensorflow/graph/step_graph.h"
 
 namespace berth {
 
-// Builds a StepGraph, replacing calls, If, Case and While by the nodes that they stand for.
+// Builds a StepGraph, replacing calls, If, Case, For and While by the nodes that they stand for.
 class Inliner {
  public:
   static constexpr size_t kMaxCallDepth = 64;
@@ -45,9 +46,11 @@ class Inliner {
   // Waits for the results and the effects.
   int Finished(const std::string& name, const Inlined& inlined);
 
-  // Copies a function's body, to run after `entry`. `caller` takes the blame for errors.
+  // Copies a function's body, to run after `entry`. `caller` takes the blame for errors. With a
+  // `body`, the function's name is only for those.
   absl::StatusOr<Inlined> Inline(int caller, const FunctionRef& function, const std::string& prefix,
-                                 const std::vector<Edge>& arguments, int entry);
+                                 const std::vector<Edge>& arguments, int entry,
+                                 const Function* body = nullptr);
   absl::Status Connect(const Function& function, const Scope& scope);
   absl::StatusOr<Edge> Resolve(std::string_view tensor, const Scope& scope) const;
 
@@ -58,6 +61,12 @@ class Inliner {
   absl::StatusOr<Inlined> ExpandCall(int id, const StepNode& node, int entry);
   absl::StatusOr<Inlined> ExpandBranches(int id, const StepNode& node, int entry);
   absl::StatusOr<Inlined> ExpandWhile(int id, const StepNode& node, int entry);
+  absl::StatusOr<Inlined> ExpandFor(int id, const StepNode& node, int entry);
+
+  // A loop over the node's inputs. Its parts take the variables, and the node to run after.
+  using LoopPart = absl::FunctionRef<absl::StatusOr<Inlined>(const std::vector<Edge>&, int)>;
+  absl::StatusOr<Inlined> ExpandLoop(int id, const StepNode& node, int entry, LoopPart condition,
+                                     LoopPart body);
 
   const OpCatalog& ops_;
   StepGraph step_;

@@ -57,7 +57,7 @@ void Node::Keep(Archive& archive) {
 }
 
 void Function::Keep(Archive& archive) {
-  archive(parameters, nodes, result_names, results, effects);
+  archive(parameters, nodes, result_names, results, effects, gradient);
 }
 
 absl::Status FunctionLibrary::Add(Functions functions) {
@@ -87,6 +87,7 @@ Functions FunctionLibrary::NeededBy(const Attributes& attributes) const {
     names.pop_back();
     const Function* function = Find(name);
     if (function == nullptr || !needed.try_emplace(name, *function).second) continue;
+    names.push_back(function->gradient);
     for (const Node& node : function->nodes) {
       names.push_back(node.op);
       for (const auto& [key, attribute] : node.attributes->entries()) {

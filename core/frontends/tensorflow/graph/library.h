@@ -38,6 +38,9 @@ struct Function {
   // The nodes that run on every call. Old clients name none, and then all stateful nodes do.
   std::vector<std::string> effects;
 
+  // The function that the client has given as its gradient, or "".
+  std::string gradient;
+
   bool operator==(const Function&) const = default;
   void Keep(Archive& archive);
 };

@@ -33,6 +33,7 @@ enum class OpRole : uint8_t {
   kCall,
   kIf,
   kCase,
+  kFor,
   kWhile,
 
   // These belong to nodes of a step, not to ops.

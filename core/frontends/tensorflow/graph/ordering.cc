@@ -93,6 +93,10 @@ class Orderer {
  private:
   int LoopItem(int frame) const { return static_cast<int>(graph_.nodes.size()) + frame; }
 
+  bool Produces(int id) const {
+    return id < LoopItem(0) && items_[id].blocks && graph_.nodes[id].output_count == 0;
+  }
+
   void Link(int from, int to) {
     items_[from].successors.push_back(to);
     items_[to].predecessors.push_back(from);
@@ -109,6 +113,7 @@ class Orderer {
     item.blocks = node.signature != nullptr && node.signature->blocking;
     item.locks = item.blocks && node.signature->name == "MutexLock";
     if (item.blocks && !node.inputs.empty()) item.queue = aliases_.Source(node.inputs[0]).node;
+    if (Produces(id)) ++pending_producers_[item.queue];
     if (node.role == kEnter) Link(id, LoopItem(frames_.crossed[id]));
     if (node.role == kExit) {
       Link(LoopItem(frames_.crossed[id]), id);
@@ -185,8 +190,7 @@ class Orderer {
     } else if (item.locks) {
       ready.locks.insert(entry);
     } else if (item.blocks) {
-      const bool produces = id < LoopItem(0) && graph_.nodes[id].output_count == 0;
-      (produces ? ready.producers : ready.consumers).insert(entry);
+      (Produces(id) ? ready.producers : ready.consumers).insert(entry);
     } else if (!item.writes.empty()) {
       (item.initializes >= 0 ? ready.initializers : ready.writes).insert(entry);
     } else {
@@ -196,10 +200,14 @@ class Orderer {
   }
 
   // A dequeue that the client built before the next enqueue to the same queue. That is how a queue
-  // serves as a delay line, and such a queue is always full.
+  // serves as a delay line, and such a queue is always full. An enqueue that finishes last needs
+  // none.
   ReadyItems::Queue::iterator MakerOfRoom(ReadyItems& ready) const {
     if (ready.producers.empty()) return ready.consumers.end();
-    const Item& producer = items_[ready.producers.begin()->second];
+    const int id = ready.producers.begin()->second;
+    if (graph_.nodes[id].attributes->Find(kFinishesLastAttribute) != nullptr)
+      return ready.consumers.end();
+    const Item& producer = items_[id];
     return std::ranges::find_if(ready.consumers, [&](const auto& entry) {
       const Item& consumer = items_[entry.second];
       return consumer.rank < producer.rank && consumer.queue >= 0 &&
@@ -234,8 +242,13 @@ class Orderer {
     if (const auto consumer = MakerOfRoom(ready); consumer != ready.consumers.end()) {
       return ready.consumers.extract(consumer).value().second;
     }
-    for (auto* queue :
-         {&ready.producers, &ready.consumers, &ready.writes, &ready.locks, &ready.early_reads}) {
+    if (!ready.producers.empty()) return pop(ready.producers);
+    // What the step itself is yet to feed may be waiting for one of the others.
+    for (auto consumer = ready.consumers.begin(); consumer != ready.consumers.end(); ++consumer) {
+      if (pending_producers_[items_[consumer->second].queue] == 0)
+        return ready.consumers.extract(consumer).value().second;
+    }
+    for (auto* queue : {&ready.consumers, &ready.writes, &ready.locks, &ready.early_reads}) {
       if (!queue->empty()) return pop(*queue);
     }
     return -1;
@@ -252,6 +265,7 @@ class Orderer {
       } else {
         PlaceLoop(id - LoopItem(0));
       }
+      if (Produces(id)) --pending_producers_[item.queue];
       if (item.computes) last_predicate_ = item.predicate;
       for (const int variable : item.reads) --uses_[variable].pending_reads;
       if (item.initializes >= 0) {
@@ -281,6 +295,7 @@ class Orderer {
   std::vector<Item> items_;
   std::vector<ReadyItems> ready_;
   absl::flat_hash_map<int, VariableUse> uses_;
+  absl::flat_hash_map<int, int> pending_producers_;  // By queue.
   Predicates::Id last_predicate_ = 0;
   bool late_condition_ = false;
   std::vector<Placement> order_;

@@ -59,15 +59,17 @@ StepRunner::StepRunner(SessionGraph& graph, const Cancellation& cancellation, St
                                       {*graph.state(), options.waited}}),
       context_(*shared_, strings, FunctionCaller()) {}
 
-StepRunner::StepRunner(StepRunner& caller, StringPool& strings, PassState& pass)
+StepRunner::StepRunner(const StepRunner& caller, StepContext::Shared& shared, StringPool& strings,
+                       PassState& pass)
     : graph_(caller.graph_),
       options_(),
       call_depth_(caller.call_depth_ + 1),
-      context_(caller.context_.shared(), strings, FunctionCaller(), &pass) {}
+      context_(shared, strings, FunctionCaller(), &pass) {}
 
 StepContext::FunctionCaller StepRunner::FunctionCaller() {
-  return [this](const std::any& function, std::vector<Datum> arguments, PassState& pass) {
-    return CallFunction(*std::any_cast<FunctionRef>(&function), std::move(arguments), pass);
+  return [this](StepContext::Shared& shared, const std::any& function, std::vector<Datum> arguments,
+                PassState& pass) {
+    return CallFunction(shared, *std::any_cast<FunctionRef>(&function), std::move(arguments), pass);
   };
 }
 
@@ -123,6 +125,7 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const ScheduledStep& step,
     context_.turn().Release(StepTurn::Reach::kDeviceAndVariables);
   }
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const CompiledSegment> finished, outcome);
+  BERTH_RETURN_IF_ERROR(context_.FinishWaits());
   result_.run_time = Clock::now() - start - result_.compile_time;
   WarnOfSpilling(before, *finished->executable);
 
@@ -230,9 +233,10 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::Compile(
   return std::make_shared<const CompiledSegment>(*std::move(segment), std::move(executable));
 }
 
-absl::StatusOr<std::vector<Datum>> StepRunner::CallFunction(const FunctionRef& function,
+absl::StatusOr<std::vector<Datum>> StepRunner::CallFunction(StepContext::Shared& shared,
+                                                            const FunctionRef& function,
                                                             std::vector<Datum> arguments,
-                                                            PassState& pass) {
+                                                            PassState& pass) const {
   if (call_depth_ >= kMaxCallDepth) {
     return ResourceExhausted("calling \"", function.name, "\" exceeds the limit of ", kMaxCallDepth,
                              " nested calls from datasets");
@@ -240,7 +244,7 @@ absl::StatusOr<std::vector<Datum>> StepRunner::CallFunction(const FunctionRef& f
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<const ScheduledStep> step,
                          graph_.ScheduleCall(function, static_cast<int>(arguments.size())));
   StringPool strings;
-  StepRunner callee(*this, strings, pass);
+  StepRunner callee(*this, shared, strings, pass);
   return callee.Run(*step, step->start, std::move(arguments));
 }
 

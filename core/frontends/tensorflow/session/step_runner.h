@@ -43,7 +43,8 @@ class StepRunner {
 
  private:
   // For a function that a host instruction of `caller` calls.
-  StepRunner(StepRunner& caller, StringPool& strings, PassState& pass);
+  StepRunner(const StepRunner& caller, StepContext::Shared& shared, StringPool& strings,
+             PassState& pass);
 
   StepContext::FunctionCaller FunctionCaller();
   absl::StatusOr<std::shared_ptr<const CompiledSegment>> RunSegments(const ScheduledStep& step,
@@ -68,8 +69,10 @@ class StepRunner {
   Admission AdmissionOf(const CompiledSegment& compiled, const ScheduledStep& step) const;
   BatchSizes LargestBatch(const ScheduledStep& step, absl::Span<const Datum> feeds);
 
-  absl::StatusOr<std::vector<Datum>> CallFunction(const FunctionRef& function,
-                                                  std::vector<Datum> arguments, PassState& pass);
+  absl::StatusOr<std::vector<Datum>> CallFunction(StepContext::Shared& shared,
+                                                  const FunctionRef& function,
+                                                  std::vector<Datum> arguments,
+                                                  PassState& pass) const;
   void WarnOfSpilling(const HeapStats& before, const Executable& last);
 
   SessionGraph& graph_;

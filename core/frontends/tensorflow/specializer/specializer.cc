@@ -164,15 +164,23 @@ absl::Status Specializer::ChangeInput(int at, const Value& result) {
   const bool is_reference = holder.Is(Type::Kind::kReference);
   const bool is_read = schedule_.NodeOf(input).op == "ReadVariableOp" && tensor.definition >= 0;
   if (is_read) holder = Lookup(schedule_.statements[tensor.definition].inputs[0].tensor);
+  const auto here = schedule_.statements.begin() + at;
+  bool is_used_later = tensor.last_use > at;
+  bool is_repeated = false;  // By a loop that the input is from outside of.
+  for (auto loop = schedule_.statements.begin() + std::max(tensor.definition, 0); loop != here;
+       ++loop) {
+    if (loop->kind != Statement::Kind::kLoopBegin || loop->loop_end < at) continue;
+    is_repeated = loop->loop_begin != tensor.definition;
+    // A loop's variable is given anew to the next iteration, and to what follows the loop.
+    is_used_later =
+        is_repeated ||
+        std::any_of(here + 1, here + (loop->loop_end - at) + 1, [&](const Statement& later) {
+          return std::ranges::count(later.inputs, input, &Use::tensor) > 0;
+        });
+  }
   // A later use would need the old value or the new one, as the path has it.
-  const bool is_conditional =
-      builder_.depth() > 0 && tensor.last_use > at && !is_reference &&
-      std::any_of(
-          schedule_.statements.begin() + tensor.definition + 1,
-          schedule_.statements.begin() + at + 1, [&](const Statement& statement) {
-            return statement.kind == Statement::Kind::kLoopBegin ||
-                   (&statement == &schedule_.statements[at] && statement.guard != tensor.guard);
-          });
+  const bool is_conditional = builder_.depth() > 0 && is_used_later && !is_reference &&
+                              (is_repeated || here->guard != tensor.guard);
   if (!holder.valid() || is_conditional) {
     return Unimplemented("cannot change \"", schedule_.NameOf(input),
                          "\" in place from inside a conditional or a loop. Use the op's result, "
@@ -182,7 +190,7 @@ absl::Status Specializer::ChangeInput(int at, const Value& result) {
     const Attributes none;
     OpContext(scope_, "", "", none, {&holder, 1}, 0).variable(0).Write(result);
   }
-  if (!is_reference && tensor.last_use > at) Bind(input, result);
+  if (!is_reference && is_used_later) Bind(input, result);
   return builder_.status();
 }
 

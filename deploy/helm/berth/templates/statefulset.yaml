@@ -70,7 +70,7 @@ spec:
             failureThreshold: 6
           {{- $gpu := dict "limits" (dict "nvidia.com/gpu" 1) }}
           {{- range $name, $_ := .Values.resources.limits }}
-          {{- if hasPrefix "nvidia.com/" $name }}{{ $gpu = dict }}{{ end }}
+          {{- if and (hasPrefix "nvidia.com/" $name) (ne $name "nvidia.com/gpu") }}{{ $gpu = dict }}{{ end }}
           {{- end }}
           resources: {{- merge $gpu .Values.resources | toYaml | nindent 12 }}
           securityContext:

@@ -1,11 +1,15 @@
 // Ops that round floats as an integer model would, for training one.
 
+#include <cfloat>
+#include <cmath>
 #include <vector>
 
 #include "core/frontends/tensorflow/ops/array/array_ops.h"
+#include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/op_context.h"
 #include "core/ir/builder/algebra.h"
 #include "core/ir/builder/elementwise.h"
+#include "core/ir/builder/movement.h"
 
 namespace berth {
 namespace {
@@ -61,9 +65,56 @@ absl::Status LowerFakeQuantGradient(OpContext& op) {
   return op.Return(results);
 }
 
+// A grid that is symmetric about 0, over a given range or that of the input. V3 takes the number
+// of bits as an input.
+absl::Status LowerQuantizeAndDequantize(OpContext& op) {
+  const Value x = Widen(FloatInput(op, 0));
+  int64_t bits = op.Int("num_bits", 8);
+  if (op.input_count() > 3) {
+    BERTH_ASSIGN_OR_RETURN(bits, op.KnownInteger(3));
+  }
+  const bool is_signed = op.Bool("signed_input", true);
+  const bool is_given = op.Bool("range_given", op.input_count() > 3);
+  const int64_t axis = op.Int("axis", -1);
+  BERTH_REQUIRE(bits > 0 && bits < (is_signed ? 62 : 63), "num_bits is out of range: ", bits);
+  BERTH_REQUIRE(axis >= -1 && axis < x.rank(), "axis ", axis, " is out of range for ",
+                x.Describe());
+  Dims others = AxisRange(0, x.rank());
+  Shape spread(x.rank(), 1);
+  if (axis >= 0) {
+    others.erase(others.begin() + axis);
+    spread[axis] = x.dim(axis);
+  }
+  const auto end = [&](int input, Combiner combiner) {
+    return is_given ? Reshape(Widen(op.input(input)), spread)
+                    : ReduceOver(combiner, x, others, true);
+  };
+  const Value low = end(1, Combiner::kMin);
+  const Value high = end(2, Combiner::kMax);
+  if (is_given) RequireAll(low <= high, "Invalid range: input_min is above input_max");
+
+  const double half = std::ldexp(1, static_cast<int>(bits) - 1);
+  const double first = is_signed ? (op.Bool("narrow_range", false) ? 1 : 0) - half : 0;
+  const double last = (is_signed ? half : 2 * half) - 1;
+  const double none = x.dtype() == DType::kFloat64 ? DBL_MAX : FLT_MAX;
+  const Value low_scale = Select(low * first > 0, first / low, none);
+  const Value high_scale = Select(high * last > 0, last / high, none);
+  const Value by_low = low_scale < high_scale;
+  const Value spacing = Select(by_low, low / first, high / last);
+  const Value clipped = is_given ? Max(Min(x, Select(by_low, spacing * last, high)),
+                                       Select(by_low, low, spacing * first))
+                                 : x;
+  const Value level = clipped * Min(low_scale, high_scale);
+  const bool rounds_up = op.String("round_mode", "HALF_TO_EVEN") == "HALF_UP";
+  return op.Return(Cast((rounds_up ? Floor(level + 0.5) : Unary(ScalarOp::kRint, level)) * spacing,
+                        op.input(0).dtype()));
+}
+
 }  // namespace
 
 void AddFakeQuantizationOps(OpTable& ops) {
+  ops.Add("QuantizeAndDequantizeV2", 3, LowerQuantizeAndDequantize);
+  ops.Add("QuantizeAndDequantizeV3", 4, LowerQuantizeAndDequantize);
   ops.Add("FakeQuantWithMinMaxArgs", 1, LowerFakeQuant);
   ops.Add("FakeQuantWithMinMaxArgsGradient", 2, LowerFakeQuantGradient);
   for (const std::string name : {"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"}) {

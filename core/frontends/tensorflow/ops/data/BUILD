@@ -25,6 +25,7 @@ berth_library(
         "//core/frontends/tensorflow/ops/parsing",
         "//core/frontends/tensorflow/resources/datasets",
         "//core/frontends/tensorflow/resources/host",
+        "//core/frontends/tensorflow/resources/records",
         "//core/frontends/tensorflow/resources/tables",
         "//core/ir:resource",
     ],

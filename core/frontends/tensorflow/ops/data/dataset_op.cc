@@ -5,6 +5,27 @@
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
 
 namespace berth {
+namespace {
+
+struct DatasetNode {
+  MakeRecipe make;
+  Declaration declaration;  // Without inputs.
+};
+
+absl::StatusOr<DatasetPtr> MakeDataset(const std::shared_ptr<const DatasetNode>& node,
+                                       Element values, const DatasetRewrite& rewrite) {
+  DatasetInputs inputs(values, rewrite);
+  absl::StatusOr<Recipe> recipe = node->make(inputs);
+  BERTH_RETURN_IF_ERROR(inputs.status());
+  BERTH_RETURN_IF_ERROR(recipe.status());
+  recipe->remake = std::bind_front(MakeDataset, node);
+  if (rewrite) return Dataset::Make(*std::move(recipe), values);  // The node does not describe it.
+  Declaration declaration = node->declaration;
+  declaration.inputs = std::move(values);
+  return Dataset::Declared(*std::move(recipe), std::move(declaration));
+}
+
+}  // namespace
 
 ClosureInputs ClosureAt(OpContext& op, size_t first, std::string_view function,
                         std::string_view types) {
@@ -71,21 +92,14 @@ std::vector<Value> AllInputs(OpContext& op) {
 }
 
 absl::Status ReturnDataset(OpContext& op, MakeRecipe make) {
-  return ReturnCalled(op, AllInputs(op), {Type::Opaque()},
-                      [make = std::move(make),
-                       node = Declaration("", op.op(), op.attributes(), op.scope().library)](
-                          HostCall& call) -> absl::Status {
-                        DatasetInputs inputs(call.arguments);
-                        absl::StatusOr<Recipe> recipe = make(inputs);
-                        BERTH_RETURN_IF_ERROR(inputs.status());
-                        BERTH_RETURN_IF_ERROR(recipe.status());
-                        Declaration declaration = node;
-                        declaration.inputs.assign(call.arguments.begin(), call.arguments.end());
-                        BERTH_ASSIGN_OR_RETURN(
-                            call.results[0],
-                            Dataset::Declared(*std::move(recipe), std::move(declaration)));
-                        return absl::OkStatus();
-                      });
+  const auto node = std::make_shared<const DatasetNode>(
+      std::move(make), Declaration("", op.op(), op.attributes(), op.scope().library));
+  return ReturnCalled(op, AllInputs(op), {Type::Opaque()}, [node](HostCall& call) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(
+        call.results[0],
+        MakeDataset(node, {call.arguments.begin(), call.arguments.end()}, nullptr));
+    return absl::OkStatus();
+  });
 }
 
 Lowering DatasetOp(MakeRecipe make) {
@@ -95,6 +109,38 @@ Lowering DatasetOp(MakeRecipe make) {
 absl::StatusOr<DatasetPtr> Inner(absl::StatusOr<Recipe> recipe) {
   BERTH_RETURN_IF_ERROR(recipe.status());
   return Dataset::Make(*std::move(recipe));
+}
+
+ElementSpec::ElementSpec(OpContext& op)
+    : types(op.Types("output_types")), shapes(op.Shapes("output_shapes")) {
+  shapes.resize(types.size());
+}
+
+std::vector<Type> ElementSpec::ResultTypes() const {
+  std::vector<Type> results;
+  for (size_t i = 0; i < types.size(); ++i) {
+    const bool is_object = types[i] == DType::kVariant || types[i] == DType::kResource;
+    results.push_back(is_object ? Type::Opaque() : Type::Declared(types[i], shapes[i]));
+  }
+  return results;
+}
+
+absl::Status ReturnElement(OpContext& op, std::function<absl::StatusOr<Element>(HostCall&)> get) {
+  const ElementSpec spec(op);
+  return ReturnCalled(op, AllInputs(op), spec.ResultTypes(),
+                      [spec, get = std::move(get)](HostCall& call) -> absl::Status {
+                        BERTH_ASSIGN_OR_RETURN(Element element, get(call));
+                        BERTH_RETURN_IF_ERROR(CheckElement(element, spec.types, spec.shapes));
+                        std::ranges::move(element, call.results.begin());
+                        return absl::OkStatus();
+                      });
+}
+
+absl::StatusOr<DatasetPtr> DatasetIn(const HostCall& call) {
+  DatasetInputs inputs(call.arguments);
+  DatasetPtr dataset = inputs.dataset(0);
+  BERTH_RETURN_IF_ERROR(inputs.status());
+  return dataset;
 }
 
 void AddOnceExperimental(OpTable& ops, const std::string& name, int inputs, const Lowering& lower) {

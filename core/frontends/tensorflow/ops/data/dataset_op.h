@@ -27,7 +27,8 @@ ClosureInputs ClosureAt(OpContext& op, size_t first, std::string_view function =
 // harmless value and records the error.
 class DatasetInputs {
  public:
-  explicit DatasetInputs(absl::Span<const Datum> values) : values_(values) {}
+  explicit DatasetInputs(absl::Span<const Datum> values, DatasetRewrite rewrite = nullptr)
+      : values_(values), rewrite_(std::move(rewrite)) {}
 
   const absl::Status& status() const { return status_; }
   size_t size() const { return values_.size(); }
@@ -41,12 +42,15 @@ class DatasetInputs {
   int64_t integer(size_t i);
   bool flag(size_t i) { return integer(i) != 0; }
   Element range(size_t first, size_t end);
-  Closure closure(const ClosureInputs& at) { return {at.function, range(at.first, at.end)}; }
+  Closure closure(const ClosureInputs& at) {
+    return {at.function, range(at.first, at.end), rewrite_};
+  }
 
  private:
   void Expect(bool holds, size_t i, std::string_view what);
 
   absl::Span<const Datum> values_;
+  DatasetRewrite rewrite_;
   absl::Status status_;
 };
 
@@ -64,6 +68,22 @@ Lowering DatasetOp(MakeRecipe make);
 // A stage that is only a part of its op's, and so stays within the limits that the op's dataset
 // has.
 absl::StatusOr<DatasetPtr> Inner(absl::StatusOr<Recipe> recipe);
+
+// What a node declares of the elements that it gives.
+struct ElementSpec {
+  explicit ElementSpec(OpContext& op);
+
+  std::vector<Type> ResultTypes() const;
+
+  std::vector<DType> types;
+  std::vector<PartialShape> shapes;
+};
+
+// Makes the node a host instruction on all of its inputs that gives one such element.
+absl::Status ReturnElement(OpContext& op, std::function<absl::StatusOr<Element>(HostCall&)> get);
+
+// The first argument of a call.
+absl::StatusOr<DatasetPtr> DatasetIn(const HostCall& call);
 
 // Adds the op as TensorFlow 2 names it, and as "Experimental" + name for TensorFlow 1.
 void AddOnceExperimental(OpTable& ops, const std::string& name, int inputs, const Lowering& lower);

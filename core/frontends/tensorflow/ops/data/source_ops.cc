@@ -9,8 +9,12 @@
 #include "core/frontends/tensorflow/ops/parsing/example_parser.h"
 #include "core/frontends/tensorflow/ops/parsing/fields.h"
 #include "core/frontends/tensorflow/resources/datasets/generating.h"
+#include "core/frontends/tensorflow/resources/datasets/grouping.h"
 #include "core/frontends/tensorflow/resources/datasets/mapping.h"
+#include "core/frontends/tensorflow/resources/datasets/sequencing.h"
+#include "core/frontends/tensorflow/resources/datasets/shuffling.h"
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
+#include "core/frontends/tensorflow/resources/host/waiting.h"
 #include "core/ir/session_notes.h"
 
 namespace berth {
@@ -106,6 +110,54 @@ Lowering CsvDataset(bool has_exclusions) {
   };
 }
 
+// Endless batches of the records of some files. Each epoch has each record once.
+absl::StatusOr<DatasetPtr> ShuffledRecords(const std::string& pattern, Compression compression,
+                                           const ShuffleSpec& shuffle, int64_t batch_size,
+                                           StepServices& step) {
+  BERTH_ASSIGN_OR_RETURN(const FileSystem* storage, step.storage());
+  BERTH_ASSIGN_OR_RETURN(std::vector<std::string> paths, storage->Match(pattern));
+  if (paths.empty()) return MakeError(absl::StatusCode::kNotFound, "Found no files at ", pattern);
+  BERTH_ASSIGN_OR_RETURN(DatasetPtr records, Inner(FromRecords(StringVector(std::move(paths)),
+                                                               {Kind::kTfRecord, compression})));
+  BERTH_ASSIGN_OR_RETURN(records, Inner(Shuffled(records, shuffle)));
+  BERTH_ASSIGN_OR_RETURN(records, Inner(Repeated(records, -1)));
+  return Inner(Batched(records, batch_size, false));
+}
+
+// After a restart of the server it begins a new epoch.
+absl::Status RecordInput(OpContext& op) {
+  struct Pass : Resource {
+    using Resource::Resource;
+    OneAtATime turn;
+    std::optional<Cursor> cursor;
+  };
+  BERTH_ASSIGN_OR_RETURN(const Compression compression,
+                         CompressionNamed(op.String("compression_type", "")));
+  BERTH_ASSIGN_OR_RETURN(const auto resource, op.PrivateResource([&] {
+    return std::make_shared<Pass>(std::string(op.name()));
+  }));
+  const auto pass = std::dynamic_pointer_cast<Pass>(resource);
+  BERTH_REQUIRE(pass != nullptr, "another kind of node has the name '", op.name(), "'");
+  const ShuffleSpec shuffle = {op.Int("file_buffer_size", 10000), op.Int("file_random_seed", 301)};
+  const int64_t batch_size = op.Int("batch_size", 32);
+  const auto next = [=, pattern = op.String("file_pattern")](HostCall& call) {
+    return pass->turn.Run(call.step, pass->name(), [&]() -> absl::Status {
+      if (!pass->cursor) {
+        BERTH_ASSIGN_OR_RETURN(
+            const DatasetPtr batches,
+            ShuffledRecords(pattern, compression, shuffle, batch_size, call.step));
+        pass->cursor.emplace(batches);
+      }
+      Pull pull(call.step);
+      BERTH_ASSIGN_OR_RETURN(const std::optional<Element> batch, pass->cursor->Next(pull));
+      if (!batch) return OutOfRange("the files at ", pattern, " have no records");
+      call.results[0] = (*batch)[0];
+      return absl::OkStatus();
+    });
+  };
+  return ReturnCalled(op, {}, {Type::OpenTensor(DType::kString)}, next);
+}
+
 // The results of ParseExamples as components in the order of their keys.
 Element ByKey(const FeatureGroup& features, const HostTensors& parsed) {
   const size_t sparse = features.sparse.size();
@@ -164,6 +216,7 @@ void AddSourceOps(OpTable& ops) {
 
   ops.Add("FixedLengthRecordDataset", 5, DatasetOp(FixedLengthRecords));
   ops.Add("FixedLengthRecordDatasetV2", 6, DatasetOp(FixedLengthRecords));
+  ops.Add("RecordInput", 0, RecordInput).ReadsDataset();
   ops.Add("TFRecordDataset", 3,
           DatasetOp([](DatasetInputs& in) { return Records(in, {Kind::kTfRecord}, in.text(1)); }));
   ops.Add("TextLineDataset", 3,

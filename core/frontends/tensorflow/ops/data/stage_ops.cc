@@ -53,18 +53,52 @@ absl::Status ShuffleAndRepeatDataset(OpContext& op) {
                        });
 }
 
-MakeRecipe MapOf(OpContext& op) {
-  return [f = ClosureAt(op, 1), keeps = op.Bool("preserve_cardinality", false)](DatasetInputs& in) {
-    return Mapped(in.dataset(0), in.closure(f), keeps);
+// Whether the node's functions could wait, or do what something else would notice.
+bool ReachesOut(const OpTable& ops, const Declaration& node) {
+  if (node.library == nullptr) return false;
+  for (const auto& [name, function] : node.library->NeededBy(*node.attributes)) {
+    for (const Node& inner : function.nodes) {
+      const OpSignature* op = ops.Find(inner.op);
+      if (op != nullptr && (op->blocking || op->reads_dataset || op->updated_inputs != 0))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool MayReadAhead(const OpTable& ops, const DatasetPtr& dataset) {
+  if (dataset->declaration() == nullptr) return dataset->elements() != nullptr;
+  return !ReachesOut(ops, *dataset->declaration()) &&
+         std::ranges::all_of(dataset->declaration()->inputs, [&](const Datum& input) {
+           const DatasetPtr inner = ObjectIn<Dataset>(input);
+           return inner == nullptr || MayReadAhead(ops, inner);
+         });
+}
+
+// Input `calls_at`, if there is one, is num_parallel_calls.
+MakeRecipe MapOf(const OpTable& ops, OpContext& op, size_t calls_at) {
+  const bool is_contained = !ReachesOut(ops, {"", op.op(), op.attributes(), op.scope().library});
+  return [&ops, calls_at, is_contained, f = ClosureAt(op, 1),
+          keeps =
+              op.Bool("preserve_cardinality", false)](DatasetInputs& in) -> absl::StatusOr<Recipe> {
+    const int64_t calls = calls_at < in.size() ? in.integer(calls_at) : 1;
+    BERTH_REQUIRE(calls > 0 || calls == kAutotune, "num_parallel_calls must be greater than zero.");
+    const auto threads =
+        static_cast<int>(std::min<int64_t>(calls > 0 ? calls : INT64_MAX, SchedulableCores()));
+    return threads > 1 && is_contained && MayReadAhead(ops, in.dataset(0))
+               ? MappedAhead(in.dataset(0), in.closure(f), keeps, threads)
+               : Mapped(in.dataset(0), in.closure(f), keeps);
   };
 }
 
-absl::Status MapDataset(OpContext& op) { return ReturnDataset(op, MapOf(op)); }
+absl::Status MapDataset(const OpTable& ops, OpContext& op) {
+  return ReturnDataset(op, MapOf(ops, op, ClosureAt(op, 1).end));
+}
 
-absl::Status MapAndBatchDataset(OpContext& op) {
+absl::Status MapAndBatchDataset(const OpTable& ops, OpContext& op) {
+  const size_t at = ClosureAt(op, 1).end;
   return ReturnDataset(
-      op,
-      [map = MapOf(op), at = ClosureAt(op, 1).end](DatasetInputs& in) -> absl::StatusOr<Recipe> {
+      op, [map = MapOf(ops, op, at + 1), at](DatasetInputs& in) -> absl::StatusOr<Recipe> {
         BERTH_ASSIGN_OR_RETURN(const DatasetPtr mapped, Inner(map(in)));
         return Batched(mapped, in.integer(at), in.flag(at + 2));
       });
@@ -250,8 +284,9 @@ void AddSequencingOps(OpTable& ops) {
 }
 
 void AddMappingOps(OpTable& ops) {
-  for (const char* name : {"MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2"}) {
-    ops.Add(name, kVariadic, MapDataset);
+  for (const char* name :
+       {"ExperimentalMapDataset", "MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2"}) {
+    ops.Add(name, kVariadic, std::bind_front(MapDataset, std::cref(ops)));
   }
   for (const char* name : {"InterleaveDataset", "ExperimentalParallelInterleaveDataset",
                            "LegacyParallelInterleaveDatasetV2", "ParallelInterleaveDataset",
@@ -261,7 +296,8 @@ void AddMappingOps(OpTable& ops) {
   }
   ops.Add("FilterDataset", kVariadic, WithPredicate(Filtered));
   ops.Add("FlatMapDataset", kVariadic, FlatMapDataset);
-  AddOnceExperimental(ops, "MapAndBatchDataset", kVariadic, MapAndBatchDataset);
+  AddOnceExperimental(ops, "MapAndBatchDataset", kVariadic,
+                      std::bind_front(MapAndBatchDataset, std::cref(ops)));
   AddOnceExperimental(ops, "ScanDataset", kVariadic, ScanDataset);
   AddOnceExperimental(ops, "TakeWhileDataset", kVariadic, WithPredicate(TakenWhile));
   AddOnceExperimental(ops, "UniqueDataset", 1,
@@ -293,13 +329,16 @@ void AddGroupingOps(OpTable& ops) {
 // These tune how TensorFlow runs a pipeline, and change none of its elements.
 void AddTuningOps(OpTable& ops) {
   const Lowering forward = [](OpContext& op) { return op.Return(op.any_input(0)); };
-  for (const char* name : {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset",
-                           "PrefetchDataset", "RewriteDataset"}) {
+  for (const char* name :
+       {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset", "PrefetchDataset",
+        "RewriteDataset", "UnwrapDatasetVariant", "WrapDatasetVariant"}) {
     ops.Add(name, kVariadic, forward);
   }
   AddOnceExperimental(ops, "MaxIntraOpParallelismDataset", 2, forward);
   AddOnceExperimental(ops, "NonSerializableDataset", 1, forward);
   AddOnceExperimental(ops, "PrivateThreadPoolDataset", 2, forward);
+  AddOnceExperimental(ops, "ThreadPoolDataset", 2, forward);
+  AddOnceExperimental(ops, "ThreadPoolHandle", 0, DummyResource);
 }
 
 }  // namespace

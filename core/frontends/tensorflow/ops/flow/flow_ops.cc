@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/frontends/tensorflow/ops/flow/flow_ops.h"
 #include "core/frontends/tensorflow/ops/flow/objects.h"
 #include "core/frontends/tensorflow/ops/op_context.h"
 #include "core/ir/builder/elementwise.h"
@@ -46,6 +45,10 @@ constexpr StructuralOp kStructuralOps[] = {
     {"ControlTrigger", kControlTrigger, 0, ""},
     {"PartitionedCall", kCall, kVariadic, "output*Tout"},
     {"StatefulPartitionedCall", kCall, kVariadic, "output*Tout", true},
+    {"BatchFunction", kCall, kVariadic, "out_tensors*Tout"},
+    {"RemoteCall", kCall, kVariadic, "output*Tout", true},
+    {"SymbolicGradient", kCall, kVariadic, "output*Tout"},
+    {"For", kFor, kVariadic, "output*T"},
     {"StatelessIf", kIf, kVariadic, "output*Tout"},
     {"If", kIf, kVariadic, "output*Tout", true},
     {"StatelessCase", kCase, kVariadic, "output*Tout"},

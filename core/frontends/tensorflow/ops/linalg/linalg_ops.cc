@@ -19,18 +19,18 @@ namespace linalg {
 namespace {
 
 absl::Status ReturnPerMatrix(OpContext& op, std::vector<Value> inputs,
-                             const std::vector<Shape>& results, MatrixFunction function) {
+                             const std::vector<Shape>& results, const MatrixFunction& function) {
   BERTH_ASSIGN_OR_RETURN(std::vector<Value> outputs,
-                         PerMatrix(op, std::move(inputs), results, std::move(function)));
+                         PerMatrix(op, std::move(inputs), results, function));
   return op.Return(std::move(outputs));
 }
 
-// Input 0, transposed if the node asks for its adjoint.
+// Input 0, or its adjoint if the node asks for that.
 absl::StatusOr<Value> SquareInput(OpContext& op) {
   const Value a = op.input(0);
   BERTH_REQUIRE(a.rank() >= 2 && a.dim(-1) == a.dim(-2), "Input matrix must be square, but is ",
                 a.Describe());
-  return op.Bool("adjoint", false) ? TransposeMatrices(a) : a;
+  return op.Bool("adjoint", false) ? Conjugate(TransposeMatrices(a)) : a;
 }
 
 absl::StatusOr<Value> RightHandSide(OpContext& op, const Value& a) {
@@ -42,7 +42,9 @@ absl::StatusOr<Value> RightHandSide(OpContext& op, const Value& a) {
 
 absl::Status CholeskyOp(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
-  const auto each = [](Matrices in) -> Results { return Cholesky(in[0]); };
+  const auto each = []<typename S>(Matrices<S> in) -> Results<S> {
+    return Direct<S>::Cholesky(in[0]);
+  };
   return ReturnPerMatrix(op, {a}, {{a.dim(-1), a.dim(-1)}}, each);
 }
 
@@ -50,7 +52,7 @@ absl::Status CholeskyOp(OpContext& op) {
 // diagonal halved.
 absl::Status CholeskyGradient(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value l, SquareInput(op));
-  const Value dl = op.input(1);
+  const Value dl = FloatInput(op, 1);
   BERTH_REQUIRE(l.shape() == dl.shape(), "the gradient is ", dl.Describe(), ", unlike ",
                 l.Describe());
   const Shape square = {l.dim(-1), l.dim(-1)};
@@ -59,9 +61,9 @@ absl::Status CholeskyGradient(OpContext& op) {
   const Value upper = TransposeMatrices(Select(row >= column, l, 0));
   const Value product = MatrixProduct(upper, dl);
   const Value p = Select(row > column, product, Select(Equal(row, column), product / 2, 0));
-  const auto solve_twice = [](Matrices in) -> Results {
-    const Matrix once = SolveTriangular(in[0], /*lower=*/false, std::move(in[1]));
-    return Matrices{SolveTriangular(in[0], /*lower=*/false, once.transpose())};
+  const auto solve_twice = []<typename S>(Matrices<S> in) -> Results<S> {
+    const Matrix<S> once = Direct<S>::SolveTriangular(in[0], /*lower=*/false, std::move(in[1]));
+    return Matrices<S>{Direct<S>::SolveTriangular(in[0], /*lower=*/false, once.transpose())};
   };
   BERTH_ASSIGN_OR_RETURN(const auto solved, PerMatrix(op, {upper, p}, {square}, solve_twice));
   return op.Return((solved[0] + TransposeMatrices(solved[0])) / 2);
@@ -71,8 +73,8 @@ absl::Status TriangularSolve(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   BERTH_ASSIGN_OR_RETURN(const Value b, RightHandSide(op, a));
   const bool lower = op.Bool("lower", true) != op.Bool("adjoint", false);
-  const auto each = [lower](Matrices in) -> Results {
-    return Matrices{SolveTriangular(in[0], lower, std::move(in[1]))};
+  const auto each = [lower]<typename S>(Matrices<S> in) -> Results<S> {
+    return Matrices<S>{Direct<S>::SolveTriangular(in[0], lower, std::move(in[1]))};
   };
   return ReturnPerMatrix(op, {a, b}, {{b.dim(-2), b.dim(-1)}}, each);
 }
@@ -80,33 +82,36 @@ absl::Status TriangularSolve(OpContext& op) {
 absl::Status Solve(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   BERTH_ASSIGN_OR_RETURN(const Value b, RightHandSide(op, a));
-  const auto each = [](Matrices in) -> Results { return SolveByLu(in[0], in[1]); };
+  const auto each = []<typename S>(Matrices<S> in) -> Results<S> {
+    return Direct<S>::SolveByLu(in[0], in[1]);
+  };
   return ReturnPerMatrix(op, {a, b}, {{b.dim(-2), b.dim(-1)}}, each);
 }
 
 absl::Status Inverse(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
-  const auto each = [n](Matrices in) -> Results {
-    return SolveByLu(in[0], Matrix::Identity(n, n));
+  const auto each = [n]<typename S>(Matrices<S> in) -> Results<S> {
+    return Direct<S>::SolveByLu(in[0], Matrix<S>::Identity(n, n));
   };
   return ReturnPerMatrix(op, {a}, {{n, n}}, each);
 }
 
 absl::Status Determinant(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
-  const auto each = [](Matrices in) -> Results {
-    const auto [sign, logarithm] = SignedLogDeterminant(in[0]);
-    return Matrices{Matrix::Constant(1, 1, sign * std::exp(logarithm))};
+  const auto each = []<typename S>(Matrices<S> in) -> Results<S> {
+    const auto [sign, logarithm] = Direct<S>::SignedLogDeterminant(in[0]);
+    return Matrices<S>{Matrix<S>::Constant(1, 1, sign * static_cast<S>(std::exp(logarithm)))};
   };
   return ReturnPerMatrix(op, {a}, {Shape{}}, each);
 }
 
 absl::Status LogDeterminant(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
-  const auto each = [](Matrices in) -> Results {
-    const auto [sign, logarithm] = SignedLogDeterminant(in[0]);
-    return Matrices{Matrix::Constant(1, 1, sign), Matrix::Constant(1, 1, logarithm)};
+  const auto each = []<typename S>(Matrices<S> in) -> Results<S> {
+    const auto [sign, logarithm] = Direct<S>::SignedLogDeterminant(in[0]);
+    return Matrices<S>{Matrix<S>::Constant(1, 1, sign),
+                       Matrix<S>::Constant(1, 1, static_cast<S>(logarithm))};
   };
   return ReturnPerMatrix(op, {a}, {Shape{}, Shape{}}, each);
 }
@@ -114,7 +119,9 @@ absl::Status LogDeterminant(OpContext& op) {
 absl::Status LuOp(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
-  const auto factor = [](Matrices in) -> Results { return FactorLu(in[0]); };
+  const auto factor = []<typename S>(Matrices<S> in) -> Results<S> {
+    return Direct<S>::FactorLu(in[0]);
+  };
   BERTH_ASSIGN_OR_RETURN(const auto out, PerMatrix(op, {Widen(a)}, {{n, n}, {n}}, factor));
   return op.Return(
       {Cast(out[0], a.dtype()), Cast(out[1], op.TypeAttribute("output_idx_type", DType::kInt32))});
@@ -124,11 +131,13 @@ absl::Status SolveLeastSquares(OpContext& op) {
   const Value a = op.input(0);
   BERTH_ASSIGN_OR_RETURN(const Value b, RightHandSide(op, a));
   const bool regularized = op.Bool("fast", true);
-  const double epsilon = a.dtype() == DType::kFloat64 ? std::numeric_limits<double>::epsilon()
-                                                      : std::numeric_limits<float>::epsilon();
+  const double epsilon = PartType(a.dtype()) == DType::kFloat64
+                             ? std::numeric_limits<double>::epsilon()
+                             : std::numeric_limits<float>::epsilon();
   const double precision = regularized ? 0 : epsilon * std::min(a.dim(-2), a.dim(-1));
-  const auto each = [=](Matrices in) -> Results {
-    return Matrices{LeastSquares(in[0], in[1], regularized ? in[2](0, 0) : 0, precision)};
+  const auto each = [=]<typename S>(Matrices<S> in) -> Results<S> {
+    return Matrices<S>{Spectral<S>::LeastSquares(
+        in[0], in[1], regularized ? std::real(in[2](0, 0)) : 0, precision)};
   };
   return ReturnPerMatrix(op, {a, b, Reshape(op.input(2), {1, 1})}, {{a.dim(-1), b.dim(-1)}}, each);
 }
@@ -137,8 +146,8 @@ absl::Status QrOp(OpContext& op) {
   const Value a = op.input(0);
   const bool full = op.Bool("full_matrices", false);
   const int64_t count = full ? a.dim(-2) : std::min(a.dim(-2), a.dim(-1));
-  const auto each = [full](Matrices in) -> Results {
-    return FactorQr(in[0], full ? Vectors::kFull : Vectors::kThin);
+  const auto each = [full]<typename S>(Matrices<S> in) -> Results<S> {
+    return Direct<S>::FactorQr(in[0], full ? Vectors::kFull : Vectors::kThin);
   };
   return ReturnPerMatrix(op, {a}, {{a.dim(-2), count}, {count, a.dim(-1)}}, each);
 }
@@ -152,7 +161,9 @@ absl::Status Svd(OpContext& op) {
     if (vectors == Vectors::kNone) return Shape{0};
     return Shape{size, vectors == Vectors::kFull ? size : count};
   };
-  const auto each = [vectors](Matrices in) -> Results { return SingularValues(in[0], vectors); };
+  const auto each = [vectors]<typename S>(Matrices<S> in) -> Results<S> {
+    return Spectral<S>::SingularValues(in[0], vectors);
+  };
   return ReturnPerMatrix(op, {a}, {{count}, basis(a.dim(-2)), basis(a.dim(-1))}, each);
 }
 
@@ -160,8 +171,8 @@ absl::Status SelfAdjointEig(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
   const bool wanted = op.Bool("compute_v", true) && op.IsUsed(1);
-  const auto each = [wanted](Matrices in) -> Results {
-    return SymmetricEigenvalues(in[0], wanted ? Vectors::kThin : Vectors::kNone);
+  const auto each = [wanted]<typename S>(Matrices<S> in) -> Results<S> {
+    return Spectral<S>::SymmetricEigenvalues(in[0], wanted ? Vectors::kThin : Vectors::kNone);
   };
   return ReturnPerMatrix(op, {a}, {{n}, wanted ? Shape{n, n} : Shape{0}}, each);
 }
@@ -174,24 +185,28 @@ absl::Status GeneralEig(OpContext& op) {
                 "Input matrices must be squares of at most ", kMaxSize, " rows, got ",
                 a.Describe());
   BERTH_RETURN_IF_ERROR(RequireFloat(RealPart(a), "the input"));
-  const auto each = [](Matrices in) { return Eigenvalues(in[0], in[1]); };
-  BERTH_ASSIGN_OR_RETURN(
-      const std::vector<Value> parts,
-      PerMatrix(op, {RealPart(a), ImaginaryPart(a)}, {{n}, {n}, {n, n}, {n, n}}, each));
   const DType dtype = op.TypeAttribute("Tout");
-  return op.Return({Cast(MakeComplex(parts[0], parts[1]), dtype),
-                    op.Bool("compute_v", true) ? Cast(MakeComplex(parts[2], parts[3]), dtype)
-                                               : op.builder().Zeros(dtype, {0})});
+  BERTH_REQUIRE(IsComplex(dtype), "eigenvalues cannot be of type ", dtype);
+  const auto each = [](Matrices<Complex> in) { return Eigenvalues(in[0]); };
+  BERTH_ASSIGN_OR_RETURN(std::vector<Value> results,
+                         PerMatrix(op, {Cast(a, dtype)}, {{n}, {n, n}}, each));
+  if (!op.Bool("compute_v", true)) results[1] = op.builder().Zeros(dtype, {0});
+  return op.Return(std::move(results));
 }
 
-absl::Status SquareRootOp(OpContext& op) {
-  constexpr int64_t kMaxSize = 4096;  // It takes seven times the memory of its input.
+// The square root and the logarithm.
+absl::Status FunctionOfMatrix(OpContext& op) {
+  constexpr int64_t kMaxSize = 4096;  // It takes ten times the memory of its input.
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   if (a.dim(-1) > kMaxSize) {
-    return ResourceExhausted("the square root of ", a.Describe(), " is over the limit of ",
-                             kMaxSize, " rows");
+    return ResourceExhausted(a.Describe(), " is over the limit of ", kMaxSize, " rows");
   }
-  const auto each = [](Matrices in) -> Results { return Matrices{SquareRoot(in[0])}; };
+  const bool is_root = op.op() == "MatrixSquareRoot";
+  BERTH_REQUIRE(is_root || IsComplex(a.dtype()), "the input must be complex, not ", a.Describe());
+  const auto each = [is_root,
+                     is_real = !IsComplex(a.dtype())](Matrices<Complex> in) -> Results<Complex> {
+    return Matrices<Complex>{is_root ? SquareRoot(in[0], is_real) : Logarithm(in[0])};
+  };
   return ReturnPerMatrix(op, {a}, {{a.dim(-1), a.dim(-1)}}, each);
 }
 
@@ -201,8 +216,8 @@ absl::Status TridiagonalSolve(OpContext& op) {
   if (op.Bool("perturb_singular", false)) return Unimplemented("perturb_singular is not supported");
   BERTH_REQUIRE(bands.dim(-2) == 3 && bands.dim(-1) == b.dim(-2), "Expected 3 diagonals with an ",
                 "element for each row of ", b.Describe(), ", but got ", bands.Describe());
-  const auto each = [](Matrices in) -> Results {
-    return SolveTridiagonal(in[0], std::move(in[1]));
+  const auto each = []<typename S>(Matrices<S> in) -> Results<S> {
+    return Direct<S>::SolveTridiagonal(in[0], std::move(in[1]));
   };
   return ReturnPerMatrix(op, {bands, b}, {{b.dim(-2), b.dim(-1)}}, each);
 }
@@ -210,7 +225,7 @@ absl::Status TridiagonalSolve(OpContext& op) {
 // The superdiagonal, diagonal and subdiagonal are [..., 1, m] each, and the matrices [..., m, n].
 absl::Status TridiagonalMatMul(OpContext& op) {
   const Value x = op.input(3);
-  BERTH_RETURN_IF_ERROR(RequireFloat(x, "rhs"));
+  BERTH_RETURN_IF_ERROR(RequireFloat(RealPart(x), "rhs"));
   BERTH_RETURN_IF_ERROR(RequireMinimumRank(x, 2, "rhs"));
   const int axis = x.rank() - 2;
   const int64_t m = x.dim(axis);
@@ -243,9 +258,10 @@ void AddLinalgOps(OpTable& ops) {
   ops.Add("Lu", 1, linalg::LuOp).Outputs("lu p");
   ops.Add("MatrixDeterminant", 1, linalg::Determinant);
   ops.Add("MatrixInverse", 1, linalg::Inverse);
+  ops.Add("MatrixLogarithm", 1, linalg::FunctionOfMatrix);
   ops.Add("MatrixSolve", 2, linalg::Solve);
   ops.Add("MatrixSolveLs", 3, linalg::SolveLeastSquares);
-  ops.Add("MatrixSquareRoot", 1, linalg::SquareRootOp);
+  ops.Add("MatrixSquareRoot", 1, linalg::FunctionOfMatrix);
   ops.Add("MatrixTriangularSolve", 2, linalg::TriangularSolve);
   ops.Add("Qr", 1, linalg::QrOp).Outputs("q r");
   ops.Add("Eig", 1, linalg::GeneralEig).Outputs("e v");

@@ -30,13 +30,16 @@ absl::StatusOr<Shape> Batched(Shape batch, const Shape& matrix) {
   return batch;
 }
 
-using RowMajor = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+template <typename S>
+using RowMajor = Eigen::Map<Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
-RowMajor MatrixAt(const HostTensor& tensor, int64_t index, int64_t rows, int64_t columns) {
-  return {tensor.values<double>().data() + index * rows * columns, rows, columns};
+template <typename S>
+RowMajor<S> MatrixAt(const HostTensor& tensor, int64_t index, int64_t rows, int64_t columns) {
+  return {tensor.values<S>().data() + index * rows * columns, rows, columns};
 }
 
-Results Solved(const MatrixFunction& function, Matrices inputs) {
+template <typename S>
+Results<S> Solved(const FunctionOf<S>& function, Matrices<S> inputs) {
   try {
     return function(std::move(inputs));
   } catch (const std::bad_alloc&) {
@@ -46,15 +49,16 @@ Results Solved(const MatrixFunction& function, Matrices inputs) {
 
 // Eigen cannot be interrupted. So a large matrix gets a thread, which a cancelled step leaves
 // behind to finish in idle time. Until then its memory stays charged to the step's session.
-Results SolvedUnlessStopped(const MatrixFunction& function, Matrices inputs, int64_t elements,
-                            const Stop& stop) {
+template <typename S>
+Results<S> SolvedUnlessStopped(const FunctionOf<S>& function, Matrices<S> inputs, int64_t elements,
+                               const Stop& stop) {
   constexpr int64_t kMostElementsAtOnce = 1 << 16;
   constexpr int64_t kWorkingCopies = 2;
   if (elements <= kMostElementsAtOnce) return Solved(function, std::move(inputs));
   HostCharge charge("the work on a matrix", "Use a smaller one.");
-  BERTH_RETURN_IF_ERROR(charge.Add(kWorkingCopies * elements * SizeOf(DType::kFloat64)));
-  std::promise<Results> promise;
-  std::future<Results> results = promise.get_future();
+  BERTH_RETURN_IF_ERROR(charge.Add(kWorkingCopies * elements * int64_t{sizeof(S)}));
+  std::promise<Results<S>> promise;
+  std::future<Results<S>> results = promise.get_future();
   std::thread worker;
   try {
     worker = std::thread([function, inputs = std::move(inputs), charge = std::move(charge),
@@ -75,8 +79,9 @@ Results SolvedUnlessStopped(const MatrixFunction& function, Matrices inputs, int
   return results.get();
 }
 
+template <typename S>
 absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t count,
-                                     const std::vector<Type>& types, const MatrixFunction& function,
+                                     const std::vector<Type>& types, const FunctionOf<S>& function,
                                      const Stop& stop) {
   HostTensors outputs;
   for (const Type& type : types) {
@@ -91,14 +96,14 @@ absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t co
       elements += tensor.elements() / std::max<int64_t>(count, 1);
   }
   for (int64_t index = 0; index < count && !stop(); ++index) {
-    Matrices inputs;
+    Matrices<S> inputs;
     for (const HostTensor& x : in) {
-      inputs.emplace_back(MatrixAt(x, index, x.shape()[x.rank() - 2], x.shape().back()));
+      inputs.emplace_back(MatrixAt<S>(x, index, x.shape()[x.rank() - 2], x.shape().back()));
     }
-    BERTH_ASSIGN_OR_RETURN(const Matrices results,
+    BERTH_ASSIGN_OR_RETURN(const Matrices<S> results,
                            SolvedUnlessStopped(function, std::move(inputs), elements, stop));
     for (size_t i = 0; i < outputs.size(); ++i) {
-      MatrixAt(outputs[i], index, results[i].rows(), results[i].cols()) = results[i];
+      MatrixAt<S>(outputs[i], index, results[i].rows(), results[i].cols()) = results[i];
     }
   }
   return outputs;
@@ -108,11 +113,13 @@ absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t co
 
 absl::StatusOr<std::vector<Value>> PerMatrix(OpContext& op, std::vector<Value> inputs,
                                              const std::vector<Shape>& results,
-                                             MatrixFunction function) {
+                                             const MatrixFunction& function) {
   const DType dtype = inputs[0].dtype();
+  const DType working =
+      IsComplex(dtype) || !function.of_double ? DType::kComplex128 : ComputeType(dtype);
   Shape batch;
   for (const Value& x : inputs) {
-    BERTH_RETURN_IF_ERROR(RequireFloat(x, "a matrix"));
+    if (!IsComplex(x.dtype())) BERTH_RETURN_IF_ERROR(RequireFloat(x, "a matrix"));
     BERTH_RETURN_IF_ERROR(RequireMinimumRank(x, 2, "a matrix"));
     const std::optional<Shape> joint =
         BroadcastShapes(batch, absl::MakeSpan(x.shape()).first(x.rank() - 2));
@@ -122,18 +129,24 @@ absl::StatusOr<std::vector<Value>> PerMatrix(OpContext& op, std::vector<Value> i
   }
   for (Value& x : inputs) {
     BERTH_ASSIGN_OR_RETURN(const Shape shape, Batched(batch, {x.dim(-2), x.dim(-1)}));
-    x = BroadcastTo(Cast(x, DType::kFloat64), shape);
+    x = BroadcastTo(Cast(x, working), shape);
   }
   std::vector<Type> types;
   for (const Shape& result : results) {
     BERTH_ASSIGN_OR_RETURN(Shape shape, Batched(batch, result));
-    types.push_back(Type::Tensor(DType::kFloat64, std::move(shape)));
+    types.push_back(Type::Tensor(working, std::move(shape)));
   }
-  auto run = [count = NumElements(batch), types, function = std::move(function)](
-                 absl::Span<const HostTensor> in, const Stop& stop) {
-    return RunBatch(in, count, types, function, stop);
+  const auto over_batch = [&](const auto& each) -> LongFunction {
+    return [count = NumElements(batch), types, each](absl::Span<const HostTensor> in,
+                                                     const Stop& stop) {
+      return RunBatch(in, count, types, each, stop);
+    };
   };
-  std::vector<Value> outputs = ComputeUntilStopped(op, inputs, types, std::move(run));
+  std::vector<Value> outputs =
+      ComputeUntilStopped(op, inputs, types,
+                          IsComplex(working)           ? over_batch(function.of_complex)
+                          : working == DType::kFloat32 ? over_batch(function.of_float)
+                                                       : over_batch(function.of_double));
   for (Value& x : outputs) x = Cast(x, dtype);
   return outputs;
 }

@@ -1,6 +1,7 @@
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/math/formulas.h"
 #include "core/frontends/tensorflow/ops/math/math_ops.h"
+#include "core/ir/builder/algebra.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -45,6 +46,23 @@ absl::Status ClipByValue(OpContext& op) {
   return op.Return(Max(Min(x, high), low));
 }
 
+// Eight comparisons a byte, the first in its highest bit.
+absl::Status CompareAndBitpack(OpContext& op) {
+  const Value x = op.input(0);
+  BERTH_REQUIRE(op.input(1).rank() == 0, "Compare must be a scalar, but is ",
+                op.input(1).Describe());
+  BERTH_REQUIRE(x.rank() > 0, "Input should be at least a vector, but saw a scalar.");
+  BERTH_REQUIRE(x.dim(-1) % 8 == 0, "Inner dimension of input should be divisible by 8, but saw ",
+                x.Describe());
+  Shape shape = x.shape();
+  shape.back() /= 8;
+  shape.push_back(8);
+  const Value bits = Reshape(x.dtype() == DType::kBool ? x : x > op.input(1), shape);
+  const Value weights =
+      op.builder().Constant(HostTensor::Of<int32_t>({8}, {128, 64, 32, 16, 8, 4, 2, 1}));
+  return op.Return(Cast(Sum(Select(bits, weights, 0), {x.rank()}), DType::kUint8));
+}
+
 }  // namespace
 
 void AddComparisonOps(OpTable& ops) {
@@ -57,6 +75,7 @@ void AddComparisonOps(OpTable& ops) {
   ops.Add("ApproximateEqual", 2, [](OpContext& op) {
     return op.Return(Abs(op.input(0) - op.input(1)) < op.Float("tolerance", 1e-5F));
   });
+  ops.Add("CompareAndBitpack", 2, CompareAndBitpack);
   ops.Add("Select", 3, SelectRows);
   ops.Add("SelectV2", 3,
           [](OpContext& op) { return op.Return(Select(op.input(0), op.input(1), op.input(2))); });

@@ -90,6 +90,29 @@ absl::Status BatchNormGradient(OpContext& op) {
   return op.Return({Cast(dx, dtype), d_scale, d_offset, unused, unused});
 }
 
+// Of graphs from 2015, such as the first Inception. Its inputs are x, mean, variance, beta and
+// gamma.
+absl::Status GlobalBatchNorm(OpContext& op) {
+  const Batch batch(op, 0);
+  Value gain = Rsqrt(batch.Vector(2, "variance") + op.Float("variance_epsilon"));
+  if (op.Bool("scale_after_normalization")) gain = gain * batch.Vector(4, "gamma");
+  return op.Return((batch.x() - batch.Vector(1, "mean")) * gain + batch.Vector(3, "beta"));
+}
+
+// Takes x, mean, variance, gamma and the gradient of the result.
+absl::Status GlobalBatchNormGradient(OpContext& op) {
+  const Batch batch(op, 0);
+  const Value dy = ExactInput(op, 4, "backprop", batch.x().dtype(), batch.x().shape());
+  const Value variance = batch.Vector(2, "variance") + op.Float("variance_epsilon");
+  const bool scales = op.Bool("scale_after_normalization");
+  const Value gain = scales ? Rsqrt(variance) * batch.Vector(3, "gamma") : Rsqrt(variance);
+  const Value d_beta = batch.Total(dy);
+  const Value d_gain = batch.Total(dy * (batch.x() - batch.Vector(1, "mean")));
+  return op.Return(
+      {dy * gain, -d_beta * gain, d_gain * gain / variance * -0.5, d_beta,
+       scales ? d_gain * Rsqrt(variance) : op.builder().Zeros(dy.dtype(), gain.shape())});
+}
+
 // Local response normalization divides by a power of bias + alpha * (sum of nearby squares).
 class LocalResponse {
  public:
@@ -146,6 +169,9 @@ void AddNormalizationOps(OpTable& ops) {
       .Outputs("y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3");
   ops.Add("FusedBatchNormGradV3", 6, BatchNormGradient)
       .Outputs("x_backprop scale_backprop offset_backprop reserve_space_4 reserve_space_5");
+  ops.Add("BatchNormWithGlobalNormalization", 5, GlobalBatchNorm);
+  ops.Add("BatchNormWithGlobalNormalizationGrad", 5, GlobalBatchNormGradient)
+      .Outputs("dx dm dv db dg");
   ops.Add("LRN", 1, [](OpContext& op) {
     const Value x = FloatInput(op, 0, 4);
     return op.Return(Cast(LocalResponse(op).Forward(Widen(x)), x.dtype()));

@@ -4,10 +4,16 @@
 #include <cstring>
 
 #include "absl/strings/str_format.h"
+#include "core/base/host_budget.h"
 #include "core/frontends/tensorflow/ops/codecs/media.h"
 #include "core/frontends/tensorflow/ops/parsing/fields.h"
 #include "core/frontends/tensorflow/ops/parsing/parsing_ops.h"
 #include "core/frontends/tensorflow/ops/parsing/tensor_bytes.h"
+#include "core/frontends/tensorflow/ops/strings/string_map.h"
+#include "google/protobuf/io/gzip_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "google/protobuf/util/json_util.h"
+#include "proto/tensorflow/example.pb.h"
 
 namespace berth {
 namespace {
@@ -36,6 +42,11 @@ absl::StatusOr<std::string> NumberFormat(OpContext& op, DType dtype) {
 }
 
 std::string Formatted(const HostTensor& tensor, int64_t i, const absl::UntypedFormatSpec& format) {
+  if (IsComplex(tensor.dtype())) {
+    const HostTensor parts = tensor.Parts();
+    return absl::StrCat("(", Formatted(parts, 2 * i, format), ",",
+                        Formatted(parts, 2 * i + 1, format), ")");
+  }
   std::string text;
   const auto write = [&](const auto& value) {
     return absl::FormatUntyped(&text, format, {absl::FormatArg(value)}) ? text : "";
@@ -48,7 +59,7 @@ std::string Formatted(const HostTensor& tensor, int64_t i, const absl::UntypedFo
 
 absl::Status AsString(OpContext& op) {
   const Value input = op.input(0);
-  BERTH_ASSIGN_OR_RETURN(const std::string format, NumberFormat(op, input.dtype()));
+  BERTH_ASSIGN_OR_RETURN(const std::string format, NumberFormat(op, PartType(input.dtype())));
   return ReturnComputed(op, {input}, {Type::Tensor(DType::kString, input.shape())},
                         [format](TensorSpan in) -> absl::StatusOr<HostTensors> {
                           BERTH_ASSIGN_OR_RETURN(
@@ -117,8 +128,9 @@ struct RawLayout {
       std::memcpy(end, text.data(), copied);
       end = std::fill_n(end + copied, bytes - copied, 0);
     }
-    for (unsigned char* at = first; !little_endian && at != end; at += SizeOf(dtype)) {
-      std::reverse(at, at + SizeOf(dtype));
+    const int width = SizeOf(PartType(dtype));
+    for (unsigned char* at = first; !little_endian && at != end; at += width) {
+      std::reverse(at, at + width);
     }
     if (dtype == DType::kBool)
       std::transform(first, end, first, [](int byte) { return byte != 0; });
@@ -155,6 +167,42 @@ absl::Status DecodePaddedRaw(OpContext& op) {
                         [layout, bytes](TensorSpan in) { return layout.Decode(in[0], bytes); });
 }
 
+absl::Status DecodeJsonExample(OpContext& op) {
+  return ReturnMapped(op, [](const std::string& json) -> absl::StatusOr<std::string> {
+    tensorflow::Example example;
+    const absl::Status parsed = google::protobuf::util::JsonStringToMessage(json, &example);
+    BERTH_REQUIRE(parsed.ok(), "Error while parsing JSON: ", parsed.message());
+    return example.SerializeAsString();
+  });
+}
+
+absl::Status DecodeCompressed(OpContext& op) {
+  const std::string type = op.String("compression_type", "");
+  if (type.empty()) return op.Return(TypedInput(op, 0, DType::kString));
+  BERTH_REQUIRE(type == "ZLIB" || type == "GZIP",
+                "Only ZLIB, GZIP or NONE are supported compressions");
+  using Stream = google::protobuf::io::GzipInputStream;
+  return ReturnMapped(
+      op,
+      [format = type == "ZLIB" ? Stream::ZLIB : Stream::GZIP](
+          const std::string& packed) -> absl::StatusOr<std::string> {
+        google::protobuf::io::ArrayInputStream bytes(packed.data(),
+                                                     static_cast<int>(packed.size()));
+        Stream stream(&bytes, format);
+        HostCharge charge("a decompressed string", "Compress smaller parts.");
+        StringMeter meter;
+        std::string plain;
+        const void* block = nullptr;
+        for (int size = 0; stream.Next(&block, &size);
+             plain.append(static_cast<const char*>(block), size)) {
+          BERTH_RETURN_IF_ERROR(meter.Add(size));
+          BERTH_RETURN_IF_ERROR(charge.Add(size));
+        }
+        if (stream.ZlibErrorCode() == Z_STREAM_END) return plain;
+        return absl::DataLossError("cannot decompress the string: it is damaged or cut short");
+      });
+}
+
 absl::Status ReturnEncoded(OpContext& op,
                            std::function<absl::StatusOr<std::string>(const HostTensor&)> encode) {
   return ReturnComputed(op, {op.input(0)}, {Type::Tensor(DType::kString, {})},
@@ -170,7 +218,9 @@ absl::Status EncodePngOp(OpContext& op) {
 }
 
 absl::Status ParseTensorOp(OpContext& op) {
-  const DType dtype = op.TypeAttribute("out_type");
+  const DType declared = op.TypeAttribute("out_type");
+  const DType dtype =
+      declared == DType::kVariant ? DType::kString : declared;  // See SerializeIterator.
   return ReturnComputed(
       op, {ScalarInput(op, 0, DType::kString)}, {Type::OpenTensor(dtype)},
       [dtype](TensorSpan in) -> absl::StatusOr<HostTensors> {
@@ -186,6 +236,8 @@ absl::Status ParseTensorOp(OpContext& op) {
 void AddConversionOps(OpTable& ops) {
   ops.Add("AsString", 1, AsString);
   ops.Add("DecodeCSV", kVariadic, DecodeCsv).Outputs("output*OUT_TYPE");
+  ops.Add("DecodeCompressed", 1, DecodeCompressed);
+  ops.Add("DecodeJSONExample", 1, DecodeJsonExample);
   ops.Add("DecodePaddedRaw", 2, DecodePaddedRaw);
   ops.Add("DecodeRaw", 1, DecodeRaw);
   ops.Add("EncodePng", 1, EncodePngOp);

@@ -41,16 +41,22 @@ absl::Status DeclareQueue(OpContext& op, Kind kind) {
   return op.ReturnHandle(std::move(queue));
 }
 
-absl::Status Enqueue(OpContext& op, const QueuePtr& queue, int first_input) {
-  return ReturnCalled(op, op.inputs(first_input), {}, [queue](HostCall& call) {
-    return queue->Enqueue(call.step, TensorArguments(call));
-  });
-}
-
-absl::Status EnqueueMany(OpContext& op, const QueuePtr& queue) {
-  return ReturnCalled(op, op.inputs(1), {}, [queue](HostCall& call) {
-    return queue->EnqueueMany(call.step, TensorArguments(call));
-  });
+absl::Status Enqueue(OpContext& op, const QueuePtr& queue) {
+  const auto enqueue = [queue, as_batch = op.op().starts_with("QueueEnqueueMany"),
+                        finishes_last =
+                            op.Has(kFinishesLastAttribute)](HostCall& call) -> absl::Status {
+    if (!finishes_last) return queue->Enqueue(call.step, TensorArguments(call), as_batch);
+    struct Started {
+      QueuePtr queue;
+      std::shared_ptr<Queue::Offer> offer;  // Goes first.
+    } started = {queue, nullptr};
+    BERTH_ASSIGN_OR_RETURN(started.offer, queue->StartEnqueue(TensorArguments(call), as_batch));
+    call.step.AtEnd([started](StepServices& step) {
+      return started.queue->FinishEnqueue(step, *started.offer);
+    });
+    return absl::OkStatus();
+  };
+  return ReturnCalled(op, op.inputs(op.op() == "Stage" ? 0 : 1), {}, enqueue);
 }
 
 // The types of a tuple, or of a batch of `count`, which is -1 if it varies.
@@ -84,6 +90,23 @@ absl::Status DequeueMany(OpContext& op, const QueuePtr& queue, bool or_fewer) {
                         SetResults(call, std::move(batch));
                         return absl::OkStatus();
                       });
+}
+
+absl::Status Peek(OpContext& op, const QueuePtr& queue) {
+  return ReturnCalled(op, {ScalarInput(op, 0, DType::kInt32)}, TupleTypes(queue->spec()),
+                      [queue](HostCall& call) -> absl::Status {
+                        BERTH_ASSIGN_OR_RETURN(Queue::Tuple tuple,
+                                               queue->Peek(call.step, call.tensor(0).IntegerAt(0)));
+                        SetResults(call, std::move(tuple));
+                        return absl::OkStatus();
+                      });
+}
+
+absl::Status Clear(OpContext& op, const QueuePtr& queue) {
+  return ReturnCalled(op, {}, {}, [queue](HostCall&) {
+    queue->Clear();
+    return absl::OkStatus();
+  });
 }
 
 absl::Status Close(OpContext& op, const QueuePtr& queue) {
@@ -153,18 +176,14 @@ void AddQueueOps(OpTable& ops) {
           .Outputs(kTuple)
           .Blocking();
     }
-    add("QueueEnqueue", kVariadic,
-        [](OpContext& op, const QueuePtr& queue) { return Enqueue(op, queue, 1); })
-        .NoOutputs()
-        .Blocking();
-    add("QueueEnqueueMany", kVariadic, EnqueueMany).NoOutputs().Blocking();
+    add("QueueEnqueue", kVariadic, Enqueue).NoOutputs().Blocking();
+    add("QueueEnqueueMany", kVariadic, Enqueue).NoOutputs().Blocking();
     add("QueueIsClosed", 1, IsClosed);
     add("QueueSize", 1, Size);
   }
-  ops.Add("Stage", kVariadic,
-          OnStagingArea([](OpContext& op, const QueuePtr& queue) { return Enqueue(op, queue, 0); }))
-      .NoOutputs()
-      .Blocking();
+  ops.Add("Stage", kVariadic, OnStagingArea(Enqueue)).NoOutputs().Blocking();
+  ops.Add("StageClear", 0, OnStagingArea(Clear)).NoOutputs().Stateful();
+  ops.Add("StagePeek", 1, OnStagingArea(Peek)).Outputs("values*dtypes").Blocking();
   ops.Add("StageSize", 0, OnStagingArea(Size)).Stateful();
   ops.Add("Unstage", 0, OnStagingArea(Dequeue)).Outputs("values*dtypes").Blocking();
 }

@@ -66,8 +66,9 @@ Value NodeStream(OpContext& op, uint64_t blocks) {
   const auto state = NodeState<NodeCounter>(op, [&] { return std::make_shared<NodeCounter>(op); });
   if (!state.ok()) return op.builder().Fail(state.status());
   return op.builder().Call("reserve random numbers", {}, {StreamType()},
-                           [node = *state, blocks](HostCall& call) {
-                             call.results[0] = node->Reserve(blocks, call.step.pass());
+                           [node = *state, blocks](HostCall& call) -> absl::Status {
+                             BERTH_ASSIGN_OR_RETURN(PassState * pass, call.step.pass());
+                             call.results[0] = node->Reserve(blocks, pass);
                              return absl::OkStatus();
                            })[0];
 }

@@ -48,6 +48,19 @@ absl::StatusOr<std::string> ShowData(StepServices& step, absl::Span<const Datum>
   return text;
 }
 
+// What ShowData would give for the inputs after the first, if all are constants.
+std::optional<std::string> ConstantData(OpContext& op, int64_t limit) {
+  std::string text;
+  for (const Value& data : op.inputs(1)) {
+    const std::optional<HostTensor> tensor = op.builder().ConstantOf(data);
+    if (!tensor) return std::nullopt;
+    absl::StrAppend(&text, text.empty() ? "" : " ",
+                    LeadingElements(*tensor, limit).value_or("..."));
+    Shorten(text);
+  }
+  return text;
+}
+
 absl::Status Assert(OpContext& op) {
   std::vector<Value> arguments = {TypedInput(op, 0, DType::kBool)};
   BERTH_REQUIRE(arguments[0].elements() == 1 && arguments[0].rank() <= 1,
@@ -55,8 +68,12 @@ absl::Status Assert(OpContext& op) {
   BERTH_RETURN_IF_ERROR(op.builder().status());
   const std::optional<HostTensor> known = op.builder().ConstantOf(arguments[0]);
   if (known && known->IntegerAt(0) != 0) return absl::OkStatus();
-  AppendBoxedData(op, arguments);
   const int64_t limit = op.Int("summarize", 3);
+  // One that is sure to fail explains the faults of the nodes after it, so it is listed with them.
+  if (const std::optional<std::string> data = known ? ConstantData(op, limit) : std::nullopt) {
+    return InvalidArgument("assertion failed: ", *data);
+  }
+  AppendBoxedData(op, arguments);
   return ReturnCalled(op, arguments, {}, [limit](HostCall& call) -> absl::Status {
     if (call.tensor(0).IntegerAt(0) != 0) return absl::OkStatus();
     BERTH_ASSIGN_OR_RETURN(std::string data,

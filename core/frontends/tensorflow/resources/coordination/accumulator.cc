@@ -74,8 +74,8 @@ absl::Status Accumulator::Apply(int64_t local_step, const GradientRows& gradient
   if (local_step < global_step_) return absl::OkStatus();
   BERTH_RETURN_IF_ERROR(Check(gradient));
   const int64_t width = NumElements(RowShape(gradient.values));
-  const int64_t added =
-      std::ranges::count_if(gradient.indices, [&](int64_t row) { return !rows_.contains(row); });
+  int64_t added = 0;
+  for (const int64_t row : gradient.indices) added += rows_.contains(row) ? 0 : 1;
   constexpr int64_t kBookkeeping = 2 * sizeof(Row);
   BERTH_RETURN_IF_ERROR(charge_.Add(added * (kBookkeeping + width * SizeOf(DType::kFloat64))));
   int64_t next = 0;

@@ -34,6 +34,7 @@ berth_library(
     ],
     deps = [
         "//core/base:host_budget",
+        "//core/base:lru_cache",
         "//core/base:mutex",
         "//core/base:status",
         "//core/frontends/tensorflow/graph:signatures",

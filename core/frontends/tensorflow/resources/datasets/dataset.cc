@@ -18,6 +18,13 @@ absl::StatusOr<Element> Pull::Call(const Closure& closure, Element arguments) co
   return step_.CallFunction(closure.function, std::move(arguments), pass_);
 }
 
+absl::Status Pull::CallEach(const Closure& closure, absl::Span<absl::StatusOr<Element>> calls,
+                            int threads) const {
+  for (absl::StatusOr<Element>& call : calls)
+    call->insert(call->end(), closure.captured.begin(), closure.captured.end());
+  return step_.CallFunctions(closure.function, calls, pass_, threads);
+}
+
 absl::StatusOr<int64_t> Pull::CallForScalar(const Closure& closure, Element arguments,
                                             DType dtype) const {
   BERTH_ASSIGN_OR_RETURN(const Element results, Call(closure, std::move(arguments)));
@@ -111,9 +118,12 @@ absl::StatusOr<DatasetPtr> Dataset::Make(Recipe recipe, absl::Span<const Datum> 
 
 absl::StatusOr<Cursor> OpenResult(Pull& pull, const Closure& closure, Element arguments) {
   BERTH_ASSIGN_OR_RETURN(const Element results, pull.Call(closure, std::move(arguments)));
-  const DatasetPtr dataset = results.size() == 1 ? ObjectIn<Dataset>(results[0]) : nullptr;
+  DatasetPtr dataset = results.size() == 1 ? ObjectIn<Dataset>(results[0]) : nullptr;
   if (dataset == nullptr) {
     return InvalidArgument("function ", closure.function.name, " must return one dataset");
+  }
+  if (closure.rewrite) {
+    BERTH_ASSIGN_OR_RETURN(dataset, closure.rewrite(dataset));
   }
   return Cursor(dataset);
 }

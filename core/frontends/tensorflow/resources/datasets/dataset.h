@@ -19,10 +19,15 @@ namespace berth {
 // The next element, or nothing at the end.
 using Pulled = absl::StatusOr<std::optional<Element>>;
 
+class Dataset;
+using DatasetPtr = std::shared_ptr<Dataset>;
+using DatasetRewrite = std::function<absl::StatusOr<DatasetPtr>(const DatasetPtr&)>;
+
 // A function of the graph's library, and the values that follow its own arguments.
 struct Closure {
   FunctionRef function;
   Element captured = {};
+  DatasetRewrite rewrite = nullptr;  // Of a dataset that it returns.
 };
 
 // One step's request for elements, which passes down the stages of a pipeline. The stages work
@@ -36,6 +41,10 @@ class Pull {
   StepServices& step() const { return step_; }
 
   absl::StatusOr<Element> Call(const Closure& closure, Element arguments) const;
+
+  // See StepServices::CallFunctions.
+  absl::Status CallEach(const Closure& closure, absl::Span<absl::StatusOr<Element>> calls,
+                        int threads) const;
 
   // For a function that must return one scalar of this integer or bool type.
   absl::StatusOr<int64_t> CallForScalar(const Closure& closure, Element arguments,
@@ -99,9 +108,6 @@ Advance WithState(Next next, State... state) {
   return Stage{std::move(next), {std::move(state)...}};
 }
 
-class Dataset;
-using DatasetPtr = std::shared_ptr<Dataset>;
-
 // One pass over a dataset. After its end it stays at the end.
 class Cursor {
  public:
@@ -138,6 +144,10 @@ struct Recipe {
   // If set, keeps what the dataset remembers from one pass to the next. To start a pass may change
   // that, so it comes after all cursors.
   std::function<void(Archive&)> keep = nullptr;
+
+  // If a node has made it: the dataset of that node with other inputs, and with a rewrite of what
+  // its functions return, unless that is null.
+  std::function<absl::StatusOr<DatasetPtr>(Element inputs, const DatasetRewrite&)> remake = nullptr;
 };
 
 // How long a chain of datasets may be, and how many stages it may have if all branches are counted.

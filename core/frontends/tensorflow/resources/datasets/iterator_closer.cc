@@ -18,6 +18,17 @@ IteratorCloser::~IteratorCloser() {
   }
 }
 
+void IteratorCloser::Hold(const std::shared_ptr<Iterator>& iterator) {
+  const MutexLock lock(mutex_);
+  held_.Put(iterator->handle(), iterator, 1);
+}
+
+std::shared_ptr<Iterator> IteratorCloser::Find(const std::string& handle) {
+  const MutexLock lock(mutex_);
+  const std::shared_ptr<Iterator>* found = held_.Find(handle);
+  return found == nullptr ? nullptr : *found;
+}
+
 void IteratorCloser::Add(const std::shared_ptr<Iterator>& iterator) {
   const MutexLock lock(mutex_);
   if (iterators_.size() > 2 * count_after_sweep_) {

@@ -1,5 +1,7 @@
 #include "core/frontends/tensorflow/resources/datasets/mapping.h"
 
+#include <algorithm>
+#include <deque>
 #include <set>
 #include <string>
 #include <utility>
@@ -8,6 +10,113 @@
 
 namespace berth {
 namespace {
+
+Pulled MapResult(absl::StatusOr<Element> result, bool keeps_cardinality) {
+  if (!absl::IsOutOfRange(result.status())) return result;
+  if (!keeps_cardinality) return std::nullopt;
+  return InvalidArgument("Function invocation produced OutOfRangeError: ",
+                         result.status().message());
+}
+
+// Timing decides only how far it works ahead, and never what it gives.
+class AheadCursor {
+ public:
+  AheadCursor(Cursor input, Closure function, bool keeps_cardinality, int threads)
+      : input_(std::move(input)),
+        function_(std::move(function)),
+        keeps_cardinality_(keeps_cardinality),
+        threads_(threads) {}
+
+  Pulled operator()(Pull& pull) {
+    if (window_.empty() || !window_.front().is_done) {
+      BERTH_RETURN_IF_ERROR(Fill(pull));
+      BERTH_RETURN_IF_ERROR(Map(pull));
+    }
+    if (window_.empty()) return std::nullopt;
+    Slot slot = std::move(window_.front());
+    window_.pop_front();
+    if (slot.failure.ok()) return std::move(slot.element);
+    return slot.is_of_input ? slot.failure : MapResult(slot.failure, keeps_cardinality_);
+  }
+
+  void Keep(Archive& archive) { archive(input_, window_); }
+
+ private:
+  // An element of the input, and then what has come of it.
+  struct Slot {
+    Element element;
+    absl::Status failure = absl::OkStatus();
+    bool is_done = false;
+    bool is_of_input = false;  // The failure is.
+
+    void Keep(Archive& archive) { archive(element, failure, is_done, is_of_input); }
+  };
+
+  // Threads pass the device to each other several times in a call, which a quick one cannot repay.
+  static constexpr std::chrono::microseconds kSlowCall{250};
+  static constexpr int64_t kCallsForAThread = 8;
+  static constexpr int64_t kWindowBytes = int64_t{64} << 20;
+
+  absl::Status Fill(Pull& pull) {
+    while (std::ssize(window_) < width_) {
+      Pulled next = input_.Next(pull);
+      if (!next.ok()) {
+        BERTH_RETURN_IF_ERROR(pull.step().CheckCancelled());
+        window_.push_back({{}, next.status(), /*is_done=*/true, /*is_of_input=*/true});
+      }
+      if (!next.ok() || !next->has_value()) break;
+      window_.push_back({**std::move(next)});
+    }
+    return absl::OkStatus();
+  }
+
+  // A call that a cancelled step has cut short is made again by the next.
+  absl::Status Map(Pull& pull) {
+    std::vector<absl::StatusOr<Element>> calls;
+    for (const Slot& slot : window_) {
+      if (!slot.is_done) calls.emplace_back(slot.element);
+    }
+    if (calls.empty()) return absl::OkStatus();
+    const auto start = std::chrono::steady_clock::now();
+    if (calls.size() == 1) {
+      calls[0] = pull.Call(function_, *std::move(calls[0]));
+    } else {
+      BERTH_RETURN_IF_ERROR(pull.CallEach(function_, absl::MakeSpan(calls), threads_));
+    }
+    const bool is_slow = std::chrono::steady_clock::now() - start > kSlowCall * calls.size();
+    const bool has_failed = !std::ranges::all_of(calls, &absl::StatusOr<Element>::ok);
+    absl::Status cancellation = has_failed ? pull.step().CheckCancelled() : absl::OkStatus();
+    int64_t largest_bytes = 1;
+    auto call = calls.begin();
+    for (Slot& slot : window_) {
+      if (slot.is_done) continue;
+      absl::StatusOr<Element>& result = *call++;
+      if (!result.ok() && !cancellation.ok()) continue;
+      const int64_t given_bytes = BytesIn(slot.element);
+      slot = {result.value_or(Element()), result.status(), /*is_done=*/true};
+      largest_bytes = std::max(largest_bytes, given_bytes + BytesIn(slot.element));
+    }
+    width_ = is_slow
+                 ? std::clamp<int64_t>(kWindowBytes / largest_bytes, 1, kCallsForAThread * threads_)
+                 : 1;
+    return cancellation;
+  }
+
+  static int64_t BytesIn(const Element& element) {
+    int64_t bytes = KeptBytes(element);
+    for (const Datum& component : element) {
+      if (const auto* tensor = std::get_if<HostTensor>(&component)) bytes += tensor->bytes();
+    }
+    return bytes;
+  }
+
+  Cursor input_;
+  Closure function_;
+  bool keeps_cardinality_;
+  int threads_;
+  std::deque<Slot> window_;
+  int64_t width_ = 1;
+};
 
 class DistinctCursor {
  public:
@@ -117,13 +226,15 @@ Recipe Transformed(const DatasetPtr& input, std::function<Pulled(Pull&, Element)
 }
 
 Recipe Mapped(const DatasetPtr& input, const Closure& function, bool keeps_cardinality) {
-  return Transformed(input, [function, keeps_cardinality](Pull& pull, Element element) -> Pulled {
-    absl::StatusOr<Element> result = pull.Call(function, std::move(element));
-    if (!absl::IsOutOfRange(result.status())) return result;
-    if (!keeps_cardinality) return std::nullopt;
-    return InvalidArgument("Function invocation produced OutOfRangeError: ",
-                           result.status().message());
+  return Transformed(input, [function, keeps_cardinality](Pull& pull, Element element) {
+    return MapResult(pull.Call(function, std::move(element)), keeps_cardinality);
   });
+}
+
+Recipe MappedAhead(const DatasetPtr& input, const Closure& function, bool keeps_cardinality,
+                   int threads) {
+  return {input->cardinality(),
+          [=] { return AheadCursor(input->Open(), function, keeps_cardinality, threads); }};
 }
 
 Recipe Filtered(const DatasetPtr& input, const Closure& predicate) {

@@ -5,7 +5,7 @@
 
 #include "core/frontends/tensorflow/resources/datasets/dataset.h"
 
-// Stages that apply a function to each element. They call it in order, one element at a time.
+// Stages that apply a function to each element. They keep the order of the elements.
 
 namespace berth {
 
@@ -13,6 +13,11 @@ Recipe Transformed(const DatasetPtr& input, std::function<Pulled(Pull&, Element)
 
 // OutOfRange from the function ends the dataset, unless that has to keep its cardinality.
 Recipe Mapped(const DatasetPtr& input, const Closure& function, bool keeps_cardinality);
+
+// The same. While the function is slow, it is called for the next elements on several threads.
+// REQUIRES: neither it nor any function of the input waits or writes.
+Recipe MappedAhead(const DatasetPtr& input, const Closure& function, bool keeps_cardinality,
+                   int threads);
 
 Recipe Filtered(const DatasetPtr& input, const Closure& predicate);
 Recipe TakenWhile(const DatasetPtr& input, const Closure& predicate);

@@ -1,11 +1,19 @@
-load("//bazel:cc.bzl", "berth_test")
+load("//bazel:cc.bzl", "berth_library", "berth_test")
 
 package(default_visibility = ["//bazel:from_frontends"])
 
-cc_library(
+berth_library(
     name = "queues",
-    srcs = ["queue.cc"],
-    hdrs = ["queue.h"],
+    srcs = [
+        "barrier.cc",
+        "queue.cc",
+        "staging_map.cc",
+    ],
+    hdrs = [
+        "barrier.h",
+        "queue.h",
+        "staging_map.h",
+    ],
     deps = [
         "//core/base:host_budget",
         "//core/base:mutex",

@@ -38,26 +38,61 @@ absl::Status QueueSpec::Validate() const {
   return absl::OkStatus();
 }
 
-// A step's place in a line. Made and destroyed under the queue's mutex.
+// A step's place among the dequeuers. Made and destroyed under the queue's mutex.
 class Queue::Place {
  public:
-  Place(Queue& queue, Line& line, int64_t count)
-      : queue_(queue), line_(line), entry_(line.insert(line.end(), count)) {
-    queue_.changed_.notify_all();
+  Place(Queue& queue, int64_t count) ABSL_NO_THREAD_SAFETY_ANALYSIS
+      : queue_(queue),
+        entry_(queue.dequeuers_.insert(queue.dequeuers_.end(), count)) {
+    queue_.Admit();
   }
   Place(const Place&) = delete;
   Place& operator=(const Place&) = delete;
-  ~Place() {
-    line_.erase(entry_);
-    queue_.changed_.notify_all();
+  ~Place() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    queue_.dequeuers_.erase(entry_);
+    queue_.Admit();
   }
 
-  bool first() const { return entry_ == line_.begin(); }
+  bool first() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return entry_ == queue_.dequeuers_.begin(); }
 
  private:
   Queue& queue_;
-  Line& line_;
   Line::iterator entry_;
+};
+
+class Queue::Offer {
+ public:
+  Offer(Queue& to, Tuple given, bool is_batch)
+      : queue(to),
+        tensors(std::move(given)),
+        as_batch(is_batch),
+        count(is_batch ? tensors[0].shape()[0] : 1) {}
+  Offer(const Offer&) = delete;
+  Offer& operator=(const Offer&) = delete;
+  ~Offer() {
+    const MutexLock lock(queue.mutex_);
+    if (queue.offers_.remove(this) > 0) queue.Admit();
+  }
+
+  bool is_settled() const { return admitted == count || !failure.ok(); }
+
+  Tuple Next() const {
+    if (!as_batch) return tensors;
+    Tuple tuple;
+    for (const HostTensor& component : tensors) tuple.push_back(CopyOfRow(component, admitted));
+    return tuple;
+  }
+
+  Queue& queue;
+  const Tuple tensors;
+  const bool as_batch;
+  const int64_t count;
+
+  // Under the queue's mutex.
+  int64_t admitted = 0;
+  absl::Status failure;
+  bool is_awaited =
+      false;  // Then only its step lets it in, as that knows if it has been cancelled.
 };
 
 Queue::Queue(std::string name, QueueSpec spec)
@@ -105,58 +140,73 @@ absl::Status Queue::CheckTuple(const Tuple& tuple) const {
   return absl::OkStatus();
 }
 
-absl::Status Queue::Enqueue(StepServices& step, Tuple tuple) {
-  return Put(step, 1, [&](int64_t) { return std::move(tuple); });
-}
-
-absl::Status Queue::EnqueueMany(StepServices& step, const Tuple& batch) {
-  if (batch.empty()) return CheckTuple(batch);
-  for (const HostTensor& component : batch) {
-    if (component.rank() == 0 || component.shape()[0] != batch[0].shape()[0]) {
+absl::StatusOr<std::shared_ptr<Queue::Offer>> Queue::StartEnqueue(const Tuple& tensors,
+                                                                  bool as_batch) {
+  if (tensors.empty()) return CheckTuple(tensors);
+  for (const HostTensor& component : tensors) {
+    if (as_batch && (component.rank() == 0 || component.shape()[0] != tensors[0].shape()[0])) {
       return InvalidArgument("All input tensors must have the same size in the 0th dimension, but ",
-                             Title(), " got ", batch[0].Describe(), " and ", component.Describe());
+                             Title(), " got ", tensors[0].Describe(), " and ",
+                             component.Describe());
     }
   }
-  return Put(step, batch[0].shape()[0], [&](int64_t row) {
-    Tuple tuple;
-    for (const HostTensor& component : batch) tuple.push_back(CopyOfRow(component, row));
-    return tuple;
-  });
+  auto offer = std::make_shared<Offer>(*this, tensors, as_batch);
+  if (offer->count > 0) BERTH_RETURN_IF_ERROR(CheckTuple(offer->Next()));
+  if (const int64_t bytes = LimitedBytes(tensors); bytes > spec_.memory_limit) {
+    return ResourceExhausted("Attempted to insert tensors with combined size of '", bytes,
+                             "' bytes into Staging Area with a memory limit of '",
+                             spec_.memory_limit, "'.");
+  }
+  const MutexLock lock(mutex_);
+  if (closed_) return MakeError(absl::StatusCode::kCancelled, Title(), " is closed.");
+  if (offer->count > 0) offers_.push_back(offer.get());
+  Admit();
+  return offer;
 }
 
-absl::Status Queue::Put(StepServices& step, int64_t count,
-                        absl::FunctionRef<Tuple(int64_t)> tuple_at) {
+absl::Status Queue::FinishEnqueue(StepServices& step, Offer& offer) {
   MutexLock lock(mutex_);
-  if (closed_) return MakeError(absl::StatusCode::kCancelled, Title(), " is closed.");
-  const Place place(*this, enqueuers_, count);
+  offer.is_awaited = true;
   // When the server stops, what waits goes in beyond the capacity, so that it is saved.
-  bool is_stopping = false;
-  for (int64_t i = 0; i < count; ++i) {
-    Tuple tuple = tuple_at(i);
-    BERTH_RETURN_IF_ERROR(CheckTuple(tuple));
-    const int64_t bytes = LimitedBytes(tuple);
-    if (bytes > spec_.memory_limit) {
-      return ResourceExhausted("Attempted to insert tensors with combined size of '", bytes,
-                               "' bytes into Staging Area with a memory limit of '",
-                               spec_.memory_limit, "'.");
-    }
-    const auto may_go = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      const bool has_room = (spec_.capacity < 0 || Unclaimed() < spec_.capacity) &&
-                            bytes_ + bytes <= spec_.memory_limit;
-      return enqueues_cancelled_ || (place.first() && has_room);
-    };
+  for (bool is_stopping = false; !offer.is_settled(); changed_.notify_all()) {
     if (!is_stopping) {
-      const absl::Status waited = Await(step, lock, changed_, may_go);
+      const absl::Status waited =
+          Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+            return offer.is_settled() || (offers_.front() == &offer && HasRoom());
+          });
       is_stopping = absl::IsUnavailable(waited);
       if (!is_stopping) BERTH_RETURN_IF_ERROR(waited);
     }
-    if (enqueues_cancelled_) return absl::CancelledError("Enqueue operation was cancelled");
-    BERTH_RETURN_IF_ERROR(charge_.Add(KeptBytes(tuple)));
-    bytes_ += bytes;
-    Push(std::move(tuple));
-    changed_.notify_all();
+    if (!offer.is_settled()) AdmitNext(offer);
   }
-  return absl::OkStatus();
+  Admit();
+  return offer.failure;
+}
+
+absl::Status Queue::Enqueue(StepServices& step, const Tuple& tensors, bool as_batch) {
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Offer> offer, StartEnqueue(tensors, as_batch));
+  return FinishEnqueue(step, *offer);
+}
+
+bool Queue::HasRoom() const {
+  return (spec_.capacity < 0 || Unclaimed() < spec_.capacity) &&
+         bytes_ + LimitedBytes(offers_.front()->tensors) <= spec_.memory_limit;
+}
+
+void Queue::Admit() {
+  while (!offers_.empty() && !offers_.front()->is_awaited && HasRoom()) AdmitNext(*offers_.front());
+  changed_.notify_all();
+}
+
+void Queue::AdmitNext(Offer& offer) {
+  Tuple tuple = offer.Next();
+  offer.failure = charge_.Add(KeptBytes(tuple));
+  if (offer.failure.ok()) {
+    bytes_ += LimitedBytes(tuple);
+    Push(std::move(tuple));
+    ++offer.admitted;
+  }
+  if (offer.is_settled()) offers_.remove(&offer);
 }
 
 absl::StatusOr<Queue::Tuple> Queue::Dequeue(StepServices& step) {
@@ -198,11 +248,11 @@ absl::Status Queue::AwaitFirstUse(StepServices& step, MutexLock& lock) {
 absl::StatusOr<Queue::Tuple> Queue::Take(StepServices& step, int64_t count, int64_t least,
                                          bool as_batch) {
   MutexLock lock(mutex_);
-  const Place place(*this, dequeuers_, count);
+  const Place place(*this, count);
   BERTH_RETURN_IF_ERROR(AwaitFirstUse(step, lock));
   BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const bool has_enough = std::ssize(tuples_) - spec_.min_after_dequeue >= count;
-    return place.first() && (has_enough || (closed_ && enqueuers_.empty()));
+    return place.first() && (has_enough || (closed_ && offers_.empty()));
   }));
   if (std::ssize(tuples_) < least) {
     const std::string cause = step.notes().background_failure();
@@ -212,7 +262,7 @@ absl::StatusOr<Queue::Tuple> Queue::Take(StepServices& step, int64_t count, int6
         cause.empty() ? "" : ". Before that, a step that may have been filling it failed: ", cause);
   }
   std::vector<Tuple> taken(std::min(count, std::ssize(tuples_)));
-  std::ranges::generate(taken, [&] { return Pop(); });
+  for (Tuple& tuple : taken) tuple = Pop();
   absl::StatusOr<Tuple> result = as_batch ? Batch(taken) : taken[0];
   if (result.ok()) {
     for (const Tuple& tuple : taken) {
@@ -263,20 +313,40 @@ Queue::Tuple Queue::Pop() {
   return tuple;
 }
 
+absl::StatusOr<Queue::Tuple> Queue::Peek(StepServices& step, int64_t index) {
+  if (index < 0) return InvalidArgument("the index must not be negative, but is ", index);
+  MutexLock lock(mutex_);
+  BERTH_RETURN_IF_ERROR(Await(step, lock, changed_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return index < std::ssize(tuples_);
+  }));
+  return tuples_[index];
+}
+
+void Queue::Clear() {
+  const MutexLock lock(mutex_);
+  tuples_.clear();
+  bytes_ = 0;
+  charge_.Clear();
+  Admit();
+}
+
 absl::Status Queue::Close(bool cancel_pending) {
   const MutexLock lock(mutex_);
   if (closed_ && !cancel_pending) {
     return MakeError(absl::StatusCode::kCancelled, "Queue '", name(), "' is already closed.");
   }
   closed_ = true;
-  enqueues_cancelled_ = cancel_pending;
+  if (cancel_pending) {
+    for (Offer* offer : std::exchange(offers_, {}))
+      offer->failure = absl::CancelledError("Enqueue operation was cancelled");
+  }
   changed_.notify_all();
   return absl::OkStatus();
 }
 
 void Queue::Keep(Archive& archive) {
   const MutexLock lock(mutex_);
-  archive(tuples_, random_, closed_, enqueues_cancelled_);
+  archive(tuples_, random_, closed_);
   if (!archive.is_reading()) return;
   for (const Tuple& tuple : tuples_) {
     archive.Update(CheckTuple(tuple));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <list>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -44,14 +45,25 @@ class Queue : public Resource {
 
   const QueueSpec& spec() const { return spec_; }
 
-  absl::Status Enqueue(StepServices& step, Tuple tuple);
+  // Tuples that go in as room appears, whichever step makes it. To destroy it withdraws the rest.
+  // It must not outlive the queue.
+  class Offer;
 
-  // Enqueues each row of the tensors as room appears. Those that went in before a failure stay.
-  absl::Status EnqueueMany(StepServices& step, const Tuple& batch);
+  // One tuple, or one for each row of the tensors.
+  absl::StatusOr<std::shared_ptr<Offer>> StartEnqueue(const Tuple& tensors, bool as_batch);
+  absl::Status FinishEnqueue(StepServices& step, Offer& offer);
+
+  // Both of those. Tuples that went in before a failure stay.
+  absl::Status Enqueue(StepServices& step, const Tuple& tensors, bool as_batch = false);
 
   // OutOfRange once the queue is closed and has too few. With `or_fewer` it gives what is left.
   absl::StatusOr<Tuple> Dequeue(StepServices& step);
   absl::StatusOr<Tuple> DequeueMany(StepServices& step, int64_t count, bool or_fewer);
+
+  // Waits for the tuple at that place from the front, and leaves it there.
+  absl::StatusOr<Tuple> Peek(StepServices& step, int64_t index);
+
+  void Clear();
 
   // Later enqueues fail. Those that wait go on, unless `cancel_pending`.
   absl::Status Close(bool cancel_pending);
@@ -61,20 +73,24 @@ class Queue : public Resource {
   void Keep(Archive& archive) override;
 
  private:
-  // The steps that wait on one side, each with the number of tuples that it wants.
+  // The steps that wait to dequeue, each with the number of tuples that it wants.
   using Line = std::list<int64_t>;
   class Place;
 
   std::string Title() const;
   int64_t LimitedBytes(const Tuple& tuple) const;
   absl::Status CheckTuple(const Tuple& tuple) const;
-  absl::Status Put(StepServices& step, int64_t count, absl::FunctionRef<Tuple(int64_t)> tuple_at);
   absl::StatusOr<Tuple> Take(StepServices& step, int64_t count, int64_t least, bool as_batch);
   absl::StatusOr<Tuple> Batch(const std::vector<Tuple>& tuples) const;
 
   // Says what the step waits for, as long as nothing has ever been enqueued.
   absl::Status AwaitFirstUse(StepServices& step, MutexLock& lock)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  // Lets in what is on offer, while there is room. Call it after any change.
+  void Admit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool HasRoom() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);  // For the first offer.
+  void AdmitNext(Offer& offer) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   int64_t Unclaimed() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Push(Tuple tuple) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -86,14 +102,13 @@ class Queue : public Resource {
   std::condition_variable changed_;
   std::deque<Tuple> tuples_ ABSL_GUARDED_BY(mutex_);
   int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Counted only under a memory limit.
-  Line enqueuers_ ABSL_GUARDED_BY(mutex_);
+  std::list<Offer*> offers_ ABSL_GUARDED_BY(mutex_);
   Line dequeuers_ ABSL_GUARDED_BY(mutex_);
   HostCharge charge_ ABSL_GUARDED_BY(mutex_);
   RandomWords random_ ABSL_GUARDED_BY(mutex_);
   bool was_filled_ ABSL_GUARDED_BY(mutex_) = false;
   bool has_logged_wait_ ABSL_GUARDED_BY(mutex_) = false;
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
-  bool enqueues_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace berth

@@ -29,19 +29,30 @@ TEST(QueueTest, BatchMayExceedCapacity) {
   FakeStep consumer;
   FakeStep producer;
   auto batch = StartWaiting(consumer, [&] { return queue.DequeueMany(consumer, 5, false); });
-  ASSERT_TRUE(queue.EnqueueMany(producer, Integers({1, 2, 3, 4, 5, 6, 7})).ok());
+  ASSERT_TRUE(queue.Enqueue(producer, Integers({1, 2, 3, 4, 5, 6, 7}), true).ok());
   EXPECT_EQ(*batch.get(), Integers({1, 2, 3, 4, 5}));
   EXPECT_EQ(queue.size(), 2);
+}
+
+TEST(QueueTest, AnOfferGoesInAsOthersMakeRoomUntilItIsWithdrawn) {
+  Queue queue("q", IntegerQueue(2));
+  FakeStep step;
+  auto offer = *queue.StartEnqueue(Integers({1, 2, 3, 4, 5, 6, 7}), true);
+  EXPECT_EQ(*queue.DequeueMany(step, 3, false), Integers({1, 2, 3}));
+  offer.reset();
+  ASSERT_TRUE(queue.Close(false).ok());
+  EXPECT_EQ(*queue.DequeueMany(step, 9, true), Integers({4, 5}));
+  EXPECT_FALSE(step.suspended);
 }
 
 TEST(QueueTest, CancelledDequeueLosesNothing) {
   Queue queue("q", IntegerQueue(4));
   FakeStep cancelled;
   FakeStep other;
-  ASSERT_TRUE(queue.EnqueueMany(other, Integers({1, 2})).ok());
+  ASSERT_TRUE(queue.Enqueue(other, Integers({1, 2}), true).ok());
   auto batch = StartWaiting(cancelled, [&] { return queue.DequeueMany(cancelled, 3, false); });
   cancelled.cancelled = true;
-  ASSERT_TRUE(queue.EnqueueMany(other, Integers({3})).ok());
+  ASSERT_TRUE(queue.Enqueue(other, Integers({3}), true).ok());
   EXPECT_TRUE(absl::IsCancelled(batch.get().status()));
   EXPECT_EQ(*queue.DequeueMany(other, 3, false), Integers({1, 2, 3}));
 }
@@ -51,7 +62,7 @@ TEST(QueueTest, WaitingEnqueueOutlivesClose) {
   FakeStep producer;
   FakeStep consumer;
   auto enqueue =
-      StartWaiting(producer, [&] { return queue.EnqueueMany(producer, Integers({1, 2, 3})); });
+      StartWaiting(producer, [&] { return queue.Enqueue(producer, Integers({1, 2, 3}), true); });
   ASSERT_TRUE(queue.Close(false).ok());
   EXPECT_EQ(*queue.DequeueMany(consumer, 9, true), Integers({1, 2, 3}));
   EXPECT_TRUE(enqueue.get().ok());
@@ -61,7 +72,7 @@ TEST(QueueTest, WaitingEnqueueOutlivesClose) {
 TEST(QueueTest, CloseCanCancelWaitingEnqueue) {
   Queue queue("q", IntegerQueue(1));
   FakeStep step;
-  auto enqueue = StartWaiting(step, [&] { return queue.EnqueueMany(step, Integers({1, 2})); });
+  auto enqueue = StartWaiting(step, [&] { return queue.Enqueue(step, Integers({1, 2}), true); });
   ASSERT_TRUE(queue.Close(true).ok());
   EXPECT_TRUE(absl::IsCancelled(enqueue.get()));
   EXPECT_EQ(queue.size(), 1);

@@ -9,12 +9,14 @@ berth_library(
         "event_writer.cc",
         "reader.cc",
         "record_file.cc",
+        "record_writer.cc",
     ],
     hdrs = [
         "byte_stream.h",
         "event_writer.h",
         "reader.h",
         "record_file.h",
+        "record_writer.h",
     ],
     deps = [
         "//core/base:host_budget",

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,11 @@ class ByteStream {
   ~ByteStream();
 
   const std::string& path() const { return file_.path(); }
+
+  // Of all its bytes, unless it is compressed.
+  std::optional<int64_t> size() const {
+    return decompressor_ == nullptr ? std::optional(file_.size()) : std::nullopt;
+  }
 
   // The next `count` bytes or more, without consuming them; fewer only at the end. The view lasts
   // until the next Peek.

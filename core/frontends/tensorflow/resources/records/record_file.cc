@@ -184,10 +184,16 @@ absl::StatusOr<std::optional<Record>> RecordFile::NextFixedLength(StepServices& 
   const size_t gap = count_ == 0 ? format_.header : hop;
   const size_t needed = gap + format_.record_bytes + format_.footer_bytes;
   BERTH_ASSIGN_OR_RETURN(const std::string_view ahead, bytes_->Peek(step, needed));
-  if (ahead.size() < needed) {
-    if (!format_.refuses_partial_record || ahead.size() + format_.record_bytes == needed) {
-      return std::nullopt;
-    }
+  const bool is_cut_short = ahead.size() < needed;
+  if (is_cut_short &&
+      (!format_.refuses_partial_record || ahead.size() + format_.record_bytes == needed)) {
+    return std::nullopt;
+  }
+  // With a wrong length every record would be wrong, so none is given if that can be told at once.
+  const std::optional<int64_t> size =
+      format_.refuses_partial_record ? bytes_->size() : std::nullopt;
+  if (is_cut_short ||
+      (size && (*size - format_.header - format_.footer_bytes) % format_.record_bytes != 0)) {
     return InvalidArgument("Excluding the header and footer, the length of ", bytes_->path(),
                            " is not an exact multiple of the record length (", format_.record_bytes,
                            " bytes).");
