@@ -125,7 +125,7 @@ absl::Status SessionTable::Close(std::string_view handle) {
   if (found == sessions_.end()) return Missing(handle, nullptr);
   const std::shared_ptr<Session> session = Remove(found, absl::AbortedError("it has been closed"));
   lock.Unlock();
-  session->Close("Session has been closed.");
+  session->Close("Session has been closed, so the step was cancelled.");
   return absl::OkStatus();
 }
 

@@ -358,7 +358,9 @@ absl::StatusOr<Inliner::Inlined> Inliner::ExpandFor(int id, const StepNode& node
     next.results.insert(next.results.begin(), {counter, v[1], v[2]});
     return next;
   };
-  BERTH_ASSIGN_OR_RETURN(Inlined inlined, ExpandLoop(id, node, entry, is_in_range, advance));
+  const int valid_range =
+      Add(node.name, "Range", {node.inputs.begin(), node.inputs.begin() + 3}, {entry});
+  BERTH_ASSIGN_OR_RETURN(Inlined inlined, ExpandLoop(id, node, valid_range, is_in_range, advance));
   inlined.results.erase(inlined.results.begin(), inlined.results.begin() + 3);
   return inlined;
 }

@@ -200,8 +200,8 @@ absl::Status OpContext::Return(std::vector<Value> outputs) {
 }
 
 absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank) {
-  BERTH_REQUIRE(axis >= -rank && axis < rank, "axis ", axis, " is not in [", -rank, ", ", rank,
-                ")");
+  BERTH_REQUIRE(axis >= -rank && axis < rank, "axis ", axis, " is out of range: it is not in [",
+                -rank, ", ", rank, ")");
   return axis < 0 ? axis + rank : axis;
 }
 

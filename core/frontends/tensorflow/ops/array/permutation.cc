@@ -97,8 +97,13 @@ absl::Status LowerReverseSequence(OpContext& op) {
 absl::Status LowerRoll(OpContext& op) {
   Value x = op.input(0);
   const Value shifts = IntegerInput(op, 1);
+  BERTH_REQUIRE(x.rank() > 0, "input must be 1-D or higher");
+  BERTH_REQUIRE(shifts.rank() <= 1, "shift must be a scalar or a 1-D vector, not ",
+                shifts.Describe());
+  BERTH_REQUIRE(op.input(2).rank() <= 1, "axis must be a scalar or a 1-D vector, not ",
+                op.input(2).Describe());
   BERTH_ASSIGN_OR_RETURN(const Dims axes, op.KnownIntegers(2));
-  BERTH_REQUIRE(shifts.rank() <= 1 && shifts.elements() == std::ssize(axes),
+  BERTH_REQUIRE(shifts.elements() == std::ssize(axes),
                 "shift and axis must have the same size, but there are ", shifts.elements(),
                 " shifts for ", axes.size(), " axes");
   BERTH_REQUIRE(axes.size() <= kMaxRank, "there are ", axes.size(), " shifts; the limit is ",

@@ -227,6 +227,8 @@ absl::Status PaddedBatchDataset(OpContext& op) {
     std::vector<Padding> paddings;
     for (size_t i = 0; i < count; ++i) {
       const Padding& padding = paddings.emplace_back(in.integers(2 + i), in.tensor(2 + count + i));
+      BERTH_REQUIRE(std::ranges::all_of(padding.shape, [](int64_t size) { return size >= -1; }),
+                    "a padded shape cannot be ", ShapeString(padding.shape));
       BERTH_REQUIRE(padding.fill.rank() == 0, "All padding values must be scalars, but one is ",
                     padding.fill.Describe());
     }

@@ -53,7 +53,9 @@ absl::Status MapOnHost(OpContext& op, double (*function)(Arguments)) {
     // Betainc takes scalars, and does not broadcast otherwise.
     const bool is_spread =
         op.op() == "Betainc" && !shape.empty() && x.rank() > 0 && x.shape() != shape;
-    BERTH_REQUIRE(joint && !is_spread, "Incompatible shapes: ", ShapeString(shape), " vs. ",
+    BERTH_REQUIRE(!is_spread, "Shapes of a, b and x are inconsistent: ", ShapeString(shape),
+                  " vs. ", ShapeString(x.shape()));
+    BERTH_REQUIRE(joint, "Incompatible shapes: ", ShapeString(shape), " vs. ",
                   ShapeString(x.shape()));
     shape = *joint;
   }

@@ -122,8 +122,11 @@ std::string FeaturesOf(const SequenceExample& example) {
   const auto& features = example.context().feature();
   std::string text = features.empty() ? ", which has no feature" : ", which has";
   for (int i = 0; i < std::min(features.size(), kMostNamed); ++i) {
-    absl::StrAppend(&text, i == 0 ? " " : ", ", Quoted(features[i].key()), " (",
-                    CountOf(features[i].value()), " of ", TypeOf(&features[i].value()), ")");
+    const auto& feature = features[i].value();
+    const DType dtype = TypeOf(&feature);
+    absl::StrAppend(
+        &text, i == 0 ? " " : ", ", Quoted(features[i].key()), " (",
+        dtype == DType::kInvalid ? "empty" : absl::StrCat(CountOf(feature), " of ", dtype), ")");
   }
   return features.size() > kMostNamed
              ? absl::StrCat(text, " and ", features.size() - kMostNamed, " more")

@@ -18,6 +18,16 @@ absl::StatusOr<std::shared_ptr<Resource>> SharedQueue(OpContext& op, const Queue
   });
 }
 
+std::string Difference(const QueueSpec& made, const QueueSpec& wanted) {
+  if (made.kind != wanted.kind) return "another op";
+  if (made.capacity != wanted.capacity)
+    return absl::StrCat("capacity ", made.capacity, ", not ", wanted.capacity);
+  if (made.types != wanted.types) return "other component types";
+  if (made.shapes != wanted.shapes) return "other component shapes";
+  return made.min_after_dequeue != wanted.min_after_dequeue ? "another min_after_dequeue"
+                                                            : "other random seeds";
+}
+
 absl::Status DeclareQueue(OpContext& op, Kind kind) {
   QueueSpec spec = {.kind = kind,
                     .types = op.Types("component_types"),
@@ -37,7 +47,8 @@ absl::Status DeclareQueue(OpContext& op, Kind kind) {
     spec.seed2 = shared->spec().seed2;
   }
   BERTH_REQUIRE(shared != nullptr && shared->spec() == spec, "Shared queue '", queue->name(),
-                "' was made with another kind, capacity, types, shapes or seeds");
+                "' was made with ",
+                shared == nullptr ? "another op" : Difference(shared->spec(), spec));
   return op.ReturnHandle(std::move(queue));
 }
 

@@ -171,7 +171,8 @@ class GroupCursor {
       BERTH_ASSIGN_OR_RETURN(
           const int64_t size,
           pull.CallForScalar(window_size_, {HostTensor::Scalar(key)}, DType::kInt64));
-      if (size <= 0) return InvalidArgument("Window size must be greater than zero, but is ", size);
+      if (size <= 0)
+        return InvalidArgument("Window size must be greater than zero, but got ", size, ".");
       groups_[key].size = size;
     }
     BERTH_RETURN_IF_ERROR(charge_.Add(KeptBytes(element)));

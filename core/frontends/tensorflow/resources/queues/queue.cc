@@ -129,8 +129,9 @@ absl::Status Queue::CheckTuple(const Tuple& tuple) const {
                              spec_.types[i], ", got ", tuple[i].dtype());
     }
     if (!spec_.shapes.empty() && !spec_.shapes[i].Admits(tuple[i].shape())) {
-      return InvalidArgument("Shape mismatch in tuple component ", i, ". ", Title(), " expects ",
-                             spec_.shapes[i].ToString(), ", got ", ShapeString(tuple[i].shape()));
+      return InvalidArgument("Shape mismatch in tuple component ", i, ". Expected ",
+                             spec_.shapes[i].ToString(), ", got ", ShapeString(tuple[i].shape()),
+                             ", in ", Title());
     }
   }
   if (spec_.kind == Kind::kPriority && tuple[0].rank() != 0) {
