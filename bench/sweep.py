@@ -84,6 +84,11 @@ def cases() -> Dict[str, Case]:
             "segment sum": lambda x: tf.unsorted_segment_sum(x, rows(x.shape[0], 1000), 1000),
         }.items():
             found[f"{name} {x}"] = partial(lambda f, shape: f(operand(*shape)), function, x)
+    for dtype in tf.uint8, tf.int16, tf.int64, tf.float16, tf.bool:
+        found[f"cast to {dtype.name}"] = partial(lambda to: tf.cast(operand(3_000_000), to), dtype)
+        found[f"cast from {dtype.name}"] = partial(
+            lambda to: tf.cast(tf.Variable(tf.ones([3_000_000], to)), tf.float32), dtype
+        )
     for a, b in [([200_000, 3], [3, 3]), ([3, 200_000], [200_000, 3]), ([4096, 1024], [1024, 1])]:
         found[f"product {a} {b}"] = partial(lambda a, b: operand(*a) @ operand(*b), a, b)
     found["products of 4 by 4"] = lambda: operand(100_000, 4, 4) @ operand(100_000, 4, 4)

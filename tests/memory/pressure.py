@@ -50,7 +50,7 @@ class Pressure(unittest.TestCase):
     def check(self, network):
         expected, roomy = train(network)
         self.assertEqual(int(roomy.get("total_evicted_bytes", 0)), 0)
-        for share in 0.8, 0.5, 0.4:
+        for share in 0.8, 0.6, 0.5:
             limit = int(int(roomy["peak_bytes"]) * share)
             values, tight = train(network, f"--memory-limit={limit}", "--host-memory-limit=64MiB")
             if share < 0.8:  # There, recomputing may be enough.

@@ -194,9 +194,10 @@ class ArgKernel : public CpuKernel {
   // Finds the row's extreme with vectors, and looks for its position only if it leads.
   void OfferRow(const T* row, int64_t count, int64_t result, int64_t position,
                 Leaders& leaders) const {
-    T extreme;
-    extreme_.each_row(row, 0, 1, count, &extreme, false);
-    if (scalar::IsNan(extreme)) {
+    constexpr int64_t kShortRow = 8;
+    T extreme{};
+    if (count >= kShortRow) extreme_.each_row(row, 0, 1, count, &extreme, false);
+    if (count < kShortRow || scalar::IsNan(extreme)) {
       for (int64_t i = 0; i < count; ++i) leaders.Offer(result, row[i], position + i);
     } else if (position == 0 || Formula::Beats(extreme, leaders.values[result])) {
       leaders.values[result] = extreme;

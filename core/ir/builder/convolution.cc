@@ -38,6 +38,24 @@ ConvolutionGeometry WithMoreChannels(ConvolutionGeometry geometry) {
   return geometry;
 }
 
+// The same convolution without a spatial axis that has one cell everywhere. Kernels work along the
+// last axis, and are slow if that is short.
+ConvolutionGeometry WithoutFlatAxis(ConvolutionGeometry geometry) {
+  auto& [window, groups, x, w, y] = geometry;
+  for (size_t axis = 0; axis < window.size.size() && window.size.size() > 1; ++axis) {
+    if (x[axis + 1] != 1 || y[axis + 1] != 1 || w[axis] != 1 || window.padding_before[axis] != 0)
+      continue;
+    for (Dims* dims :
+         {&window.size, &window.strides, &window.dilations, &window.padding_before, &w}) {
+      dims->erase(dims->begin() + axis);
+    }
+    x.erase(x.begin() + axis + 1);
+    y.erase(y.begin() + axis + 1);
+    break;
+  }
+  return geometry;
+}
+
 // The part of the input that a pointwise convolution sees.
 std::vector<Range> SeenPart(const ConvolutionGeometry& geometry) {
   std::vector<Range> ranges = {{0, geometry.x.front()}};
@@ -81,10 +99,12 @@ Value Convolve(Convolution::Kind kind, const ConvolutionGeometry& geometry, cons
     return builder.Fail(Unimplemented("a convolution cannot take ", a.dtype()));
   if (a.elements() == 0 || b.elements() == 0) return builder.Zeros(a.dtype(), shape);
   if (IsPointwise(geometry)) return Reshape(PointwiseProduct(kind, geometry, a, b), shape);
-  if (const ConvolutionGeometry folded = WithMoreChannels(geometry); folded.x != geometry.x) {
-    return Reshape(Convolve(kind, folded, kind == kInputGradient ? a : Reshape(a, folded.x),
-                            kind == kFilterGradient ? b : Reshape(b, folded.w)),
-                   shape);
+  if (const ConvolutionGeometry simpler = WithoutFlatAxis(WithMoreChannels(geometry));
+      simpler.x != geometry.x) {
+    return Reshape(
+        Convolve(kind, simpler, Reshape(a, kind == kInputGradient ? simpler.y : simpler.x),
+                 Reshape(b, kind == kFilterGradient ? simpler.y : simpler.w)),
+        shape);
   }
   const DType wide = IsFloat(a.dtype()) ? a.dtype() : DType::kFloat64;
   return Cast(builder.Apply(Convolution{kind, geometry.window, geometry.groups},

@@ -114,30 +114,37 @@ void Select(const Step& step, const uintptr_t* bases, int64_t count) {
 }
 
 // For casts that Highway's conversions do as ScalarOp::kCast says.
+template <typename To, typename From, typename V>
+HWY_INLINE auto Converted(V x) {
+  const hn::DFromV<V> from;
+  const hn::Rebind<Lane<To>, hn::DFromV<V>> to;
+  constexpr bool kMixesKinds = std::is_integral_v<To> != std::is_integral_v<From>;
+  if constexpr (std::is_same_v<From, bool>) {
+    return hn::IfThenElseZero(FromBools<To>(x), hn::Set(to, 1));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return ToBools(from, hn::Not(hn::Eq(x, hn::Zero(from))));
+  } else if constexpr (kMixesKinds && std::min(sizeof(To), sizeof(From)) < 4) {
+    return Converted<To, int32_t>(Converted<int32_t, From>(x));
+  } else if constexpr (sizeof(To) > sizeof(From)) {
+    return hn::PromoteTo(to, x);
+  } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+    const auto bits = hn::BitCast(hn::RebindToUnsigned<decltype(from)>(), x);
+    return hn::BitCast(to, hn::TruncateTo(hn::RebindToUnsigned<decltype(to)>(), bits));
+  } else if constexpr (sizeof(To) < sizeof(From)) {
+    return hn::DemoteTo(to, x);
+  } else if constexpr (std::is_integral_v<To>) {
+    const auto fits = hn::Lt(hn::Abs(x), hn::Set(from, -static_cast<From>(hwy::LimitsMin<To>())));
+    return hn::IfThenElse(hn::RebindMask(to, fits), hn::ConvertTo(to, x),
+                          hn::Set(to, hwy::LimitsMin<To>()));
+  } else {
+    return hn::ConvertTo(to, x);
+  }
+}
+
 template <typename To, typename From>
 void Convert(const Step& step, const uintptr_t* bases, int64_t count) {
-  ApplyStep<Lane<To>, Lane<From>>(step, bases, count, []<typename V>(V x) BERTH_INLINE_LAMBDA {
-    const hn::DFromV<V> from;
-    const hn::Rebind<Lane<To>, hn::DFromV<V>> to;
-    if constexpr (std::is_same_v<From, bool>) {
-      return hn::IfThenElseZero(FromBools<To>(x), hn::Set(to, 1));
-    } else if constexpr (std::is_same_v<To, bool>) {
-      return ToBools(from, hn::Not(hn::Eq(x, hn::Zero(from))));
-    } else if constexpr (sizeof(To) > sizeof(From)) {
-      return hn::PromoteTo(to, x);
-    } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
-      const auto bits = hn::BitCast(hn::RebindToUnsigned<decltype(from)>(), x);
-      return hn::BitCast(to, hn::TruncateTo(hn::RebindToUnsigned<decltype(to)>(), bits));
-    } else if constexpr (sizeof(To) < sizeof(From)) {
-      return hn::DemoteTo(to, x);
-    } else if constexpr (std::is_integral_v<To>) {
-      const auto fits = hn::Lt(hn::Abs(x), hn::Set(from, -static_cast<From>(hwy::LimitsMin<To>())));
-      return hn::IfThenElse(hn::RebindMask(to, fits), hn::ConvertTo(to, x),
-                            hn::Set(to, hwy::LimitsMin<To>()));
-    } else {
-      return hn::ConvertTo(to, x);
-    }
-  });
+  ApplyStep<Lane<To>, Lane<From>>(
+      step, bases, count, [](auto x) BERTH_INLINE_LAMBDA { return Converted<To, From>(x); });
 }
 
 Step::Function FindCast(DType from, DType to) {
@@ -151,6 +158,12 @@ Step::Function FindCast(DType from, DType to) {
                                    {kFloat32, kBfloat16, Convert<float, hwy::bfloat16_t>},
                                    {kFloat32, kFloat64, Convert<float, double>},
                                    {kFloat32, kInt32, Convert<float, int32_t>},
+                                   {kFloat32, kInt8, Convert<float, int8_t>},
+                                   {kFloat32, kUint8, Convert<float, uint8_t>},
+                                   {kFloat32, kInt16, Convert<float, int16_t>},
+                                   {kFloat32, kUint16, Convert<float, uint16_t>},
+                                   {kUint8, kFloat32, Convert<uint8_t, float>},
+                                   {kInt16, kFloat32, Convert<int16_t, float>},
                                    {kFloat64, kBool, Convert<double, bool>},
                                    {kFloat64, kFloat32, Convert<double, float>},
                                    {kFloat64, kInt32, Convert<double, int32_t>},

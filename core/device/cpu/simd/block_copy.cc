@@ -43,15 +43,19 @@ void CopyElements(Block to, Block from, int64_t rows, int64_t columns) {
   }
 }
 
-template <typename T>
-void CopyRows(Block to, Block from, int64_t rows, int64_t columns) {
-  const hn::ScalableTag<T> d;
-  for (int64_t row = 0; row < rows; ++row) {
+// Masked stores are slow, so a row's last vector overlaps the one before.
+template <typename D, typename T = hn::TFromD<D>>
+void CopyRows(D d, Block to, Block from, int64_t rows, int64_t columns) {
+  constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(d));
+  if constexpr (kLanes > 1) {
+    if (columns < kLanes) return CopyRows(hn::Half<D>(), to, from, rows, columns);
+  }
+  const int64_t last = columns - kLanes;
+  for (int64_t row = 0; row < rows && last >= 0; ++row) {
     T* const target = At<T>(to, row, 0);
     const T* const source = At<T>(from, row, 0);
-    ForEachVector(d, columns, [&](int64_t i, auto access) BERTH_INLINE_LAMBDA {
-      access.Store(access.Load(d, source + i), d, target + i);
-    });
+    for (int64_t i = 0; i < last; i += kLanes) hn::StoreU(hn::LoadU(d, source + i), d, target + i);
+    hn::StoreU(hn::LoadU(d, source + last), d, target + last);
   }
 }
 
@@ -121,7 +125,7 @@ void Transpose(Block to, Block from, int64_t rows, int64_t columns) {
 template <typename T>
 void Copy(const Block& to, const Block& from, int64_t rows, int64_t columns) {
   if (to.column_stride == 1) {
-    if (from.column_stride == 1) return CopyRows<T>(to, from, rows, columns);
+    if (from.column_stride == 1) return CopyRows(hn::ScalableTag<T>(), to, from, rows, columns);
     if (from.column_stride == 0) return FillRows<T>(to, from, rows, columns);
     if constexpr (sizeof(T) >= 4) {
       if (from.row_stride == 1) return Transpose<T>(to, from, rows, columns);
