@@ -1,4 +1,5 @@
 #include "core/device/cpu/simd/step.h"
+#include "core/ir/kernel_math/scalar_math.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -147,6 +148,15 @@ void Convert(const Step& step, const uintptr_t* bases, int64_t count) {
       step, bases, count, [](auto x) BERTH_INLINE_LAMBDA { return Converted<To, From>(x); });
 }
 
+// For common casts that AVX2 has no instruction for.
+template <typename To, typename From>
+void ConvertEach(const Step& step, const uintptr_t* bases, int64_t count) {
+  const auto* const from = step.arguments[0].In<const From>(bases);
+  const int64_t mask = step.arguments[0].index_mask < 0 ? -1 : 0;
+  auto* const to = step.result.In<To>(bases);
+  for (int64_t i = 0; i < count; ++i) to[i] = scalar::Cast<To>(from[i & mask]);
+}
+
 Step::Function FindCast(DType from, DType to) {
   using enum DType;
   struct Row {
@@ -164,6 +174,8 @@ Step::Function FindCast(DType from, DType to) {
                                    {kFloat32, kUint16, Convert<float, uint16_t>},
                                    {kUint8, kFloat32, Convert<uint8_t, float>},
                                    {kInt16, kFloat32, Convert<int16_t, float>},
+                                   {kFloat32, kInt64, ConvertEach<float, int64_t>},
+                                   {kInt64, kFloat32, ConvertEach<int64_t, float>},
                                    {kFloat64, kBool, Convert<double, bool>},
                                    {kFloat64, kFloat32, Convert<double, float>},
                                    {kFloat64, kInt32, Convert<double, int32_t>},
