@@ -45,9 +45,9 @@ void TfSession::NoteContainers(const tensorflow::GraphDef& graph) {
 
 bool TfSession::IsResetBy(std::string_view peer, const std::vector<std::string>& containers) const {
   const MutexLock lock(mutex_);
-  return peer == peer_ &&
-         std::ranges::any_of(containers, [&own = containers_](const std::string& container) {
-           return own.contains(container);
+  const auto& own = containers_;
+  return peer == peer_ && std::ranges::any_of(containers, [&](const std::string& name) {
+           return own.contains(name);
          });
 }
 

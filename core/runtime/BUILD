@@ -29,6 +29,7 @@ berth_library(
         "//core/base:utf8",
         "//core/compiler:options",
         "//core/device",
+        "//core/io",
         "//core/io:storage",
         "//core/ir:datum",
         "//core/ir:resource",

@@ -14,6 +14,7 @@ berth_library(
         "//core/base:mutex",
         "//core/frontends/tensorflow/graph",
         "//core/frontends/tensorflow/graph:schedule",
+        "//core/frontends/tensorflow/graph:signatures",
         "//core/frontends/tensorflow/resources:initializable",
         "//core/ir:resource",
     ],
