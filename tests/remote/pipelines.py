@@ -21,6 +21,11 @@ def noisy(x):
     return tf.cast(x, tf.float32) + tf.random.uniform([], seed=3)
 
 
+def slow_zero(x):
+    """Takes long enough for a map to work ahead."""
+    return tf.reduce_min(tf.strings.to_hash_bucket_fast(tf.as_string(x + np.arange(9999)), 2))
+
+
 def pipelines(folder):
     """Each is endless, and its elements are dense. `folder` has had write_files."""
     ten, files = Dataset.range(10), [f"{folder}/a.csv", f"{folder}/b.csv"]
@@ -34,6 +39,7 @@ def pipelines(folder):
         "same shuffle": ten.shuffle(4, seed=1, reshuffle_each_iteration=False).batch(3),
         "shuffle and repeat": ten.apply(experimental.shuffle_and_repeat(4, 2, seed=5)),
         "random map": ten.map(noisy),
+        "parallel map": ten.map(lambda x: x + slow_zero(x), 2),
         "table": ten.map(table.lookup),
         "filter": ten.filter(lambda x: x % 3 > 0).skip(1).take(4),
         "scan": ten.apply(experimental.scan(np.int64(0), lambda s, x: (s + x, s))),

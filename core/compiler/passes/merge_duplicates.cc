@@ -1,4 +1,4 @@
-#include <cstring>
+#include <string_view>
 
 #include "absl/hash/hash.h"
 #include "core/compiler/dataflow.h"
@@ -17,13 +17,13 @@ constexpr int kLongestExtension = 12;
 // For each value the first that is sure to equal it: itself, unless it is a scalar constant.
 std::vector<ValueId> FirstEqualScalars(const Module& module) {
   std::vector<ValueId> names(module.values.size());
-  absl::flat_hash_map<std::pair<DType, uint64_t>, ValueId> scalars;
+  absl::flat_hash_map<std::pair<DType, std::string_view>, ValueId> scalars;
   for (ValueId id = 0; id < std::ssize(names); ++id) {
     const ValueSpec& value = module.values[id];
     names[id] = id;
     if (!value.constant || value.is_box || NumElements(value.shape) != 1) continue;
-    uint64_t bits = 0;
-    std::memcpy(&bits, std::get<HostTensor>(*value.constant).data(), value.bytes());
+    const std::string_view bits(
+        reinterpret_cast<const char*>(std::get<HostTensor>(*value.constant).data()), value.bytes());
     names[id] = scalars.try_emplace({value.dtype, bits}, id).first->second;
   }
   return names;

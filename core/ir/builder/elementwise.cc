@@ -62,7 +62,8 @@ class MapBuilder {
   // so that a new value does not need a new kernel.
   int32_t Load(size_t i) {
     const Value& argument = arguments_[i];
-    if (const std::optional<HostTensor> constant = UniformConstant(argument)) {
+    if (const std::optional<HostTensor> constant = UniformConstant(argument);
+        constant && !IsComplex(argument.dtype())) {
       if (const double value = constant->DoubleAt(0); value == 0 || value == 1 || value == -1) {
         Term term{kConstant, argument.dtype()};
         std::memcpy(&term.immediate, constant->data(), constant->bytes());

@@ -237,8 +237,11 @@ def relative_path_follows_the_client_or_is_refused(server):
     os.chdir(server.storage)
     session.run(write)
     require_equal("the file", (server.storage / "note").read_text(), "text")
-    refusal = error_of(Lab(server, verb=["connect", server.target]).session().run, write)
-    require(refusal and "Give an absolute path" in refusal.message, "a relayed one was guessed")
+    relay = Lab(server, verb=["connect", server.target])
+    (server.storage / "job").mkdir()
+    os.chdir(server.storage / "job")
+    relay.session().run(write)
+    require_equal("the relayed file", (server.storage / "job/note").read_text(), "text")
 
 
 @scenario()

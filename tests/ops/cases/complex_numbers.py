@@ -124,3 +124,9 @@ def complex_numbers_as_text_and_bytes(t, dtype):
     t.check([t.op("AsString", z), t.op("AsString", z, precision=2, scientific=True)])
     swapped = np.array([z.byteswap().tobytes()], object)
     t.check(t.op("DecodeRaw", swapped, out_type=dtype, little_endian=False))
+
+
+@case
+def complex_scalars_that_share_a_real_part_stay_apart(t):
+    z = t.input(noise(t, 3, dtype=np.complex128))
+    t.check([tf.concat([z, tf.fill([2], np.complex128(value))], 0) for value in (1 + 2j, 1 + 3j)])

@@ -85,7 +85,8 @@ MakeRecipe MapOf(const OpTable& ops, OpContext& op, size_t calls_at) {
     BERTH_REQUIRE(calls > 0 || calls == kAutotune, "num_parallel_calls must be greater than zero.");
     const auto threads =
         static_cast<int>(std::min<int64_t>(calls > 0 ? calls : INT64_MAX, SchedulableCores()));
-    return threads > 1 && is_contained && MayReadAhead(ops, in.dataset(0))
+    // Not by the number of cores: a saved cursor must open on any machine.
+    return calls != 1 && is_contained && MayReadAhead(ops, in.dataset(0))
                ? MappedAhead(in.dataset(0), in.closure(f), keeps, threads)
                : Mapped(in.dataset(0), in.closure(f), keeps);
   };

@@ -83,7 +83,8 @@ class AheadCursor {
     } else {
       BERTH_RETURN_IF_ERROR(pull.CallEach(function_, absl::MakeSpan(calls), threads_));
     }
-    const bool is_slow = std::chrono::steady_clock::now() - start > kSlowCall * calls.size();
+    const bool is_slow =
+        threads_ > 1 && std::chrono::steady_clock::now() - start > kSlowCall * calls.size();
     const bool has_failed = !std::ranges::all_of(calls, &absl::StatusOr<Element>::ok);
     absl::Status cancellation = has_failed ? pull.step().CheckCancelled() : absl::OkStatus();
     int64_t largest_bytes = 1;
