@@ -115,6 +115,8 @@ def counted_loops_and_remote_calls(t):
     x = t.input(t.normal(2))
     for bounds in (0, 5, 2), (4, -1, -1), (3, 3, 1):
         t.check(functional_ops.For(*[t.input(np.int32(n)) for n in bounds], [x], body))
+    start = t.input(np.int32([0]), static=False)
+    assert t.on_target(functional_ops.For(start, 0, 1, [1.5], body)) == [1.5]
     device = "/job:localhost/replica:0/task:0/cpu:0"
     t.check(functional_ops.remote_call(device, [tf.constant(3), x], [tf.float32], body))
 

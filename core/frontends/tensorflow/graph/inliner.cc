@@ -347,8 +347,9 @@ absl::StatusOr<Inliner::Inlined> Inliner::ExpandFor(int id, const StepNode& node
   };
   const auto is_in_range = [&](const std::vector<Edge>& v, int /*after*/) {
     const Edge rises = op("Greater", {v[2], op("ZerosLike", {v[2]})});
-    return Inlined{
-        {op("SelectV2", {rises, op("Less", {v[0], v[1]}), op("Greater", {v[0], v[1]})})}};
+    const Edge goes_on =
+        op("SelectV2", {rises, op("Less", {v[0], v[1]}), op("Greater", {v[0], v[1]})});
+    return Inlined{{op("Squeeze", {goes_on})}};  // Any vector would count as true.
   };
   const auto advance = [&](const std::vector<Edge>& v, int after) -> absl::StatusOr<Inlined> {
     std::vector<Edge> arguments(v.begin() + 2, v.end());
