@@ -45,10 +45,10 @@ void TfSession::NoteContainers(const tensorflow::GraphDef& graph) {
 
 bool TfSession::IsResetBy(std::string_view peer, const std::vector<std::string>& containers) const {
   const MutexLock lock(mutex_);
-  const auto& own = containers_;
-  return peer == peer_ && std::ranges::any_of(containers, [&](const std::string& name) {
-           return own.contains(name);
-         });
+  for (const std::string& name : containers) {
+    if (containers_.contains(name)) return peer == peer_;
+  }
+  return false;
 }
 
 absl::StatusOr<int64_t> TfSession::AddCallable(Callable callable) {
