@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/frontends/tensorflow/ops/inputs.h"
@@ -22,6 +24,16 @@ absl::Status ReturnComputed(OpContext& op, absl::Span<const Value> arguments,
                             absl::Span<const Type> results, Builder::PureFunction function);
 absl::Status ReturnCalled(OpContext& op, absl::Span<const Value> arguments,
                           absl::Span<const Type> results, HostFunction function);
+
+// An op on the resource of input 0, which must be a T. `what` is a literal, such as "a barrier".
+template <typename T>
+Lowering OnResource(const char* what,
+                    std::function<absl::Status(OpContext&, const std::shared_ptr<T>&)> lower) {
+  return [what, lower = std::move(lower)](OpContext& op) {
+    const std::shared_ptr<T> resource = op.resource<T>(0, what);
+    return resource == nullptr ? op.builder().status() : lower(op, resource);
+  };
+}
 
 // Makes the node a reading of some state, as a scalar of an integer type or bool.
 absl::Status ReturnReading(OpContext& op, DType dtype, std::function<int64_t()> read);

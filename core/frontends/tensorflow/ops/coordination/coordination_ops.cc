@@ -49,10 +49,7 @@ absl::Status DeclareAccumulator(OpContext& op) {
 
 // An op on the accumulator of input 0.
 Lowering OnAccumulator(absl::Status (*lower)(OpContext&, const AccumulatorPtr&)) {
-  return [lower](OpContext& op) {
-    const AccumulatorPtr accumulator = op.resource<Accumulator>(0, "an accumulator");
-    return accumulator == nullptr ? op.builder().status() : lower(op, accumulator);
-  };
+  return OnResource<Accumulator>("an accumulator", lower);
 }
 
 absl::Status RequireKind(OpContext& op, const Accumulator& accumulator) {

@@ -107,10 +107,7 @@ absl::Status DeclareBarrier(OpContext& op) {
 
 // An op on the barrier of input 0.
 Lowering OnBarrier(absl::Status (*lower)(OpContext&, const BarrierPtr&)) {
-  return [lower](OpContext& op) {
-    const BarrierPtr barrier = op.resource<Barrier>(0, "a barrier");
-    return barrier == nullptr ? op.builder().status() : lower(op, barrier);
-  };
+  return OnResource<Barrier>("a barrier", lower);
 }
 
 absl::Status InsertInBarrier(OpContext& op, const BarrierPtr& barrier) {

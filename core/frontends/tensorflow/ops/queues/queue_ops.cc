@@ -137,15 +137,14 @@ using QueueLowering = std::function<absl::Status(OpContext&, const QueuePtr&)>;
 
 // An op on the queue of input 0.
 Lowering OnQueue(QueueLowering lower) {
-  return [lower = std::move(lower)](OpContext& op) {
-    const QueuePtr queue = op.resource<Queue>(0, "a queue");
-    if (queue == nullptr) return op.builder().status();
+  return OnResource<Queue>("a queue", [lower = std::move(lower)](OpContext& op,
+                                                                 const QueuePtr& queue) {
     BERTH_REQUIRE(op.Int("timeout_ms", -1) == -1,
                   "Timeout not supported yet. Use RunOptions.timeout_in_ms.");
     BERTH_REQUIRE(!op.Has("component_types") || op.Types("component_types") == queue->spec().types,
                   "the component types are not those of queue '", queue->name(), "'");
     return lower(op, queue);
-  };
+  });
 }
 
 // An op on a staging area, which is a queue that each of its ops declares anew.

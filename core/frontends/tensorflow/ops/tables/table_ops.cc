@@ -57,10 +57,7 @@ absl::Status DeclareTable(OpContext& op, bool is_mutable) {
 
 // An op on the table of input 0.
 Lowering OnTable(std::function<absl::Status(OpContext&, const TablePtr&)> lower) {
-  return [lower = std::move(lower)](OpContext& op) {
-    const TablePtr table = op.resource<LookupTable>(0, "a lookup table");
-    return table == nullptr ? op.builder().status() : lower(op, table);
-  };
+  return OnResource<LookupTable>("a lookup table", std::move(lower));
 }
 
 Lowering Storing(absl::Status (LookupTable::*store)(const HostTensor&, const HostTensor&)) {

@@ -24,8 +24,6 @@ class StagingMap : public Resource {
     std::vector<DType> types;
     int64_t capacity = 0;
     int64_t memory_limit = 0;
-
-    bool operator==(const Spec&) const = default;
   };
 
   StagingMap(std::string name, Spec spec) : Resource(std::move(name)), spec_(std::move(spec)) {}
