@@ -41,7 +41,11 @@ Config ConfigOfRound(int round) {
 class BusyBackend : public testing::Test {
  protected:
   BusyBackend() {
-    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(kGraph, &graph_));
+    // Through the wire's format, as in a request. A map that was parsed from text is built on its
+    // first read, under a lock inside protobuf that ThreadSanitizer cannot see.
+    tensorflow::GraphDef parsed;
+    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(kGraph, &parsed));
+    EXPECT_TRUE(graph_.ParseFromString(parsed.SerializeAsString()));
     EXPECT_EQ(backend_.Configure(ConfigOfRound(0), {}), absl::OkStatus());
   }
 
