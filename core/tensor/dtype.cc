@@ -29,12 +29,22 @@ constexpr std::array<std::pair<DType, std::string_view>, 18> kNames = {{
     {DType::kComplex128, "complex128"},
 }};
 
+// By TensorFlow's numbers of qint8, quint8, qint32, qint16 and quint16.
+constexpr std::pair<int, DType> kQuantized[] = {{11, DType::kInt8},
+                                                {12, DType::kUint8},
+                                                {13, DType::kInt32},
+                                                {15, DType::kInt16},
+                                                {16, DType::kUint16}};
+
 }  // namespace
 
 DType DTypeFromNumber(int number) {
   if (number > kReferenceOffset) number -= kReferenceOffset;
   for (const auto& [dtype, name] : kNames) {
     if (static_cast<int>(dtype) == number) return dtype;
+  }
+  for (const auto& [quantized, integer] : kQuantized) {
+    if (quantized == number) return integer;
   }
   return DType::kInvalid;
 }

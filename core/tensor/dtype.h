@@ -29,7 +29,8 @@ enum class DType : uint8_t {
   kUint64 = 23,
 };
 
-// The type with this TensorFlow number (a reference type gives its base), or kInvalid.
+// The type with this TensorFlow number, or kInvalid. A reference type gives its base, and a
+// quantized type the integers that it is made of.
 DType DTypeFromNumber(int number);
 
 // NumPy's spelling: "float32", "bool", "string".

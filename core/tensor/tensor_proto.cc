@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "core/base/out_of_memory.h"
 #include "core/base/status.h"
 
@@ -154,11 +153,7 @@ Shape SizesOf(const tensorflow::TensorShapeProto& proto) {
 absl::StatusOr<DType> DTypeFromProto(int data_type) {
   const DType dtype = DTypeFromNumber(data_type);
   if (dtype != DType::kInvalid) return dtype;
-  if (data_type == 0 || !tensorflow::DataType_IsValid(data_type)) {
-    return InvalidArgument("there is no dtype with the number ", data_type);
-  }
-  const std::string& name = tensorflow::DataType_Name(data_type % 100);
-  return Unimplemented("Berth does not support the dtype ", absl::AsciiStrToLower(name.substr(3)));
+  return InvalidArgument("there is no dtype with the number ", data_type);
 }
 
 tensorflow::DataType DTypeToProto(DType dtype) { return static_cast<tensorflow::DataType>(dtype); }

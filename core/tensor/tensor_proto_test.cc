@@ -57,7 +57,6 @@ TEST(DecodeTensor, RefusesMalformedInput) {
   const std::vector<Case> cases = {
       {{1}, "", "no dtype with the number 0"},
       {{1}, "dtype: 99", "no dtype with the number 99"},
-      {{1}, "dtype: DT_QINT8_REF", "does not support the dtype qint8"},
       {{}, "dtype: DT_RESOURCE", "cannot be sent"},
       {{-1}, "dtype: DT_FLOAT", "negative size"},
       {{int64_t{1} << 61, 2}, "dtype: DT_FLOAT", "2^52 elements"},

@@ -22,8 +22,17 @@ def model_built_twice(session):
 
 
 def ops_that_berth_lacks(session):
-    small = tf.raw_ops.QuantizeV2(input=[1.0], min_range=0, max_range=2, T=tf.quint8, name="small")
-    return tf.raw_ops.Dequantize(input=small[0], min_range=0, max_range=2, name="restored"), {}
+    rows, index, key = tf.raw_ops.Batch(
+        in_tensors=[[1.0]],
+        num_batch_threads=1,
+        max_batch_size=2,
+        batch_timeout_micros=1,
+        grad_timeout_micros=1,
+        name="gathered",
+    )
+    return tf.raw_ops.Unbatch(
+        batched_tensor=rows[0], batch_index=index, id=key, timeout_micros=1, name="mine"
+    ), {}
 
 
 def variable_absent_from_the_checkpoint(session):

@@ -145,3 +145,34 @@ def comparisons_as_bits(t):
     t.check(t.op("CompareAndBitpack", t.normal(3, 16), np.float32(0.2)))
     t.check(t.op("CompareAndBitpack", t.normal(8) > 0, np.array(False)))
     t.error(t.op("CompareAndBitpack", t.normal(3, 7), np.float32(0)), match="divisible by 8")
+
+
+@case(each=["MIN_COMBINED", "MIN_FIRST", "SCALED"])
+def quantized_types(t, mode):
+    x = t.input(2 * t.normal(4, 5))
+    ranges = [(np.float32(-2.1), np.float32(3.3), -1), (np.float32(1), np.float32(2.5), -1)]
+    if mode != "MIN_FIRST":
+        ranges.append((-t.uniform(1, 3, 4), t.uniform(1, 3, 4), 0))
+    for dtype in tf.qint8, tf.quint8, tf.qint16, tf.quint16:
+        for low, high, axis in ranges:
+            small = t.op("QuantizeV2", x, low, high, T=dtype, mode=mode, axis=axis)
+            t.check([small, t.op("Dequantize", *small, mode=mode, axis=axis)])
+    t.error(t.op("QuantizeV2", x, np.float32(2), np.float32(1), T=tf.qint8, mode=mode))
+
+
+@case
+def quantized_products(t):
+    def quantized(*shape):
+        ends = np.float32(-2.2), np.float32(3)
+        return t.op("QuantizeV2", t.normal(*shape), *ends, T=tf.quint8, mode="MIN_FIRST")
+
+    for name, a, b, more in [
+        ("QuantizedMatMul", quantized(5, 3), quantized(5, 4), {"transpose_a": True}),
+        (
+            "QuantizedConv2D",
+            quantized(2, 5, 6, 3),
+            quantized(3, 2, 3, 4),
+            {"strides": [1, 2, 2, 1], "padding": "SAME"},
+        ),
+    ]:
+        t.check(t.op(name, a[0], b[0], *a[1:], *b[1:], **more))

@@ -104,3 +104,22 @@ def figures_of_memory(t):
     stats = tf.contrib.memory_stats
     used, peak, limit = t.on_target([stats.BytesInUse(), stats.MaxBytesInUse(), stats.BytesLimit()])
     assert 4 << 20 <= used <= peak < limit
+
+
+@case
+def collectives(t):
+    """TensorFlow needs a device for each member, so NumPy is the oracle."""
+    group = {"group_size": 3, "group_key": 1}
+    parts = t.normal(3, 4)
+    for key, (merge, final, expected) in enumerate(
+        [("Add", "Div", parts.mean(0)), ("Max", "Id", parts.max(0))]
+    ):
+        how = dict(group, instance_key=key, merge_op=merge, final_op=final, subdiv_offsets=[0])
+        members = [t.op("CollectiveReduce", part, **how) for part in parts]
+        np.testing.assert_allclose(t.on_target(members), [expected] * 3, rtol=1e-6)
+    how = dict(group, instance_key=7, shape=[4])
+    members = [t.op("CollectiveBcastRecv", T=tf.float32, **how) for _ in range(2)]
+    members.append(t.op("CollectiveBcastSend", parts[0], **how))
+    np.testing.assert_array_equal(t.on_target(members), [parts[0]] * 3)
+    with np.testing.assert_raises_regex(tf.errors.UnimplementedError, "all its members"):
+        t.on_target(members[0])

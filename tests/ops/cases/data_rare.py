@@ -112,3 +112,25 @@ def iterator_goes_on_from_anothers_place(t):
     t.run(t.op("DeserializeIterator", second._iterator_resource, place))
     for _ in range(3):
         t.run(second.get_next())
+
+
+@case(clients=["1.14"], v2=False)
+def statistics(t):
+    aggregator = tf.data.experimental.StatsAggregator()
+    options = tf.data.Options()
+    options.experimental_stats.aggregator = aggregator
+    options.experimental_stats.prefix = "input"
+    options.experimental_stats.latency_all_edges = False
+    rows = tf.data.Dataset.range(5).map(lambda x: tf.fill([x], x))
+    rows = rows.apply(tf.data.experimental.bytes_produced_stats("bytes"))
+    rows = rows.apply(tf.data.experimental.latency_stats("time")).with_options(options)
+    iterator = tf.data.make_initializable_iterator(rows)
+    t.run(iterator.initializer)
+    for _ in range(3):
+        t.run(iterator.get_next())
+    theirs, ours = (
+        {v.tag: v.histo for v in tf.Summary.FromString(side.run(aggregator.get_summary())).value}
+        for side in (t.oracle, t.session)
+    )
+    assert ours["input::bytes"] == theirs["input::bytes"]
+    assert ours["input::time"].num == theirs["input::time"].num == 3

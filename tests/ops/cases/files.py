@@ -51,3 +51,20 @@ def warm_start_with_another_vocabulary(t):
     for columns, width, fresh in [(), 4, 4], [(3, -1), 2, 4]:
         given = rows, ints(*columns, dtype=np.int64), t.normal(fresh)
         t.run(t.op("LoadAndRemapMatrix", path, "table", *given, num_rows=3, num_cols=width))
+
+
+@case(each=[False, True], clients=["1.14", "2.19"], v2=False)
+def version_one_is_written(t, sharded):
+    kinds = [np.bool_, np.int8, np.int32, np.int64, np.float16, np.float64, object]
+    for i, dtype in enumerate(kinds):
+        tf.get_variable("v%d" % i, initializer=tf.constant(t.sample(dtype, 2, 3)))
+    tf.get_variable("wave", initializer=tf.complex(t.normal(2), t.normal(2)))
+    parts = tf.fixed_size_partitioner(2)
+    tf.get_variable("split", initializer=tf.constant(t.normal(5, 2)), partitioner=parts)
+    saver = tf.train.Saver(write_version=tf.train.SaverDef.V1, sharded=sharded)
+    t.initialize()
+    path = saver.save(t.session, new_folder() + "/model", write_meta_graph=False)
+    t.run([tf.assign(v, tf.zeros_like(v)) for v in tf.global_variables()])
+    saver.restore(t.oracle, path)
+    t.on_target(tf.global_variables_initializer())
+    t.run(tf.global_variables())

@@ -88,3 +88,13 @@ def compressed_strings(t):
         packed = np.array([compress(text) for text in plain], object)
         t.check(t.op("DecodeCompressed", packed, compression_type=name))
     t.error(t.op("DecodeCompressed", np.array(plain[:1], object), compression_type="ZLIB"))
+
+
+@case(clients=["1.14", "2.19"])
+def errors_name_the_record(t):
+    records = t.input([example(size=[1]), example(size=[1, 2])], object)
+    for feature, fault in [
+        ({"size": tf.io.FixedLenFeature([], tf.int64)}, "Name: second, Key: size, Index: 1."),
+        ({"mass": tf.io.FixedLenFeature([], tf.float32)}, "Name: first, Feature: mass"),
+    ]:
+        t.error(tf.io.parse_example(records, feature, example_names=["first", "second"]), match=fault)

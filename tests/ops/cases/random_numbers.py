@@ -192,3 +192,14 @@ def all_candidates_and_hits(t):
     t.check(list(t.op("AllCandidateSampler", truth, num_true=2, num_sampled=6, unique=True)))
     for sampled in ([4, 1, 0], [9]):
         t.check(list(t.op("ComputeAccidentalHits", truth, np.int64(sampled), num_true=2)))
+
+
+@case(each=[0, 5])
+def k_means(t, seed):
+    points, seed = t.normal(40, 3), np.int64(seed)
+    for retries in np.int64([-1, 0, 2]):
+        t.check(t.op("KmeansPlusPlusInitialization", points, np.int64(6), seed, retries))
+    t.check(t.op("KMC2ChainInitialization", t.uniform(0, 4, 50), seed))
+    for k in np.int64([1, 3, 9]):
+        t.check(t.op("NearestNeighbors", points, t.normal(5, 3), k))
+    t.error(t.op("KmeansPlusPlusInitialization", points, np.int64(41), seed, np.int64(0)))

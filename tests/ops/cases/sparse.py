@@ -163,3 +163,17 @@ def edit_distance(t):
     for dtype in INDICES + [object]:
         guess, truth = sequences(t, dtype, 9, 0, 3, 0, 20), sequences(t, dtype, 7, 2, 0, 0, 25, 1)
         t.check([t.op("EditDistance", *guess, *truth, normalize=n) for n in (False, True)])
+
+
+@case
+def malformed_arguments(t):
+    unordered = np.int64([[1, 0], [0, 1]]), np.int32([5, 6]), np.int64([2, 2])
+    t.error(t.op("SetSize", *unordered), match="indices[1] is out of order")
+    one, four = np.int32(1), np.int32(4)
+    twice = t.op("SparseToDense", np.int32([[0, 2], [0, 2]]), np.int32([2, 3]), one, one)
+    t.error(twice, match="indices[1] = [0,2] is repeated")
+    t.error(t.op("SparseToDense", one, four, one, one), match="should be a vector")
+    t.error(t.op("UnsortedSegmentSum", one, one, np.int32([4])), match="should be a scalar")
+    t.error(t.op("Cumsum", t.normal(3), np.int32([0])), match="must be a scalar")
+    t.error(t.op("RandomUniform", four, dtype=tf.float32), match="must be a vector")
+    t.error(t.op("Slice", t.normal(9), one, four), match="to be 1-D")

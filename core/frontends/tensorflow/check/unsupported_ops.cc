@@ -17,11 +17,7 @@ bool CallsPython(std::string_view op) {
 // A generator may instead be TensorFlow's own, as that of prefetch_to_device is.
 bool NeedsPython(const StepGraph& graph, const StepNode& node) {
   if (node.role == OpRole::kFeed || !CallsPython(node.op)) return false;
-  if (node.op != "GeneratorDataset") return true;
-  for (const auto& [name, function] : graph.library->NeededBy(*node.attributes)) {
-    if (std::ranges::any_of(function.nodes, CallsPython, &Node::op)) return true;
-  }
-  return false;
+  return node.op != "GeneratorDataset" || graph.library->MayRun(*node.attributes, CallsPython);
 }
 
 }  // namespace

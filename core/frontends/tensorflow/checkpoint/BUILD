@@ -10,6 +10,7 @@ cc_library(
     ],
     deps = [
         "//core/io",
+        "//core/tensor",
         "//proto/tensorflow:bundle",
         "@conda//:crc32c",
     ],

@@ -8,8 +8,8 @@
 #include "core/base/status.h"
 #include "core/base/units.h"
 #include "core/frontends/tensorflow/checkpoint/table.h"
-#include "leveldb/env.h"
-#include "leveldb/table_builder.h"
+#include "core/frontends/tensorflow/checkpoint/slice.h"
+#include "core/tensor/tensor_proto.h"
 
 namespace berth {
 namespace {
@@ -18,20 +18,15 @@ constexpr int kFormatVersion = 1;
 constexpr int kMostShards = 99999;
 constexpr int64_t kLargestIndexBytes = 64 * kMiB;
 
-class StringFile : public leveldb::WritableFile {
- public:
-  leveldb::Status Append(const leveldb::Slice& data) override {
-    contents.append(data.data(), data.size());
-    return {};
-  }
-  leveldb::Status Close() override { return {}; }
-  leveldb::Status Flush() override { return {}; }
-  leveldb::Status Sync() override { return {}; }
-
-  std::string contents;
-};
-
 }  // namespace
+
+tensorflow::BundleEntryProto EntryListing(const TensorSlice& slice, DType dtype) {
+  tensorflow::BundleEntryProto entry;
+  entry.set_dtype(DTypeToProto(dtype));
+  *entry.mutable_shape() = ShapeToProto(slice.whole_shape);
+  *entry.add_slices() = slice.ToProto();
+  return entry;
+}
 
 std::string IndexPath(std::string_view prefix) { return absl::StrCat(prefix, ".index"); }
 
@@ -85,15 +80,9 @@ std::string CheckpointIndex::Encode() const {
   tensorflow::BundleHeaderProto header;
   header.set_num_shards(shard_count);
   header.mutable_version()->set_producer(kFormatVersion);
-  leveldb::Options options;
-  options.compression = leveldb::kNoCompression;  // TensorFlow 1.1 cannot read Snappy.
-  options.block_size = 256 * kKiB;
-  StringFile file;
-  leveldb::TableBuilder table(options, &file);
-  table.Add("", header.SerializeAsString());
-  for (const auto& [key, entry] : entries) table.Add(key, entry.SerializeAsString());
-  table.Finish();  // A StringFile never fails.
-  return std::move(file.contents);
+  std::map<std::string, std::string> table = {{"", header.SerializeAsString()}};
+  for (const auto& [key, entry] : entries) table[key] = entry.SerializeAsString();
+  return EncodeTable(table);
 }
 
 absl::Status CheckpointIndex::Add(const std::string& key, tensorflow::BundleEntryProto entry) {

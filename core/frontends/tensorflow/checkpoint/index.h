@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "core/io/file_system.h"
 #include "proto/tensorflow/bundle.pb.h"
+#include "core/tensor/dtype.h"
 
 namespace berth {
 
@@ -28,6 +29,11 @@ struct CheckpointIndex {
 };
 
 // "<prefix>.index" and "<prefix>.data-00000-of-00001".
+struct TensorSlice;
+
+// The entry of a variable that has just this slice.
+tensorflow::BundleEntryProto EntryListing(const TensorSlice& slice, DType dtype);
+
 std::string IndexPath(std::string_view prefix);
 std::string ShardPath(std::string_view prefix, int shard, int shard_count);
 

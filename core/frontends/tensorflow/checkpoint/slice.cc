@@ -75,6 +75,25 @@ absl::StatusOr<std::optional<TensorSlice>> TensorSlice::Parse(std::string_view t
   return slice;
 }
 
+absl::StatusOr<TensorSlice> TensorSlice::ToSave(std::string_view name, std::string_view text,
+                                                const HostTensor& tensor) {
+  BERTH_ASSIGN_OR_RETURN(const std::optional<TensorSlice> slice, Parse(text));
+  if (!slice) return Whole(tensor.shape());
+  if (slice->shape() == tensor.shape()) return *slice;
+  return InvalidArgument("\"", name, "\" is ", tensor.Describe(), ", but its slice \"", text,
+                         "\" has shape ", ShapeString(slice->shape()));
+}
+
+tensorflow::TensorSliceProto TensorSlice::ToProto() const {
+  tensorflow::TensorSliceProto box;
+  for (size_t axis = 0; axis < starts.size(); ++axis) {
+    tensorflow::TensorSliceProto::Extent& extent = *box.add_extent();
+    extent.set_start(starts[axis]);
+    if (lengths[axis] != kWholeAxis) extent.set_length(lengths[axis]);
+  }
+  return box;
+}
+
 bool TensorSlice::IsValid() const {
   if (!ValidateShape(whole_shape).ok() || starts.size() != whole_shape.size()) return false;
   for (size_t axis = 0; axis < starts.size(); ++axis) {

@@ -33,10 +33,15 @@ struct TensorSlice {
   // and length. The empty text, which stands for a tensor that is not partitioned, gives nothing.
   static absl::StatusOr<std::optional<TensorSlice>> Parse(std::string_view text);
 
+  // What such a text says of `tensor`, which must have the slice's shape.
+  static absl::StatusOr<TensorSlice> ToSave(std::string_view name, std::string_view text,
+                                            const HostTensor& tensor);
+
   // Whether the shape is valid and the box lies within it. The rest require that.
   bool IsValid() const;
 
   Shape shape() const;
+  tensorflow::TensorSliceProto ToProto() const;
 
   // The key of this slice of the tensor `name` in a checkpoint's index.
   std::string Key(std::string_view name) const;

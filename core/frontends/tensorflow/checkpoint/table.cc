@@ -7,6 +7,8 @@
 #include "core/base/host_budget.h"
 #include "core/base/status.h"
 #include "core/frontends/tensorflow/checkpoint/coding.h"
+#include "leveldb/env.h"
+#include "leveldb/table_builder.h"
 
 namespace berth {
 namespace {
@@ -91,7 +93,31 @@ absl::Status ForEachEntry(
   return absl::OkStatus();
 }
 
+class StringFile : public leveldb::WritableFile {
+ public:
+  leveldb::Status Append(const leveldb::Slice& data) override {
+    contents.append(data.data(), data.size());
+    return {};
+  }
+  leveldb::Status Close() override { return {}; }
+  leveldb::Status Flush() override { return {}; }
+  leveldb::Status Sync() override { return {}; }
+
+  std::string contents;
+};
+
 }  // namespace
+
+std::string EncodeTable(const std::map<std::string, std::string>& entries) {
+  leveldb::Options options;
+  options.compression = leveldb::kNoCompression;  // TensorFlow 1.1 cannot read Snappy.
+  options.block_size = 256 << 10;
+  StringFile file;
+  leveldb::TableBuilder table(options, &file);
+  for (const auto& [key, value] : entries) table.Add(key, value);
+  table.Finish();  // A StringFile never fails.
+  return std::move(file.contents);
+}
 
 absl::Status ForEachTableEntry(int64_t table_bytes, TableReader read, int64_t largest_block_bytes,
                                TableVisitor visit) {

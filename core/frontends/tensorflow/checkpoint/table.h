@@ -1,8 +1,9 @@
-// Reads LevelDB's tables, in which checkpoints of both versions keep their keys. LevelDB's own
+// LevelDB's tables, in which checkpoints of both versions keep their keys. LevelDB's own
 // reader allocates whatever size a damaged footer names.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@
 namespace berth {
 
 inline constexpr size_t kLongestTableKey = 4096;
+
+std::string EncodeTable(const std::map<std::string, std::string>& entries);
 
 // Is only asked for bytes within the table.
 using TableReader =

@@ -77,19 +77,6 @@ absl::Status Publish(const FileSystem& storage, const std::string& prefix,
   return absl::OkStatus();
 }
 
-tensorflow::BundleEntryProto EntryListing(const TensorSlice& slice, DType dtype) {
-  tensorflow::BundleEntryProto entry;
-  entry.set_dtype(DTypeToProto(dtype));
-  *entry.mutable_shape() = ShapeToProto(slice.whole_shape);
-  tensorflow::TensorSliceProto& box = *entry.add_slices();
-  for (size_t axis = 0; axis < slice.starts.size(); ++axis) {
-    tensorflow::TensorSliceProto::Extent& extent = *box.add_extent();
-    extent.set_start(slice.starts[axis]);
-    if (slice.lengths[axis] != TensorSlice::kWholeAxis) extent.set_length(slice.lengths[axis]);
-  }
-  return entry;
-}
-
 std::string_view DirectoryOf(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
 }  // namespace
@@ -114,17 +101,13 @@ CheckpointWriter::~CheckpointWriter() = default;
 
 absl::Status CheckpointWriter::Add(const std::string& name, std::string_view slice_text,
                                    const HostTensor& tensor) {
-  BERTH_ASSIGN_OR_RETURN(const std::optional<TensorSlice> slice, TensorSlice::Parse(slice_text));
-  if (slice && slice->shape() != tensor.shape()) {
-    return InvalidArgument("\"", name, "\" is ", tensor.Describe(), ", but its slice \"",
-                           slice_text, "\" has shape ", ShapeString(slice->shape()));
-  }
-  const bool partial = slice && slice->whole_shape != tensor.shape();
-  if (partial) BERTH_RETURN_IF_ERROR(index_->Add(name, EntryListing(*slice, tensor.dtype())));
+  BERTH_ASSIGN_OR_RETURN(const TensorSlice slice, TensorSlice::ToSave(name, slice_text, tensor));
+  const bool partial = slice.whole_shape != tensor.shape();
+  if (partial) BERTH_RETURN_IF_ERROR(index_->Add(name, EntryListing(slice, tensor.dtype())));
   BERTH_ASSIGN_OR_RETURN(tensorflow::BundleEntryProto entry, WriteTensorData(tensor, *data_));
   entry.set_offset(data_bytes_);
   data_bytes_ += entry.size();
-  return index_->Add(partial ? slice->Key(name) : name, std::move(entry));
+  return index_->Add(partial ? slice.Key(name) : name, std::move(entry));
 }
 
 absl::Status CheckpointWriter::Finish() {

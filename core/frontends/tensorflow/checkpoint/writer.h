@@ -1,4 +1,4 @@
-// Writes checkpoints in TensorFlow's V2 format.
+// Writes checkpoints in TensorFlow's formats. All but the last function are for V2.
 //
 // A checkpoint appears all at once and is on the disk when the call returns. If the disk fills or
 // the process is killed at any point, the prefix still names a whole checkpoint: the previous one,
@@ -51,5 +51,10 @@ struct MergeOptions {
 // Makes one checkpoint at `prefix` out of several, whose files it takes over.
 absl::Status MergeCheckpoints(const FileSystem& storage, std::span<const std::string> parts,
                               const std::string& prefix, MergeOptions options);
+
+// Writes one file in the V1 format. There is a name and a slice, as for Add(), for each tensor.
+absl::Status WriteVersionOne(const FileSystem& storage, const std::string& path,
+                             std::span<const std::string> names, std::span<const std::string> slices,
+                             std::span<const HostTensor> tensors);
 
 }  // namespace berth

@@ -82,6 +82,25 @@ void MarkLastEnqueues(StepGraph& graph) {
   }
 }
 
+void JoinCollectives(StepGraph& graph) {
+  constexpr size_t kLargestGroup = 256;
+  std::map<std::pair<int64_t, int64_t>, std::vector<StepNode*>> instances;
+  for (StepNode& node : graph.nodes) {
+    if (node.role != OpRole::kCompute || !node.op.starts_with("Collective")) continue;
+    const auto* group = node.attributes->Get<int64_t>("group_key");
+    const auto* instance = node.attributes->Get<int64_t>("instance_key");
+    if (group != nullptr && instance != nullptr) instances[{*group, *instance}].push_back(&node);
+  }
+  for (const auto& [key, members] : instances) {
+    if (members.size() > kLargestGroup) continue;
+    std::vector<Edge> inputs;
+    for (const StepNode* member : members) {
+      inputs.insert(inputs.end(), member->inputs.begin(), member->inputs.end());
+    }
+    for (StepNode* member : members) member->inputs = inputs;
+  }
+}
+
 void JoinRestores(StepGraph& graph) {
   std::map<Edge, std::vector<int>> by_prefix;
   for (int id = 0; id < std::ssize(graph.nodes); ++id) {
@@ -128,6 +147,7 @@ void RecognizeIdioms(StepGraph& graph) {
     }
   }
   MarkLastEnqueues(graph);
+  JoinCollectives(graph);
   JoinRestores(graph);
 }
 

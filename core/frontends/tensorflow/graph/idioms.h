@@ -14,6 +14,7 @@ namespace berth {
 //    that only for a reference variable, and otherwise fails in some later step.
 //  - A sparse optimizer gets kDistinctInputAttribute if Unique gives its indices.
 //  - An enqueue beside other blocking ops gets kFinishesLastAttribute, so that they can make room.
+//  - Each member of a collective gets the inputs of all the members that the step has.
 void RecognizeIdioms(StepGraph& graph);
 
 // The position of an input that has no element twice.

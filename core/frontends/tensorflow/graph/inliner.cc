@@ -133,8 +133,8 @@ absl::StatusOr<Inliner::Inlined> Inliner::Inline(int caller, const FunctionRef& 
   const Function* function = body != nullptr ? body : step_.library->Find(reference.name);
   if (function == nullptr) return refuse(kMalformedGraph, "which the graph does not define.");
   if (function->parameters.size() != arguments.size()) {
-    return refuse(kMalformedGraph, "which takes ", function->parameters.size(), " arguments, with ",
-                  arguments.size(), ".");
+    return refuse(kMalformedGraph, "which takes ", function->parameters.size(), " arguments, but ",
+                  arguments.size(), " are given.");
   }
   if (std::ranges::find(call_stack_, reference.name) != call_stack_.end()) {
     return refuse(kUnsupportedOp, "which calls itself. Berth does not run recursive functions.");

@@ -78,15 +78,15 @@ const Function* FunctionLibrary::Find(std::string_view name) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
-Functions FunctionLibrary::NeededBy(const Attributes& attributes) const {
-  Functions needed;
+std::map<std::string, const Function*> FunctionLibrary::NeededBy(const Attributes& attributes) const {
+  std::map<std::string, const Function*> needed;
   std::vector<std::string> names;
   for (const auto& [key, attribute] : attributes.entries()) AddFunctionNames(attribute, names);
   while (!names.empty()) {
     const std::string name = std::move(names.back());
     names.pop_back();
     const Function* function = Find(name);
-    if (function == nullptr || !needed.try_emplace(name, *function).second) continue;
+    if (function == nullptr || !needed.try_emplace(name, function).second) continue;
     names.push_back(function->gradient);
     for (const Node& node : function->nodes) {
       names.push_back(node.op);
@@ -96,6 +96,13 @@ Functions FunctionLibrary::NeededBy(const Attributes& attributes) const {
     }
   }
   return needed;
+}
+
+bool FunctionLibrary::MayRun(const Attributes& attributes,
+                             absl::FunctionRef<bool(std::string_view op)> test) const {
+  return std::ranges::any_of(NeededBy(attributes), [&](const auto& named) {
+    return std::ranges::any_of(named.second->nodes, test, &Node::op);
+  });
 }
 
 void FunctionLibrary::Keep(Archive& archive) {
@@ -119,7 +126,10 @@ void Declaration::Keep(Archive& archive) {
     archive(*own);
     library = own;
   } else {
-    Functions needed = library == nullptr ? Functions() : library->NeededBy(*attributes);
+    Functions needed;
+    if (library != nullptr) {
+      for (const auto& [called, function] : library->NeededBy(*attributes)) needed[called] = *function;
+    }
     archive(needed);
   }
   archive(inputs);

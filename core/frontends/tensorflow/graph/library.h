@@ -12,6 +12,7 @@
 #include "core/base/mutex.h"
 #include "core/frontends/tensorflow/graph/attribute.h"
 #include "core/ir/datum.h"
+#include "absl/functional/function_ref.h"
 
 namespace berth {
 
@@ -62,7 +63,10 @@ class FunctionLibrary {
   const Function* Find(std::string_view name) const;
 
   // Those that a node with these attributes may come to call.
-  Functions NeededBy(const Attributes& attributes) const;
+  std::map<std::string, const Function*> NeededBy(const Attributes& attributes) const;
+
+  // Whether one of those has an op that passes the test.
+  bool MayRun(const Attributes& attributes, absl::FunctionRef<bool(std::string_view op)> test) const;
 
   // REQUIRES, to read: it is empty.
   void Keep(Archive& archive);

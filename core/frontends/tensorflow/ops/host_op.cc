@@ -61,11 +61,12 @@ HostTensor Int64Vector(absl::Span<const int64_t> values) {
   return HostTensor::Of<int64_t>({std::ssize(values)}, values);
 }
 
-std::string Quoted(std::string_view text) {
+std::string Unquoted(std::string_view text) {
   constexpr size_t kShown = 100;
-  return absl::StrCat("'", absl::CEscape(text.substr(0, kShown)),
-                      text.size() > kShown ? "...'" : "'");
+  return absl::StrCat(absl::CEscape(text.substr(0, kShown)), text.size() > kShown ? "..." : "");
 }
+
+std::string Quoted(std::string_view text) { return absl::StrCat("'", Unquoted(text), "'"); }
 
 absl::Status StringMeter::Add(size_t bytes) {
   if (bytes > static_cast<size_t>(kMaxStringBytes - total_)) {

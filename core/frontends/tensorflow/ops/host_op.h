@@ -55,7 +55,8 @@ HostTensor StringScalar(std::string text);
 HostTensor StringVector(std::vector<std::string> texts);
 HostTensor Int64Vector(absl::Span<const int64_t> values);
 
-// A client's bytes, quoted and shortened for an error message.
+// A client's bytes, escaped and shortened for an error message.
+std::string Unquoted(std::string_view text);
 std::string Quoted(std::string_view text);
 
 // The strings that one op makes take at most this much together, as they must fit one message.

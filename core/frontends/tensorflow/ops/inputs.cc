@@ -95,12 +95,16 @@ absl::StatusOr<int64_t> KnownAxis(OpContext& op, int i, int64_t rank) {
   return NormalizeAxis(axis, rank);
 }
 
+absl::StatusOr<int64_t> ReducedAxis(int64_t axis, int64_t rank) {
+  BERTH_REQUIRE(axis >= -rank && axis < rank, "Invalid reduction dimension ", axis,
+                " for input with ", rank, " dimensions");
+  return axis < 0 ? axis + rank : axis;
+}
+
 absl::StatusOr<Dims> KnownAxes(OpContext& op, int i, int64_t rank) {
   BERTH_ASSIGN_OR_RETURN(Dims axes, op.KnownIntegers(i));
   for (int64_t& axis : axes) {
-    BERTH_REQUIRE(axis >= -rank && axis < rank, "Invalid reduction dimension ", axis,
-                  " for input with ", rank, " dimensions");
-    if (axis < 0) axis += rank;
+    BERTH_ASSIGN_OR_RETURN(axis, ReducedAxis(axis, rank));
   }
   std::sort(axes.begin(), axes.end());
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());

@@ -16,6 +16,9 @@ absl::Status RequireInteger(const Value& x, std::string_view what);
 absl::Status RequireNumeric(const Value& x, std::string_view what);
 absl::Status RequireSameType(const Value& a, const Value& b);
 
+// NormalizeAxis, in the words that are known from reductions.
+absl::StatusOr<int64_t> ReducedAxis(int64_t axis, int64_t rank);
+
 // Input i, checked. Like OpContext's accessors, these record an error and give an invalid Value.
 
 inline constexpr int kAnyRank = -1;

@@ -82,7 +82,7 @@ void OpContext::FailInput(int i, std::string_view expected) {
 absl::StatusOr<Dims> OpContext::KnownIntegers(int i) {
   const Value value = input(i);
   BERTH_REQUIRE(IsInteger(value.dtype()) && value.rank() <= 1, "input ", i,
-                " must be a vector of integers, but is ", value.Describe());
+                " should be a vector of integers, but is ", value.Describe());
   BERTH_ASSIGN_OR_RETURN(const HostTensor contents, builder().Known(value));
   return contents.ToIntegers();
 }
@@ -90,7 +90,7 @@ absl::StatusOr<Dims> OpContext::KnownIntegers(int i) {
 absl::StatusOr<int64_t> OpContext::KnownInteger(int i) {
   const Value value = input(i);
   BERTH_REQUIRE(IsInteger(value.dtype()) && value.elements() == 1, "input ", i,
-                " must be one integer, but is ", value.Describe());
+                " must have exactly one element, an integer, but is ", value.Describe());
   BERTH_ASSIGN_OR_RETURN(const HostTensor contents, builder().Known(value));
   return contents.IntegerAt(0);
 }
@@ -178,14 +178,12 @@ absl::Status OpContext::ReturnHandle(std::shared_ptr<Resource> resource) {
   return Return(builder().Handle(std::move(resource)));
 }
 
-void OpContext::CheckIndices(const Value& indices, int64_t bound) {
+void OpContext::CheckIndices(const Value& indices, int64_t bound, BadIndex explain) {
   if (scope_.ignore_bad_indices) return;
-  RequireInRange(indices, 0, bound, [bound, shape = indices.shape()](int64_t at, int64_t index) {
-    Dims position(shape.size());
-    for (size_t axis = shape.size(); axis-- > 0; at /= shape[axis])
-      position[axis] = at % shape[axis];
-    return InvalidArgument("indices", shape.empty() ? "" : ShapeString(position), " = ", index,
-                           " is not in [0, ", bound, ")");
+  RequireInRange(indices, 0, bound, [bound, explain = std::move(explain), shape = indices.shape()](int64_t at, int64_t index) {
+    const std::string position = PositionString(at, shape);
+    if (explain) return explain(position, index);
+    return InvalidArgument("indices", position, " = ", index, " is not in [0, ", bound, ")");
   });
 }
 
@@ -199,9 +197,16 @@ absl::Status OpContext::Return(std::vector<Value> outputs) {
   return builder().status();
 }
 
-absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank) {
-  BERTH_REQUIRE(axis >= -rank && axis < rank, "axis ", axis, " is out of range: it is not in [",
-                -rank, ", ", rank, ")");
+std::string PositionString(int64_t position, const Shape& shape) {
+  Dims coordinates(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
+    coordinates[axis] = position % shape[axis];
+  return shape.empty() ? "" : ShapeString(coordinates);
+}
+
+absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank, std::string_view what) {
+  BERTH_REQUIRE(axis >= -rank && axis < rank, "Expected ", what, " in the range [", -rank, ", ", rank,
+                "), but got ", axis);
   return axis < 0 ? axis + rank : axis;
 }
 

@@ -120,7 +120,9 @@ class OpContext {
   absl::StatusOr<std::shared_ptr<Resource>> PrivateResource(ResourceStore::Factory make);
 
   // Fails the step at an index outside [0, bound), unless the session asks to ignore those.
-  void CheckIndices(const Value& indices, int64_t bound);
+  // `explain` gets the index, and its position as PositionString gives it.
+  using BadIndex = std::function<absl::Status(const std::string& position, int64_t index)>;
+  void CheckIndices(const Value& indices, int64_t bound, BadIndex explain = nullptr);
 
   // The same node with other inputs.
   OpContext WithInputs(absl::Span<const Value> inputs, LoweringScope& scope) const {
@@ -165,6 +167,9 @@ class OpContext {
 };
 
 // `axis` of a tensor of `rank`, counted from 0, given that a negative one counts from the end.
-absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank);
+absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank, std::string_view what = "axis");
+
+// The coordinates of a row-major position, as "[1,2]". Empty for a scalar.
+std::string PositionString(int64_t position, const Shape& shape);
 
 }  // namespace berth

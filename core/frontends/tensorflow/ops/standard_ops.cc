@@ -33,6 +33,7 @@ const OpTable& StandardOps() {
   std::call_once(filled, [&ops = *table] {
     AddArrayOps(ops);
     AddAudioOps(ops);
+    AddCollectiveOps(ops);
     AddCoordinationOps(ops);
     AddDataOps(ops);
     AddFileOps(ops);

@@ -312,7 +312,17 @@ void Specializer::Fetch(Use fetch, int node) {
   Value value = diagnoses_.size() > earlier_failures ? builder_.Invalid() : Lookup(fetch.tensor);
   if (value.valid()) value = Read(value);
   if (value.valid() && !value.is_tensor() && !options_.fetches_objects) {
-    builder_.Fail(Unimplemented("only tensors can be fetched, and this is ", value.Describe()));
+    const absl::Status refusal =
+        Unimplemented("only tensors can be fetched, and this is ", value.Describe());
+    // Making the object may fail with a more telling error, so a step that is harmless runs first.
+    const auto has_effects = [](const StepNode& other) {
+      return other.signature != nullptr && other.signature->stateful;
+    };
+    if (options_.assume_initialized || std::ranges::any_of(schedule_.graph.nodes, has_effects)) {
+      builder_.Fail(refusal);
+    } else {
+      builder_.Call("refuse", {value}, {}, [refusal](HostCall&) { return refusal; });
+    }
   }
   // Without a value the program raises before it gets here.
   const Value box = value.valid() ? BoxedExactly(value, /*to_host=*/true) : value;

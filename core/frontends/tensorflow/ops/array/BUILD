@@ -18,6 +18,7 @@ berth_library(
         "padding.cc",
         "partition.cc",
         "permutation.cc",
+        "quantization.cc",
         "ragged.cc",
         "region.cc",
         "region.h",

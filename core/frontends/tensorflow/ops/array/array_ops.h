@@ -14,6 +14,7 @@ void AddJoiningOps(OpTable& ops);
 void AddPaddingOps(OpTable& ops);
 void AddPartitionOps(OpTable& ops);
 void AddPermutationOps(OpTable& ops);
+void AddQuantizationOps(OpTable& ops);
 void AddRaggedOps(OpTable& ops);
 void AddScatterOps(OpTable& ops);
 void AddShapeOps(OpTable& ops);
@@ -31,6 +32,7 @@ inline void AddArrayOps(OpTable& ops) {
   AddPaddingOps(ops);
   AddPartitionOps(ops);
   AddPermutationOps(ops);
+  AddQuantizationOps(ops);
   AddRaggedOps(ops);
   AddScatterOps(ops);
   AddShapeOps(ops);

@@ -109,6 +109,7 @@ absl::Status FitToDiagonals(OpContext& op, int64_t length, Band& band) {
 
 absl::Status LowerMatrixDiag(OpContext& op) {
   const Value packed = op.input(0);
+  BERTH_REQUIRE(packed.rank() > 0, "input must be at least 1-dim, but is ", packed.Describe());
   BERTH_ASSIGN_OR_RETURN(Band band, BandInput(op, 1));
   BERTH_RETURN_IF_ERROR(FitToDiagonals(op, packed.dim(-1), band));
   const int64_t batch_axes = packed.rank() - std::ssize(band.Packed());

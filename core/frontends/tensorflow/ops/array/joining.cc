@@ -54,6 +54,8 @@ absl::Status LowerConcatOffset(OpContext& op) {
   Dims offset(first.size(), 0);
   for (int i = 1; i < op.input_count(); ++i) {
     BERTH_ASSIGN_OR_RETURN(const Shape shape, op.KnownShape(i));
+    BERTH_REQUIRE(shape.size() == first.size(), "input ", i, " should contain ", first.size(),
+                  " elements, but is ", ShapeString(shape));
     BERTH_RETURN_IF_ERROR(RequireJoinable(first, shape, i - 1, axis));
     BERTH_RETURN_IF_ERROR(ValidateShape(offset));
     offsets.push_back(op.builder().Integers(op.input(i).dtype(), offset));

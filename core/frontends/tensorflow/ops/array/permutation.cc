@@ -22,8 +22,10 @@ absl::Status LowerTranspose(bool conjugates, OpContext& op) {
   for (int64_t& axis : permutation) {
     BERTH_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, x.rank()));
   }
-  BERTH_REQUIRE(std::ranges::is_permutation(permutation, AxisRange(0, x.rank())),
-                ShapeString(permutation), " is not a permutation of the axes");
+  for (const int64_t axis : AxisRange(0, x.rank())) {
+    BERTH_REQUIRE(std::ranges::count(permutation, axis) > 0, ShapeString(permutation),
+                  " is not a permutation of the axes: ", axis, " is missing");
+  }
   return op.Return(Transpose(x, permutation));
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
+#include "absl/strings/str_join.h"
 
 namespace berth {
 namespace {
@@ -14,12 +15,16 @@ Value MergeFirstAxes(const Value& x, int axes) {
   return Reshape(x, JoinShapes({{rows}, SizesFrom(x.shape(), axes)}));
 }
 
-void CheckCoordinate(const Value& coordinate, int axis, const Shape& shape) {
-  RequireInRange(coordinate, 0, shape[axis], [axis, shape](int64_t position, int64_t value) {
-    return InvalidArgument("indices[", position, "] does not index into param shape ",
-                           ShapeString(shape), ": ", value, " is not in [0, ", shape[axis],
-                           ") on axis ", axis);
-  });
+void CheckCoordinate(const Value& coordinate, int axis, int64_t depth, const Shape& shape,
+                     IndexUse use) {
+  const auto explain = [=, positions = coordinate.shape()](int64_t position, int64_t value) {
+    std::vector<std::string> index(depth, "_");  // The device reports only one coordinate.
+    index[axis] = absl::StrCat(value);
+    return InvalidArgument("indices", PositionString(position, positions), " = [",
+                           absl::StrJoin(index, ", "), "] does not index into ",
+                           use == IndexUse::kToRead ? "param " : "", "shape ", ShapeString(shape));
+  };
+  RequireInRange(coordinate, 0, shape[axis], explain);
 }
 
 }  // namespace
@@ -46,7 +51,7 @@ Rows RowsAt(absl::Span<const Value> coordinates, const Shape& shape) {
   return {numbers, static_cast<int>(coordinates.size())};
 }
 
-absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Shape& shape) {
+absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Shape& shape, IndexUse use) {
   BERTH_REQUIRE(IsInteger(indices.dtype()) && indices.rank() >= 1,
                 "indices must be at least a vector of integers, but are ", indices.Describe());
   const int64_t depth = indices.dim(-1);
@@ -59,11 +64,15 @@ absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Sh
 
   const bool ignore =
       op.scope().ignore_bad_indices || op.String("bad_indices_policy", "") == "IGNORE";
+  BERTH_REQUIRE(ignore || indices.elements() == 0 || NumElements(SizesBefore(shape, depth)) > 0,
+                use == IndexUse::kToRead ? "Requested more than 0 entries, but params is empty. "
+                                        : "Indices and updates specified for empty output. ",
+                "Its shape is ", ShapeString(shape));
   std::vector<Value> coordinates;
   Value inside = builder.Integer(DType::kBool, 1);
   for (int axis = 0; axis < depth; ++axis) {
     const Value coordinate = Cast(Pick(indices, last, axis), DType::kInt64);
-    if (!ignore) CheckCoordinate(coordinate, axis, shape);
+    if (!ignore) CheckCoordinate(coordinate, axis, depth, shape, use);
     inside = inside & (coordinate >= 0) & (coordinate < shape[axis]);
     coordinates.push_back(coordinate);
   }

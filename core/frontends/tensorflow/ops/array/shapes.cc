@@ -88,8 +88,8 @@ absl::Status LowerExpandDims(OpContext& op) {
 absl::Status LowerEnsureShape(OpContext& op) {
   const Value x = op.any_input(0);
   const PartialShape expected = op.ShapeAttribute("shape");
-  BERTH_REQUIRE(expected.Admits(x.shape()), "Shape of tensor ", ShapeString(x.shape()),
-                " is not compatible with expected shape ", expected.ToString());
+  BERTH_REQUIRE(expected.Admits(x.shape()), "Shape of tensor input ", ShapeString(x.shape()),
+                " is not compatible with expected shape ", expected.ToString(), ".");
   return op.Return(x);
 }
 

@@ -3,6 +3,7 @@ load("//bazel:cc.bzl", "berth_library")
 berth_library(
     name = "coordination",
     srcs = [
+        "collective_ops.cc",
         "coordination_ops.cc",
         "session_ops.cc",
     ],

@@ -69,13 +69,19 @@ absl::Status ApplyDense(OpContext& op, const AccumulatorPtr& accumulator) {
 
 absl::Status ApplySparse(OpContext& op, const AccumulatorPtr& accumulator) {
   BERTH_RETURN_IF_ERROR(RequireKind(op, *accumulator));
+  const Value indices = TypedInput(op, 2, DType::kInt64);
+  BERTH_REQUIRE(indices.rank() == 1, "Input indices should be vector but received shape: ",
+                ShapeString(indices.shape()));
+  BERTH_REQUIRE(op.input(3).rank() > 0, "Values cannot be 0-dimensional.");
+  BERTH_REQUIRE(op.input(3).dim(0) == indices.dim(0), "Expected ", indices.dim(0),
+                " non-empty input values, got ", op.input(3).Describe());
   const auto apply = [accumulator, has_shape = op.Bool("has_known_shape", false)](HostCall& call) {
     GradientRows gradient = {call.tensor(1).ToIntegers(), call.tensor(2)};
     if (has_shape) gradient.dense_shape = call.tensor(3).ToIntegers();
     return accumulator->Apply(call.tensor(0).IntegerAt(0), gradient);
   };
   return ReturnCalled(op,
-                      {ScalarInput(op, 1, DType::kInt64), TypedInput(op, 2, DType::kInt64, 1),
+                      {ScalarInput(op, 1, DType::kInt64), indices,
                        op.input(3), TypedInput(op, 4, DType::kInt64)},
                       {}, apply);
 }

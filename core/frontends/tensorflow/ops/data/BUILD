@@ -23,11 +23,13 @@ berth_library(
         "//core/frontends/tensorflow/ops:lowering",
         "//core/frontends/tensorflow/ops/flow:objects",
         "//core/frontends/tensorflow/ops/parsing",
+        "//core/frontends/tensorflow/ops/summaries",
         "//core/frontends/tensorflow/resources/datasets",
         "//core/frontends/tensorflow/resources/host",
         "//core/frontends/tensorflow/resources/records",
         "//core/frontends/tensorflow/resources/tables",
         "//core/ir:resource",
+        "//proto/tensorflow:summary",
     ],
 )
 

@@ -12,6 +12,7 @@ void AddSourceOps(OpTable& ops);
 void AddPythonOps(OpTable& ops);
 void AddSparsePackingOps(OpTable& ops);
 void AddStageOps(OpTable& ops);
+void AddStatisticsOps(OpTable& ops);
 void AddWholePassOps(OpTable& ops);
 
 // tf.data: datasets, iterators, and the packing of sparse and ragged tensors into their elements.
@@ -23,6 +24,7 @@ inline void AddDataOps(OpTable& ops) {
   AddPythonOps(ops);
   AddSparsePackingOps(ops);
   AddStageOps(ops);
+  AddStatisticsOps(ops);
   AddWholePassOps(ops);
 }
 

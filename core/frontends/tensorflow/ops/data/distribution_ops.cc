@@ -85,12 +85,9 @@ class PipelineRewriter {
 
  private:
   static bool ReadsFiles(const Declaration& node) {
-    for (const auto& [name, function] : node.library->NeededBy(*node.attributes)) {
-      for (const Node& inner : function.nodes) {
-        if (IsAnyOf(inner.op, {"RecordDataset", "TextLineDataset", "CSVDataset"})) return true;
-      }
-    }
-    return false;
+    return node.library->MayRun(*node.attributes, [](std::string_view op) {
+      return IsAnyOf(op, {"RecordDataset", "TextLineDataset", "CSVDataset"});
+    });
   }
 
   // Workers must agree on the order of what they divide, so each shuffles only its part.

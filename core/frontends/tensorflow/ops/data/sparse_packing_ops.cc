@@ -61,9 +61,13 @@ absl::StatusOr<Bundles> ParseBundles(const HostTensor& strings) {
   bundles.items.resize(strings.elements() / 3);
   HostCharge charge("the parsed sparse tensors", "Use a smaller batch.");
   for (int64_t i = 0; i < strings.elements(); ++i) {
-    BERTH_ASSIGN_OR_RETURN(HostTensor tensor, ParseTensor(strings.values<std::string>()[i]));
-    BERTH_RETURN_IF_ERROR(charge.Add(KeptBytes(tensor)));
-    bundles.items[i / 3].push_back(std::move(tensor));
+    absl::StatusOr<HostTensor> tensor = ParseTensor(strings.values<std::string>()[i]);
+    if (!tensor.ok()) {
+      return MakeError(tensor.status().code(), "Could not parse serialized proto ", i % 3,
+                       " of SparseTensor[", i / 3, "]: ", tensor.status().message());
+    }
+    BERTH_RETURN_IF_ERROR(charge.Add(KeptBytes(*tensor)));
+    bundles.items[i / 3].push_back(*std::move(tensor));
   }
   return bundles;
 }

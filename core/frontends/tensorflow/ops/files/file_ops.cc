@@ -11,7 +11,7 @@
 #include "core/frontends/tensorflow/checkpoint/reader.h"
 #include "core/frontends/tensorflow/checkpoint/writer.h"
 #include "core/frontends/tensorflow/ops/files/remapping_ops.h"
-#include "core/frontends/tensorflow/ops/op_context.h"
+#include "core/frontends/tensorflow/ops/host_op.h"
 #include "core/io/file_system.h"
 #include "core/ir/session_notes.h"
 
@@ -86,6 +86,17 @@ absl::Status LowerSave(OpContext& op) {
   return absl::OkStatus();
 }
 
+absl::Status LowerSaveSlices(OpContext& op) {
+  BERTH_RETURN_IF_ERROR(
+      CheckpointArguments(op, kFirstTensor, op.input_count() - kFirstTensor).status());
+  const auto save = [](const FileSystem& storage, HostCall& call) {
+    return WriteVersionOne(storage, StringsOf(call, 0)[0], StringsOf(call, 1), StringsOf(call, 2),
+                           TensorArguments(call, kFirstTensor));
+  };
+  op.builder().Call("SaveSlices", op.inputs(), {}, OnDisk(save));
+  return absl::OkStatus();
+}
+
 // It has more than three inputs if several have been joined
 // (core/frontends/tensorflow/graph/idioms.h).
 absl::Status LowerRestore(OpContext& op) {
@@ -149,7 +160,7 @@ absl::Status LowerShardName(OpContext& op) {
   BERTH_RETURN_IF_ERROR(RequireStrings(op.input(0), "basename", 1));
   for (const Value& number : op.inputs(1)) {
     BERTH_REQUIRE(number.dtype() == DType::kInt32 && number.rank() == 0,
-                  "a shard and a shard count must be int32 scalars, not ", number.Describe());
+                  "a shard or a shard count must be a scalar int32, not ", number.Describe());
   }
   const auto name = [](absl::Span<const HostTensor> in) -> absl::StatusOr<HostTensors> {
     const std::string shard =
@@ -206,6 +217,7 @@ absl::Status LowerMatchingFiles(OpContext& op) {
 
 void AddFileOps(OpTable& ops) {
   ops.Add("SaveV2", kVariadic, LowerSave).NoOutputs().Stateful();
+  ops.Add("SaveSlices", kVariadic, LowerSaveSlices).NoOutputs().Stateful();
   ops.Add("RestoreV2", 3, LowerRestore).Outputs("tensors*dtypes").Stateful();
   ops.Add("Restore", 2, LowerRestoreOne).Stateful();
   ops.Add("RestoreSlice", 3, LowerRestoreOne).Stateful();

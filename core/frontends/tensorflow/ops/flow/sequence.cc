@@ -71,16 +71,15 @@ absl::StatusOr<Datum> ElementOrZeros(Sequence& sequence, int64_t index, const Ty
   if (!std::holds_alternative<std::monostate>(element)) return element;
   const PartialShape asked = Refine(sequence.element_shape, hint);
   if (asked != Refine(hint, sequence.element_shape)) {
-    return InvalidArgument("Incompatible shapes: the elements are ",
-                           sequence.element_shape.ToString(), ", but ", hint.ToString(),
-                           " is asked for");
+    return InvalidArgument("Incompatible shapes during merge: ", hint.ToString(), " vs. ",
+                           sequence.element_shape.ToString(), ", which is that of the elements");
   }
   std::optional<Shape> shape = asked.IsComplete() ? asked.dims : sequence.GapShape(index);
   if (expected.kind == Type::Kind::kTensor && expected.shape.dims) shape = expected.shape.dims;
   if (!shape || sequence.dtype == DType::kVariant || sequence.dtype == DType::kResource) {
     return InvalidArgument("Could not read index ", index,
-                           " because it has not yet been written to, and the shape ",
-                           sequence.element_shape.ToString(), " is not fully defined");
+                           " because it has not yet been written to. Trying to read an uninitialized tensor but element_shape is not fully defined: ",
+                           sequence.element_shape.ToString());
   }
   return ZerosOnDevice(sequence.dtype, *shape, step);
 }

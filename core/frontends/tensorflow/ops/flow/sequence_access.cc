@@ -32,7 +32,16 @@ absl::Status Put(Sequence& sequence, int64_t index, Datum value, bool grows, Ste
   return sequence.Set(index, std::move(value), step);
 }
 
-absl::Status GatherRows(HostCall& call, const Type& expected) {
+absl::Status ShapesDiffer(int64_t index, const Shape& earlier, const Shape& own) {
+  const bool in_rank = earlier.size() != own.size();
+  const auto text = [&](const Shape& shape) {
+    return in_rank ? absl::StrCat(shape.size()) : ShapeString(shape);
+  };
+  return InvalidArgument("Incompatible ", in_rank ? "ranks" : "shapes", " during merge: ",
+                         text(earlier), " vs. ", text(own), ", at element ", index);
+}
+
+absl::Status GatherRows(HostCall& call, const Type& expected, bool is_list) {
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Sequence> sequence, SequenceIn(call));
   std::vector<Datum> rows;
   std::optional<Shape> shape = expected.shape.dims;
@@ -41,18 +50,20 @@ absl::Status GatherRows(HostCall& call, const Type& expected) {
     BERTH_ASSIGN_OR_RETURN(rows.emplace_back(), sequence->Get(index));
     if (!shape)
       shape = ShapeIn(rows.back()) != nullptr ? *ShapeIn(rows.back()) : sequence->GapShape(index);
+    if (const Shape* own = ShapeIn(rows.back()); is_list && own != nullptr && *own != shape)
+      return ShapesDiffer(index, shape.value_or(Shape()), *own);
   }
   if (!shape) {
-    return Unimplemented("cannot stack ", rows.size(),
-                         " elements of which none has been written: their shape ",
-                         sequence->element_shape.ToString(), " is not fully defined");
+    return MakeError(is_list ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kUnimplemented,
+                     "cannot stack ", rows.size(), " elements of which none has been written, ",
+                     "with the non-fully-defined element_shape ", sequence->element_shape.ToString());
   }
   BERTH_ASSIGN_OR_RETURN(call.results[0], call.step.Stack(rows, sequence->dtype, *shape));
   return absl::OkStatus();
 }
 
 // For elements that differ in length, which is rare enough to be done on the host.
-absl::Status ConcatOnHost(HostCall& call, const PartialShape& declared) {
+absl::Status ConcatOnHost(HostCall& call, const PartialShape& declared, bool is_list) {
   BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Sequence> sequence, SequenceIn(call));
   HostTensors parts;
   std::vector<int64_t> lengths;
@@ -73,13 +84,22 @@ absl::Status ConcatOnHost(HostCall& call, const PartialShape& declared) {
     BERTH_ASSIGN_OR_RETURN(const Datum element, ElementOrZeros(*sequence, i, {}, hint, call.step));
     BERTH_ASSIGN_OR_RETURN(const HostTensor& part, call.step.ToHost(element));
     if (i == 0) shape = part.shape();
-    if (part.rank() == 0 ||
-        !std::equal(shape.begin() + 1, shape.end(), part.shape().begin() + 1, part.shape().end())) {
-      return InvalidArgument("cannot concatenate element ", i, ", ", part.Describe(), ", to ",
-                             ShapeString(shape));
+    if (part.rank() == 0) {
+      return InvalidArgument("Concat saw a scalar shape at index ", i, " but requires at least vectors");
+    }
+    const Shape row(part.shape().begin() + 1, part.shape().end());
+    if (const Shape first(shape.begin() + 1, shape.end()); row != first) {
+      return is_list ? ShapesDiffer(i, first, row)
+                     : InvalidArgument("TensorArray has inconsistent shapes: element 0 is ",
+                                       ShapeString(shape), ", but element ", i, " is ", part.Describe());
     }
     lengths.push_back(part.shape()[0]);
     parts.push_back(part);
+  }
+  if (parts.empty() && (!declared.dims || std::count(shape.begin() + 1, shape.end(), -1) > 0)) {
+    return MakeError(is_list ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kUnimplemented,
+                     "cannot concatenate no elements, with the non-fully-defined element_shape ",
+                     declared.ToString());
   }
   shape[0] = std::reduce(lengths.begin(), lengths.end());
   BERTH_ASSIGN_OR_RETURN(const HostTensor whole, HostTensor::Allocate(sequence->dtype, shape));
@@ -146,8 +166,8 @@ void SequenceAccess::Admit(Type element, bool keeps_constant) {
                                     type_.shape.Admits(element.shape.dims.value_or(Shape()))
                               : holds_objects || type_.dtype == DType::kString;
   if (!fits) {
-    builder().Fail(InvalidArgument("cannot store ", Value(&builder(), -1, element).Describe(),
-                                   " among elements that are ", type_.dtype,
+    builder().Fail(InvalidArgument("Could not write to ", is_list() ? "TensorList" : "TensorArray", ": ",
+ Value(&builder(), -1, element).Describe(), " has an incompatible shape or type for elements that are ", type_.dtype,
                                    type_.shape.ToString()));
   }
   if (absl::Status nesting = CheckNesting(element); !nesting.ok())
@@ -197,7 +217,7 @@ Value SequenceAccess::Gather(const Value& indices, const PartialShape& hint) con
   Type rows = Type::Declared(element.dtype, element.shape);
   if (rows.shape.dims) rows.shape.dims->insert(rows.shape.dims->begin(), indices.dim(0));
   return Emit("gather", {indices}, {rows},
-              [element](HostCall& call) { return GatherRows(call, element); })[0];
+              [element, is_list = is_list()](HostCall& call) { return GatherRows(call, element, is_list); })[0];
 }
 
 absl::StatusOr<std::vector<Value>> SequenceAccess::Concat(const PartialShape& hint,
@@ -219,8 +239,8 @@ absl::StatusOr<std::vector<Value>> SequenceAccess::Concat(const PartialShape& hi
   if (!is_uniform || has_other_gaps) {
     return Emit("concatenate", arguments,
                 {Type::OpenTensor(type_.dtype), Type::OpenTensor(DType::kInt64)},
-                [declared = Refine(type_.shape, hint)](HostCall& call) {
-                  return ConcatOnHost(call, declared);
+                [declared = Refine(type_.shape, hint), is_list = is_list()](HostCall& call) {
+                  return ConcatOnHost(call, declared, is_list);
                 });
   }
   const auto measure = [](HostCall& call) -> absl::Status {
@@ -255,7 +275,7 @@ void SequenceAccess::Scatter(const Value& indices, const Value& rows, bool grows
   if (!RequireIndices(indices, /*is_vector=*/true)) return;
   if (rows.rank() == 0 || rows.dim(0) != indices.dim(0)) {
     builder().Fail(
-        InvalidArgument("cannot scatter ", rows.Describe(), " to ", indices.dim(0), " indices"));
+        InvalidArgument("Invalid number of rows in input tensor. Expected: ", indices.dim(0), " Actual: ", rows.rank() == 0 ? 0 : rows.dim(0), ", in ", rows.Describe()));
     return;
   }
   Admit(Type::Tensor(rows.dtype(), Shape(rows.shape().begin() + 1, rows.shape().end())),
@@ -276,16 +296,24 @@ void SequenceAccess::Scatter(const Value& indices, const Value& rows, bool grows
 }
 
 absl::Status SequenceAccess::Split(const Value& whole, const Value& lengths, bool grows) {
+  if (lengths.rank() != 1) {
+    return InvalidArgument("Expected lengths to be a vector, received shape: ", ShapeString(lengths.shape()));
+  }
   RequireIndices(lengths, /*is_vector=*/true);
   BERTH_ASSIGN_OR_RETURN(const HostTensor known, builder().Known(lengths));
   int64_t start = 0;
   for (int64_t i = 0; i < known.elements(); ++i) {
+    if (known.IntegerAt(i) < 0) return InvalidArgument("Invalid value in lengths: ", known.IntegerAt(i));
+    if (known.IntegerAt(i) > whole.dim(0) - start) {
+      return InvalidArgument("Attempting to slice [", start, ", ", start + std::min(known.IntegerAt(i), kMaxElements),
+                             "] from tensor with length ", whole.dim(0));
+    }
     Write(builder().Integer(DType::kInt32, i), Narrow(whole, 0, start, known.IntegerAt(i)), grows);
     BERTH_RETURN_IF_ERROR(builder().status());
     start += known.IntegerAt(i);
   }
   if (start == whole.dim(0)) return absl::OkStatus();
-  return InvalidArgument("the lengths add up to ", start, ", but the value is ", whole.Describe());
+  return InvalidArgument("Unused values in tensor. Length of tensor: ", whole.dim(0), " Values used: ", start);
 }
 
 // A constant that every push gives, usually a shape, is known again when it is popped.

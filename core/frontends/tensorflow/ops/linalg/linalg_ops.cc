@@ -92,7 +92,8 @@ absl::Status Inverse(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const Value a, SquareInput(op));
   const int64_t n = a.dim(-1);
   const auto each = [n]<typename S>(Matrices<S> in) -> Results<S> {
-    return Direct<S>::SolveByLu(in[0], Matrix<S>::Identity(n, n));
+    Results<S> inverse = Direct<S>::SolveByLu(in[0], Matrix<S>::Identity(n, n));
+    return inverse.ok() ? std::move(inverse) : InvalidArgument("Input is not invertible.");
   };
   return ReturnPerMatrix(op, {a}, {{n, n}}, each);
 }

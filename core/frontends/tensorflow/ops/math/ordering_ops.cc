@@ -38,7 +38,8 @@ absl::Status ApproximateTopK(OpContext& op) {
 
 absl::Status NthElement(OpContext& op) {
   const Value x = op.input(0);
-  BERTH_ASSIGN_OR_RETURN(const int64_t n, KnownCount(op, 1, "n"));
+  BERTH_ASSIGN_OR_RETURN(const int64_t n, op.KnownInteger(1));
+  BERTH_REQUIRE(n >= 0, "Need n >= 0, got ", n);
   BERTH_REQUIRE(x.rank() > 0, "Input must be >= 1-D, but is ", x.Describe());
   BERTH_REQUIRE(n < x.dim(-1), "Input must have at least n+1 columns, but n is ", n, " for ",
                 x.Describe());

@@ -46,12 +46,23 @@ Value SumSegments(const Value& data, const Value& ids, int64_t count, SegmentDiv
   return Cast(Normalize(sums, ids, divisor), data.dtype());
 }
 
-void CheckSegmentIds(OpContext& op, const Value& ids, int64_t low, int64_t count) {
-  if (op.scope().ignore_bad_indices) return;
-  RequireInRange(ids, low, count, [count](int64_t position, int64_t id) {
-    return InvalidArgument("segment_ids[", position, "] = ", id, " is out of range [0, ", count,
-                           ")");
+// `before` and `after` are what the op says around the fault.
+void CheckSegmentIds(OpContext& op, const Value& ids, int64_t count, const char* before,
+                     const char* after) {
+  op.CheckIndices(ids, count, [=](const std::string& position, int64_t id) {
+    return InvalidArgument(before, "Segment id ", id, " out of range [0, ", count, ")", after,
+                           " It is segment_ids", position, ".");
   });
+}
+
+// A negative id drops its row.
+void CheckUnsortedIds(OpContext& op, const Value& ids, int64_t count) {
+  if (op.scope().ignore_bad_indices) return;
+  RequireInRange(ids, std::numeric_limits<int64_t>::min(), count,
+                 [count, shape = ids.shape()](int64_t position, int64_t id) {
+                   return InvalidArgument("segment_ids", PositionString(position, shape), " = ", id,
+                                          " is out of range [0, ", count, ")");
+                 });
 }
 
 absl::Status Unsorted(OpContext& op, Combiner combiner) {
@@ -63,8 +74,9 @@ absl::Status Unsorted(OpContext& op, Combiner combiner) {
                     std::equal(ids.shape().begin(), ids.shape().end(), data.shape().begin()),
                 "data.shape = ", ShapeString(data.shape()),
                 " does not start with segment_ids.shape = ", ShapeString(ids.shape()));
+  BERTH_REQUIRE(op.input(2).rank() == 0, "num_segments should be a scalar, but is ", op.input(2).Describe());
   BERTH_ASSIGN_OR_RETURN(const int64_t count, KnownCount(op, 2, "num_segments"));
-  CheckSegmentIds(op, ids, std::numeric_limits<int64_t>::min(), count);
+  CheckUnsortedIds(op, ids, count);
   Value result = CombineSegments(combiner, data, ids, count);
   if (IsFloat(data.dtype())) {
     // TensorFlow starts an extreme from the furthest finite number.
@@ -77,8 +89,7 @@ absl::Status Unsorted(OpContext& op, Combiner combiner) {
 absl::Status RequireIdForEachRow(const Value& ids, const Value& rows) {
   BERTH_RETURN_IF_ERROR(RequireInteger(ids, "segment_ids"));
   BERTH_RETURN_IF_ERROR(RequireRank(ids, 1, "segment_ids"));
-  BERTH_REQUIRE(rows.rank() > 0 && rows.dim(0) == ids.dim(0), "segment_ids is ", ids.Describe(),
-                ", but must have an element for each row of ", rows.Describe());
+  BERTH_REQUIRE(rows.rank() > 0 && rows.dim(0) == ids.dim(0), "segment_ids should be the same size as the first axis of ", rows.Describe(), ", but is ", ids.Describe());
   return absl::OkStatus();
 }
 
@@ -96,11 +107,12 @@ absl::StatusOr<int64_t> CountSortedSegments(OpContext& op, const Value& ids,
                   last.IntegerAt(0));
     count = last.IntegerAt(0) + 1;
   }
+  CheckSegmentIds(op, ids, count, count_input ? "segment ids must be < num_segments. " : "",
+                  count_input ? "." : ", possibly because 'segment_ids' input is not sorted.");
   if (n > 1) {
     RequireAll(Narrow(ids, 0, 0, n - 1) <= Narrow(ids, 0, 1, n - 1),
                "segment ids are not increasing");
   }
-  CheckSegmentIds(op, ids, 0, count);
   return count;
 }
 
@@ -129,7 +141,9 @@ absl::Status SparseSegments(OpContext& op, SegmentDivisor divisor, std::optional
   const Value ids = op.input(2);
   BERTH_RETURN_IF_ERROR(RequireSelection(data, indices, ids));
   BERTH_ASSIGN_OR_RETURN(const int64_t count, CountSortedSegments(op, ids, count_input));
-  op.CheckIndices(indices, data.dim(0));
+  op.CheckIndices(indices, data.dim(0), [rows = data.dim(0)](const std::string& at, int64_t index) {
+    return InvalidArgument("indices", at, " == ", index, " out of range [0, ", rows, ")");
+  });
   return op.Return(SumSegments(Take(data, indices), ids, count, divisor));
 }
 
@@ -144,8 +158,10 @@ absl::Status SparseSegmentsGradient(OpContext& op, SegmentDivisor divisor, bool 
   if (compact) {
     BERTH_ASSIGN_OR_RETURN(selected, TruePositions(SegmentSizes(indices, rows) > 0));
   }
-  op.CheckIndices(indices, rows);
-  CheckSegmentIds(op, ids, 0, gradient.dim(0));
+  op.CheckIndices(indices, rows, [rows](const std::string& at, int64_t index) {
+    return InvalidArgument("Index ", index, " out of range [0, ", rows, "). It is indices", at, ".");
+  });
+  CheckSegmentIds(op, ids, gradient.dim(0), "Invalid number of segments. ", ".");
   const Value shares = Cast(Take(Normalize(Widen(gradient), ids, divisor), ids), gradient.dtype());
   if (!compact) return op.Return(CombineSegments(Combiner::kSum, shares, indices, rows));
   selected = Cast(selected, indices.dtype());

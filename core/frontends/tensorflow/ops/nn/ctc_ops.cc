@@ -18,6 +18,7 @@ constexpr int64_t kMaxBeamWidth = int64_t{1} << 14;
 // Input 0, [time, batch, classes], as float64.
 absl::StatusOr<Value> Logits(OpContext& op) {
   const Value logits = FloatInput(op, 0, 3);
+  BERTH_REQUIRE(logits.dim(1) > 0, "batch_size must not be 0, but inputs are ", logits.Describe());
   BERTH_REQUIRE(logits.elements() > 0, "inputs must not be empty, but are ", logits.Describe());
   return Cast(logits, DType::kFloat64);
 }

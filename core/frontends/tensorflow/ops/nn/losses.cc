@@ -48,7 +48,8 @@ absl::Status CrossEntropy(OpContext& op) {
 
 absl::Status SparseCrossEntropy(OpContext& op) {
   const Value logits = FloatInput(op, 0, 2);
-  const Value labels = IndexInput(op, 1, 1);
+  const Value labels = IndexInput(op, 1);
+  BERTH_REQUIRE(labels.rank() == 1, "labels must be 1-D, but are ", labels.Describe());
   const int64_t classes = logits.dim(1);
   BERTH_REQUIRE(logits.dim(0) == labels.dim(0),
                 "logits and labels must have the same first dimension, got logits shape ",

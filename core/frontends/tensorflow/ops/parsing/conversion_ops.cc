@@ -26,10 +26,12 @@ absl::StatusOr<std::string> NumberFormat(OpContext& op, DType dtype) {
   const bool scientific = op.Bool("scientific", false);
   const bool shortest = op.Bool("shortest", false);
   const std::string fill = op.String("fill", "");
-  BERTH_REQUIRE(IsFloat(dtype) || (precision < 0 && !scientific && !shortest),
-                "precision, scientific and shortest are not supported for ", dtype);
+  BERTH_REQUIRE(IsFloat(dtype) || (!scientific && !shortest),
+                "scientific and shortest are not supported for ", dtype);
+  BERTH_REQUIRE(IsFloat(dtype) || precision < 0, "precision not supported for ", dtype);
   BERTH_REQUIRE(!scientific || !shortest, "Cannot select both scientific and shortest notation");
-  BERTH_REQUIRE(fill.size() <= 1 && fill.find_first_not_of(" +-0#") == std::string::npos,
+  BERTH_REQUIRE(fill.size() <= 1, "Fill string must be one or fewer characters: ", Quoted(fill));
+  BERTH_REQUIRE(fill.find_first_not_of(" +-0#") == std::string::npos,
                 "Fill argument not supported: ", Quoted(fill));
   BERTH_REQUIRE(std::max(width, precision) <= kMaxDigits, "width and precision are limited to ",
                 kMaxDigits);
@@ -86,7 +88,7 @@ absl::Status StringToNumber(OpContext& op) {
                           for (const std::string& text : in[0].values<std::string>()) {
                             BERTH_REQUIRE(StoreField(text, result, i++),
                                           "StringToNumberOp could not correctly convert string: ",
-                                          Quoted(text), " is no ", dtype);
+                                          Unquoted(text), " (to ", dtype, ")");
                           }
                           return HostTensors{result};
                         });
@@ -152,7 +154,7 @@ absl::Status DecodeRaw(OpContext& op) {
         const int64_t bytes = in[0].elements() == 0 ? 0 : std::ssize(TextOf(in[0]));
         for (const std::string& text : in[0].values<std::string>()) {
           BERTH_REQUIRE(std::ssize(text) == bytes, "DecodeRaw requires input strings to all be ",
-                        "the same size, but one has size ", text.size(), " != ", bytes);
+                        "the same size, but element ", &text - &TextOf(in[0]), " has size ", text.size(), " != ", bytes);
         }
         return layout.Decode(in[0], bytes);
       });

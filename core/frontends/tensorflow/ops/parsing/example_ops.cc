@@ -35,15 +35,22 @@ class KeyInputs {
   int next_;
 };
 
+// The input with the names of the records.
+Value NamesInput(OpContext& op) {
+  if (op.op() == "ParseSingleExample") return op.builder().Zeros(DType::kString, {0});
+  return TypedInput(op, op.op() == "ParseSingleSequenceExample" ? op.input_count() - 1 : 1,
+                    DType::kString);
+}
+
 absl::Status ReturnParsed(OpContext& op, const ExampleSchema& schema, int first_default) {
   BERTH_RETURN_IF_ERROR(schema.Validate());
   const int defaults = static_cast<int>(schema.context.dense.size());
   std::vector<Value> arguments = op.inputs(first_default, first_default + defaults);
   const Value records = TypedInput(op, 0, DType::kString);
-  arguments.insert(arguments.begin(), records);
-  return ReturnComputed(
-      op, arguments, schema.ResultTypes(records.shape()),
-      [schema](TensorSpan in) { return ParseExamples(schema, in[0], in.subspan(1)); });
+  arguments.insert(arguments.begin(), {records, NamesInput(op)});
+  return ReturnComputed(op, arguments, schema.ResultTypes(records.shape()), [schema](TensorSpan in) {
+    return ParseExamples(schema, in[0], in.subspan(2), in[1].values<std::string>());
+  });
 }
 
 absl::Status ReturnExamples(OpContext& op, const FeatureKeys& keys, int first_default) {

@@ -12,8 +12,24 @@ namespace {
 
 using tensorflow::Feature;
 using tensorflow::SequenceExample;
-using Examples = std::vector<const SequenceExample*>;
 using Splits = std::vector<int64_t>;  // Where each row starts, and where the last ends.
+
+struct Examples {
+  // What an error about a record begins with.
+  std::string Naming(int64_t record) const {
+    return record < std::ssize(names) && !names[record].empty()
+               ? absl::StrCat("Name: ", Unquoted(names[record]), ", ")
+               : "";
+  }
+
+  std::vector<const SequenceExample*> records;
+  absl::Span<const std::string> names;
+};
+
+// As the lists of a Feature are called.
+std::string_view ListKind(DType dtype) {
+  return dtype == DType::kString ? "bytes" : dtype == DType::kFloat32 ? "float" : "int64";
+}
 
 // Null if the map has no such key.
 template <typename Entries>
@@ -48,8 +64,20 @@ struct Gathered {
   std::vector<Splits> levels;  // Records into values, or records into steps and steps into values.
   std::vector<bool> present;   // For each record.
   const Examples* examples = nullptr;
+  bool in_lists = false;
 
   int64_t records() const { return std::ssize(present); }
+
+  // Says where cell `index` is: that is a record, or a step among those of all the records.
+  std::string Place(std::string_view kind, const FeatureSpec& spec, int64_t index) const {
+    int64_t record = index;
+    if (in_lists) {
+      record = std::ranges::upper_bound(levels[0], index) - levels[0].begin() - 1;
+      index -= levels[0][record];
+    }
+    return absl::StrCat(examples->Naming(record), kind, ": ", Unquoted(spec.key), ", Index: ", index,
+                        in_lists && records() > 1 ? absl::StrCat(" of record ", record) : "", ".  ");
+  }
 };
 
 // `cells` may hold nulls.
@@ -58,9 +86,10 @@ absl::Status GatherValues(const std::vector<const Feature*>& cells, const Featur
   Splits& splits = gathered.levels.emplace_back(1, 0);
   for (const Feature* cell : cells) {
     const DType dtype = TypeOf(cell);
-    BERTH_REQUIRE(dtype == spec.dtype || dtype == DType::kInvalid, "Key: ", Quoted(spec.key),
-                  ", Index: ", splits.size() - 1, ". Data types don't match. Data type: ", dtype,
-                  " but expected type: ", spec.dtype);
+    BERTH_REQUIRE(dtype == spec.dtype || dtype == DType::kInvalid,
+                  gathered.Place(gathered.in_lists ? "Feature list" : "Key", spec, std::ssize(splits) - 1),
+                  "Data types don't match. Expected type: ", ListKind(spec.dtype),
+                  "  Feature is: ", ListKind(dtype), "_list");
     splits.push_back(splits.back() + (cell == nullptr ? 0 : CountOf(*cell)));
   }
   BERTH_ASSIGN_OR_RETURN(gathered.values, HostTensor::Allocate(spec.dtype, {splits.back()}));
@@ -79,9 +108,10 @@ absl::Status GatherValues(const std::vector<const Feature*>& cells, const Featur
 absl::StatusOr<Gathered> Gather(const Examples& examples, const FeatureSpec& spec, bool in_lists) {
   Gathered gathered;
   gathered.examples = &examples;
+  gathered.in_lists = in_lists;
   std::vector<const Feature*> cells;
   if (in_lists) gathered.levels.emplace_back(1, 0);
-  for (const SequenceExample* example : examples) {
+  for (const SequenceExample* example : examples.records) {
     if (in_lists) {
       const auto* list = Lookup(example->feature_lists().feature_list(), spec.key);
       gathered.present.push_back(list != nullptr);
@@ -133,10 +163,11 @@ std::string FeaturesOf(const SequenceExample& example) {
              : text;
 }
 
-absl::Status WrongCount(const FeatureSpec& spec, int64_t index, int64_t count) {
-  return InvalidArgument("Key: ", Quoted(spec.key), ", Index: ", index, ". Number of ", spec.dtype,
-                         " values != expected. Values size: ", count,
-                         " but output shape: ", PartialShape{spec.shape}.ToString());
+absl::Status WrongCount(const Gathered& gathered, const FeatureSpec& spec, int64_t index, int64_t count) {
+  const bool varies = !spec.shape.empty() && spec.shape[0] < 0;
+  return InvalidArgument(gathered.Place("Key", spec, index), "Number of ", ListKind(spec.dtype),
+                         varies ? " values is not a multiple of stride length." : " values != expected.",
+                         "  values size: ", count, " but output shape: ", PartialShape{spec.shape}.ToString());
 }
 
 absl::StatusOr<HostTensor> AsFixed(const Gathered& gathered, const FeatureSpec& spec,
@@ -152,12 +183,12 @@ absl::StatusOr<HostTensor> AsFixed(const Gathered& gathered, const FeatureSpec& 
   const Splits& splits = gathered.levels[0];
   for (int64_t i = 0; i < gathered.records(); ++i) {
     if (gathered.present[i]) {
-      if (splits[i + 1] - splits[i] != size) return WrongCount(spec, i, splits[i + 1] - splits[i]);
+      if (splits[i + 1] - splits[i] != size) return WrongCount(gathered, spec, i, splits[i + 1] - splits[i]);
       CopyElements(gathered.values, splits[i], dense, i * size, size);
     } else {
-      BERTH_REQUIRE(!required, "Feature: ", Quoted(spec.key), " (data type: ", spec.dtype,
+      BERTH_REQUIRE(!required, gathered.examples->Naming(i), "Feature: ", Unquoted(spec.key), " (data type: ", ListKind(spec.dtype),
                     ") is required but could not be found in record ", i,
-                    FeaturesOf(*(*gathered.examples)[i]));
+                    FeaturesOf(*gathered.examples->records[i]));
       CopyElements(fallback, 0, dense, i * size, size);
     }
   }
@@ -177,7 +208,7 @@ absl::StatusOr<HostTensor> AsPadded(const Gathered& gathered, const FeatureSpec&
                          Filled(fill, BatchShape(gathered.records(), BatchShape(longest, step))));
   for (int64_t i = 0; i < gathered.records(); ++i) {
     const int64_t count = splits[i + 1] - splits[i];
-    if (count % size != 0 || count > dense.Row(i).elements()) return WrongCount(spec, i, count);
+    if (count % size != 0 || count > dense.Row(i).elements()) return WrongCount(gathered, spec, i, count);
     CopyElements(gathered.values, splits[i], dense.Row(i), 0, count);
   }
   return dense;
@@ -187,9 +218,10 @@ absl::StatusOr<HostTensor> AsDenseList(const Gathered& gathered, const FeatureSp
   const Splits& steps = gathered.levels[1];
   for (int64_t i = 0; i + 1 < std::ssize(steps); ++i) {
     const int64_t count = steps[i + 1] - steps[i];
-    if (count != NumElements(spec.shape)) return WrongCount(spec, i, count);
+    if (count != NumElements(spec.shape)) return WrongCount(gathered, spec, i, count);
   }
-  BERTH_REQUIRE(spec.may_be_missing || std::ranges::count(gathered.present, false) == 0,
+  const int64_t lacking = std::ranges::find(gathered.present, false) - gathered.present.begin();
+  BERTH_REQUIRE(spec.may_be_missing || lacking == gathered.records(), gathered.examples->Naming(lacking),
                 "Feature list ", Quoted(spec.key), " is required but could not be found. Did you ",
                 "mean to give it allow_missing=True?");
   Splits splits = gathered.levels[0];
@@ -249,7 +281,7 @@ absl::Status ParseGroup(const ExampleSchema& schema, bool in_lists, const Exampl
 }  // namespace
 
 absl::StatusOr<HostTensors> ParseExamples(const ExampleSchema& schema, const HostTensor& records,
-                                          TensorSpan defaults) {
+                                          TensorSpan defaults, absl::Span<const std::string> names) {
   BERTH_REQUIRE(records.dtype() == DType::kString && records.rank() <= 1,
                 "Expected serialized to be a scalar or vector of strings, got ",
                 records.Describe());
@@ -257,12 +289,12 @@ absl::StatusOr<HostTensors> ParseExamples(const ExampleSchema& schema, const Hos
                 "Expected len(dense_defaults) == len(dense_keys) but got: ", defaults.size(),
                 " vs. ", schema.context.dense.size());
   google::protobuf::Arena arena;
-  Examples examples;
+  Examples examples = {.records = {}, .names = names};
   for (const std::string& record : records.values<std::string>()) {
     auto* example = google::protobuf::Arena::Create<SequenceExample>(&arena);
     BERTH_REQUIRE(example->ParseFromString(record),
                   "Could not parse example input, value: ", Quoted(record));
-    examples.push_back(example);
+    examples.records.push_back(example);
   }
   HostTensors results;
   for (const bool in_lists : {false, true}) {

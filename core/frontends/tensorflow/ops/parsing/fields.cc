@@ -108,11 +108,11 @@ absl::StatusOr<HostTensors> ParseCsv(const HostTensor& records, TensorSpan defau
     for (size_t i = 0; i < fields.size(); ++i) {
       if (fields[i].empty() || fields[i] == dialect.missing) {
         BERTH_REQUIRE(defaults[i].elements() == 1, "Field ", i,
-                      " is required but missing in record ", row, ": ", Quoted(record));
+                      " is required but missing in record ", row, "! It is ", Quoted(record));
         CopyElements(defaults[i], 0, columns[i], row, 1);
       } else {
         BERTH_REQUIRE(StoreField(fields[i], columns[i], row), "Field ", i, " in record ", row,
-                      " is not a valid ", columns[i].dtype(), ": ", Quoted(fields[i]));
+                      " is not a valid ", columns[i].dtype(), ": ", Unquoted(fields[i]));
       }
     }
   }

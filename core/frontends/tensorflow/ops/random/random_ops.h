@@ -7,6 +7,7 @@ namespace berth {
 // Each is in the file of its name.
 void AddCandidateOps(OpTable& ops);
 void AddChoiceOps(OpTable& ops);
+void AddClusteringOps(OpTable& ops);
 void AddPhiloxOps(OpTable& ops);
 void AddRejectionOps(OpTable& ops);
 
@@ -14,6 +15,7 @@ void AddRejectionOps(OpTable& ops);
 inline void AddRandomOps(OpTable& ops) {
   AddCandidateOps(ops);
   AddChoiceOps(ops);
+  AddClusteringOps(ops);
   AddPhiloxOps(ops);
   AddRejectionOps(ops);
 }

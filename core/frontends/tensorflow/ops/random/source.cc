@@ -40,7 +40,9 @@ void AddDistribution(OpTable& ops, std::string name, Source source, int paramete
   OpDefinition& definition = ops.Add(
       std::move(name), first + parameters,
       [source, first, sample = std::move(sample)](OpContext& op) {
-        BERTH_ASSIGN_OR_RETURN(Shape shape, op.KnownShape(source == Source::kGenerator ? 2 : 0));
+        const int sizes = source == Source::kGenerator ? 2 : 0;
+        BERTH_REQUIRE(op.input(sizes).rank() == 1, "shape must be a vector, but is ", op.input(sizes).Describe());
+        BERTH_ASSIGN_OR_RETURN(Shape shape, op.KnownShape(sizes));
         BERTH_ASSIGN_OR_RETURN(Value result, sample({op, source, std::move(shape), first}));
         return op.Return(std::move(result));
       });

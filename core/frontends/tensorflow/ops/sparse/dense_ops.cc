@@ -14,24 +14,27 @@
 namespace berth {
 namespace {
 
-void RequireIncreasing(const Value& keys) {
+void RequireIncreasing(const Value& keys, const Shape& shape) {
   const int64_t pairs = keys.dim(0) - 1;
   if (pairs < 1) return;
   const Value before = Narrow(keys, 0, 0, pairs);
   const Value after = Narrow(keys, 0, 1, pairs);
-  // An ignored entry has a negative key, and is not out of order.
-  RequireInRange(
-      Select(after < 0, 1, after - before), 1, kMaxElements + 2, [](int64_t pair, int64_t gap) {
-        return InvalidArgument(
-            "indices[", pair + 1, "] is ",
-            gap == 0 ? "repeated" : "out of order. Use `tf.sparse.reorder` to sort them");
-      });
+  // An entry at fault reports twice its key, plus 1 if it is repeated. An ignored one has a
+  // negative key, and is not at fault.
+  const Value reports =
+      Select(after <= before, 2 * after + Cast(Equal(after, before), DType::kInt64), -1);
+  RequireInRange(reports, INT64_MIN, 0, [shape](int64_t pair, int64_t report) {
+    return InvalidArgument(
+        "indices[", pair + 1, "] = ", PositionString(report / 2, shape), " is ",
+        report % 2 == 1 ? "repeated" : "out of order. Use `tf.sparse.reorder` to sort them");
+  });
 }
 
 absl::Status SparseToDense(OpContext& op) {
   const Value given = op.input(0);
   const Value values = op.input(2);
   const Value fill = op.input(3);
+  BERTH_REQUIRE(op.input(1).rank() == 1, "output_shape should be a vector, but is ", op.input(1).Describe());
   BERTH_ASSIGN_OR_RETURN(const Shape shape, op.KnownShape(1));
   BERTH_RETURN_IF_ERROR(RequireInteger(given, "sparse_indices"));
   BERTH_REQUIRE(given.rank() <= 2 && given.dim(1) == std::ssize(shape), "sparse_indices is ",
@@ -39,9 +42,9 @@ absl::Status SparseToDense(OpContext& op) {
   BERTH_REQUIRE(values.rank() == 0 || values.shape() == Shape({given.dim(0)}),
                 "sparse_values has incorrect shape ", ShapeString(values.shape()),
                 ", should be [] or [", given.dim(0), "]");
-  BERTH_RETURN_IF_ERROR(RequireRank(fill, 0, "default_value"));
+  BERTH_REQUIRE(fill.rank() == 0, "default_value should be a scalar, but is ", fill.Describe());
   const Value keys = CheckedKeys(op, Cast(PadRank(given, 2), DType::kInt64), shape);
-  if (op.Bool("validate_indices", true)) RequireIncreasing(keys);
+  if (op.Bool("validate_indices", true)) RequireIncreasing(keys, shape);
   const Value base = BroadcastTo(fill, {NumElements(shape)});
   return op.Return(Reshape(ScatterRows(base, keys, values, Combiner::kReplace), shape));
 }
@@ -73,8 +76,13 @@ absl::Status DenseProduct(OpContext& op) {
                 ". Dimensions of B: ", ShapeString(op.input(3).shape()));
   const Value rows = Pick(a.indices, 1, 1 - inner);
   const Value columns = Pick(a.indices, 1, inner);
-  op.CheckIndices(rows, shape[1 - inner]);
-  op.CheckIndices(columns, shape[inner]);
+  for (const int axis : {1 - inner, inner}) {
+    op.CheckIndices(Pick(a.indices, 1, axis), shape[axis], [=](const std::string& entry, int64_t index) {
+      return InvalidArgument(axis == inner ? "k (" : "m (", index, ") from index[",
+                             entry.substr(1, entry.size() - 2), ",", axis, "] out of bounds (",
+                             index < 0 ? "<0" : absl::StrCat(">=", shape[axis]), ")");
+    });
+  }
   const Value terms =
       ExpandDims(Widen(inner == 0 ? Conjugate(a.values) : a.values), 1) * Widen(Take(b, columns));
   return op.Return(Cast(CombineSegments(Combiner::kSum, terms, rows, shape[1 - inner]), b.dtype()));
@@ -85,8 +93,7 @@ template <ScalarOp kOp>
 absl::Status DenseElementwise(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const SparseValue a, SparseInput(op, 0));
   const Value dense = op.input(3);
-  const std::string mismatch = absl::StrCat("the dense operand ", dense.Describe(),
-                                            " does not broadcast to the sparse one's shape");
+  const std::string mismatch = absl::StrCat("The op broadcasts dense to sparse only; got incompatible shapes. The dense operand is ", dense.Describe());
   BERTH_REQUIRE(dense.rank() <= a.rank(), mismatch);
   Shape shape(a.rank() - dense.rank(), 1);
   shape.insert(shape.end(), dense.shape().begin(), dense.shape().end());

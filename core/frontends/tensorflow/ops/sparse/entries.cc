@@ -4,6 +4,7 @@
 #include "core/ir/builder/algebra.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
+#include "absl/strings/str_join.h"
 
 namespace berth {
 
@@ -68,8 +69,9 @@ Value CheckedKeys(OpContext& op, const Value& indices, const Shape& shape) {
       continue;
     }
     RequireInRange(column, 0, shape[axis], [axis, shape](int64_t entry, int64_t index) {
-      return InvalidArgument("indices[", entry, ",", axis, "] = ", index,
-                             " is out of bounds: need 0 <= index < ", ShapeString(shape));
+      std::vector<std::string> coordinates(shape.size(), "_");
+      coordinates[axis] = absl::StrCat(index);
+      return InvalidArgument("A sparse tensor has an invalid index: indices[", entry, "] = [", absl::StrJoin(coordinates, ","), "] is out of bounds: need 0 <= index < ", ShapeString(shape));
     });
   }
   return keys;

@@ -44,10 +44,13 @@ absl::Status ReshapeEntries(OpContext& op) {
   const Value open = Equal(wanted, -1);
   const Value shape = Select(open, Product(old_shape) / Product(Abs(wanted)), wanted);
   RequireAll((wanted >= -1) & (Sum(Cast(open, DType::kInt32), {0}) <= 1),
-             "only one size of the requested shape may be -1, and no other may be negative");
-  RequireAll(Equal(Product(shape), Product(old_shape)),
-             "Input to reshape is a SparseTensor whose number of dense values does not fit the "
-             "requested shape");
+             "only one output dimension may be -1, and no other may be negative");
+  const Value count = Product(old_shape);
+  RequireInRange(Select(Equal(Product(shape), count), -1, Abs(count)), INT64_MIN, 0,
+                 [](int64_t, int64_t values) {
+                   return InvalidArgument("Input to reshape is a tensor with ", values,
+                                          " dense values, but the requested shape has another number of them");
+                 });
   const Value keys = Sum(indices * StridesOf(old_shape), {1}, /*keep_dims=*/true);
   return op.Return({keys / StridesOf(shape) % shape, shape});
 }

@@ -15,6 +15,8 @@
 #include "core/frontends/tensorflow/ops/long_computation.h"
 #include "core/frontends/tensorflow/ops/sparse/entries.h"
 #include "core/frontends/tensorflow/ops/sparse/sparse_ops.h"
+#include "core/ir/builder/elementwise.h"
+#include "core/ir/builder/movement.h"
 
 namespace berth {
 namespace {
@@ -123,6 +125,17 @@ Sequence CombineSets(std::string_view operation, const Sequence& a, const Sequen
   return result;
 }
 
+void RequireOrdered(const Value& indices) {
+  const Value keys = OrderKeys(indices);
+  const int64_t pairs = keys.dim(0) - 1;
+  if (pairs < 1) return;
+  RequireInRange(Narrow(keys, 0, 1, pairs) - Narrow(keys, 0, 0, pairs), 1, INT64_MAX,
+                 [](int64_t pair, int64_t gap) {
+                   return InvalidArgument("indices[", pair + 1, "] is ",
+                                          gap == 0 ? "repeated" : "out of order");
+                 });
+}
+
 // The inputs of an op whose first operand has `first_parts` tensors, 1 or 3.
 struct Operands {
   std::vector<Value> parts;
@@ -139,6 +152,7 @@ absl::StatusOr<Operands> ReadOperands(OpContext& op, int first_parts) {
       operands.parts.push_back(values);
     } else {
       BERTH_ASSIGN_OR_RETURN(const SparseValue x, SparseInput(op, first));
+      if (op.Bool("validate_indices", false)) RequireOrdered(x.indices);
       absl::c_copy(x.Parts(), std::back_inserter(operands.parts));
       values = x.values;
       rank = x.rank();

@@ -65,7 +65,7 @@ absl::Status ReduceJoin(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(Dims axes, op.KnownIntegers(1));
   std::vector<bool> reduced(strings.rank());
   for (int64_t& axis : axes) {
-    BERTH_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, strings.rank()));
+    BERTH_ASSIGN_OR_RETURN(axis, ReducedAxis(axis, strings.rank()));
     BERTH_REQUIRE(!reduced[axis], "Duplicate reduction dimension ", axis);
     reduced[axis] = true;
   }

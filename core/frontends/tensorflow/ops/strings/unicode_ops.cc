@@ -28,8 +28,7 @@ struct Repair {
 absl::StatusOr<Repair> RepairOf(OpContext& op) {
   const std::string errors = op.String("errors", "replace");
   const int64_t replacement = op.Int("replacement_char", 0xFFFD);
-  BERTH_REQUIRE(IsScalarValue(replacement), "replacement_char ", replacement,
-                " is out of unicode codepoint range");
+  BERTH_REQUIRE(IsScalarValue(replacement), "replacement_char out of unicode codepoint range: ", replacement);
   return Repair{errors == "strict", errors == "ignore",
                 op.Bool("replace_control_characters", false), replacement};
 }
@@ -43,7 +42,7 @@ class CharacterReader {
     const bool is_name = !encoding.empty() && encoding.find_first_of("/\\") == std::string::npos;
     CharacterReader reader(is_name ? ucnv_open(encoding.c_str(), &error) : nullptr, repair);
     BERTH_REQUIRE(reader.converter_ != nullptr,
-                  "Could not create converter for input encoding: ", Quoted(encoding));
+                  "Could not create converter for input encoding: ", Unquoted(encoding));
     ucnv_setToUCallBack(reader.converter_.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
                         &error);
     return reader;

@@ -5,13 +5,13 @@
 #include <cmath>
 #include <set>
 
-#include "absl/base/no_destructor.h"
 #include "core/frontends/tensorflow/ops/codecs/media.h"
 #include "core/frontends/tensorflow/ops/host_op.h"
 #include "core/frontends/tensorflow/ops/parsing/tensor_bytes.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 #include "proto/tensorflow/summary.pb.h"
+#include "core/frontends/tensorflow/ops/summaries/histogram.h"
 
 namespace berth {
 namespace {
@@ -31,46 +31,15 @@ absl::StatusOr<Value> Summarize(OpContext& op, absl::Span<const Value> arguments
                               std::move(serialize))[0];
 }
 
-// TensorBoard's buckets: each is a tenth wider than the last, on both sides of zero.
-const std::vector<double>& BucketLimits() {
-  static const absl::NoDestructor<std::vector<double>> all([] {
-    std::vector<double> limits = {0, DBL_MAX, -DBL_MAX};
-    double limit = 1e-12;
-    while (limit < 1e20) {
-      limits.insert(limits.end(), {limit, -limit});
-      limit *= 1.1;
-    }
-    std::ranges::sort(limits);
-    return limits;
-  }());
-  return *all;
-}
-
 absl::Status FillHistogram(TensorSpan in, Summary& summary) {
-  const std::vector<double>& limits = BucketLimits();
-  std::vector<double> counts(limits.size());
-  Summary::Value& value = *summary.add_value();
-  value.set_tag(TextOf(in[0]));
-  tensorflow::HistogramProto& histogram = *value.mutable_histo();
-  histogram.set_min(DBL_MAX);
-  histogram.set_max(-DBL_MAX);
-  histogram.set_num(static_cast<double>(in[1].elements()));
+  Histogram histogram;
   for (int64_t i = 0, count = in[1].elements(); i < count; ++i) {
     const double x = in[1].DoubleAt(i);
     BERTH_REQUIRE(std::isfinite(x), std::isnan(x) ? "Nan" : "Infinity",
-                  " in summary histogram for: ", Quoted(value.tag()));
-    ++counts[std::upper_bound(limits.begin(), limits.end() - 1, x) - limits.begin()];
-    histogram.set_min(std::min(histogram.min(), x));
-    histogram.set_max(std::max(histogram.max(), x));
-    histogram.set_sum(histogram.sum() + x);
-    histogram.set_sum_squares(histogram.sum_squares() + x * x);
+                  " in summary histogram for: ", Quoted(TextOf(in[0])));
+    histogram.Add(x);
   }
-  for (size_t i = 0; i < counts.size(); ++i) {
-    const bool joins_next = counts[i] == 0 && i + 1 < counts.size() && counts[i + 1] == 0;
-    if (joins_next) continue;
-    histogram.add_bucket_limit(limits[i]);
-    histogram.add_bucket(counts[i]);
-  }
+  histogram.AppendTo(summary, TextOf(in[0]));
   return absl::OkStatus();
 }
 

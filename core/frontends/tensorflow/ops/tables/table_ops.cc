@@ -27,6 +27,8 @@ absl::Status DeclareTable(OpContext& op, bool is_mutable) {
       op.Has("value_shape") ? op.ShapeAttribute("value_shape") : PartialShape{Shape{}};
   BERTH_REQUIRE(value_shape.IsComplete(), "the shape of a table's values must be known, but is ",
                 value_shape.ToString());
+  BERTH_REQUIRE(!op.op().starts_with("MutableHashTableOfTensors") || value_shape.dims->size() == 1,
+                "Default value must be a vector, but has the shape ", value_shape.ToString());
   const TableSpec spec = {op.TypeAttribute("key_dtype"), op.TypeAttribute("value_dtype"),
                           *value_shape.dims, is_mutable};
   BERTH_RETURN_IF_ERROR(spec.Validate());

@@ -50,6 +50,10 @@ class Pull {
   absl::StatusOr<int64_t> CallForScalar(const Closure& closure, Element arguments,
                                         DType dtype) const;
 
+  // Where the stages below report what they measure, or null.
+  using Recorder = std::function<absl::Status(const std::string& tag, double value)>;
+  const Recorder* recorder = nullptr;
+
  private:
   friend class Cursor;
 

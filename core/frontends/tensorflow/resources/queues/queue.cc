@@ -118,7 +118,7 @@ int64_t Queue::LimitedBytes(const Tuple& tuple) const {
   return bytes;
 }
 
-absl::Status Queue::CheckTuple(const Tuple& tuple) const {
+absl::Status Queue::CheckTuple(const Tuple& tuple, std::optional<int64_t> batch) const {
   if (tuple.size() != spec_.types.size()) {
     return InvalidArgument("Wrong number of components in tuple. ", Title(), " expects ",
                            spec_.types.size(), ", got ", tuple.size());
@@ -129,8 +129,12 @@ absl::Status Queue::CheckTuple(const Tuple& tuple) const {
                              spec_.types[i], ", got ", tuple[i].dtype());
     }
     if (!spec_.shapes.empty() && !spec_.shapes[i].Admits(tuple[i].shape())) {
+      const auto as_given = [&](PartialShape shape) {
+        if (batch && shape.dims) shape.dims = BatchShape(*batch, *shape.dims);
+        return shape.ToString();
+      };
       return InvalidArgument("Shape mismatch in tuple component ", i, ". Expected ",
-                             spec_.shapes[i].ToString(), ", got ", ShapeString(tuple[i].shape()),
+                             as_given(spec_.shapes[i]), ", got ", as_given({tuple[i].shape()}),
                              ", in ", Title());
     }
   }
@@ -152,7 +156,9 @@ absl::StatusOr<std::shared_ptr<Queue::Offer>> Queue::StartEnqueue(const Tuple& t
     }
   }
   auto offer = std::make_shared<Offer>(*this, tensors, as_batch);
-  if (offer->count > 0) BERTH_RETURN_IF_ERROR(CheckTuple(offer->Next()));
+  if (offer->count > 0) {
+ BERTH_RETURN_IF_ERROR(CheckTuple(offer->Next(), as_batch ? std::optional(offer->count) : std::nullopt));
+}
   if (const int64_t bytes = LimitedBytes(tensors); bytes > spec_.memory_limit) {
     return ResourceExhausted("Attempted to insert tensors with combined size of '", bytes,
                              "' bytes into Staging Area with a memory limit of '",

@@ -79,7 +79,8 @@ class Queue : public Resource {
 
   std::string Title() const;
   int64_t LimitedBytes(const Tuple& tuple) const;
-  absl::Status CheckTuple(const Tuple& tuple) const;
+  // `batch` is the size of the one that the tuple is a row of.
+  absl::Status CheckTuple(const Tuple& tuple, std::optional<int64_t> batch = std::nullopt) const;
   absl::StatusOr<Tuple> Take(StepServices& step, int64_t count, int64_t least, bool as_batch);
   absl::StatusOr<Tuple> Batch(const std::vector<Tuple>& tuples) const;
 
