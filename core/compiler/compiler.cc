@@ -36,6 +36,22 @@ constexpr Pass kPasses[] = {
 constexpr size_t kSharing = std::size(kPasses) - 1;
 static_assert(kSharing < PassSet().size());
 
+// A tiled step has a few parts alive at a time, and should leave most of its budget to the rest.
+constexpr int64_t kPartsOfBudget = 32;
+
+// Tiling adds sums up in another order, so it is left for when recomputing alone fails or is dear.
+Recomputation Lighten(Module& module, int64_t budget_bytes) {
+  constexpr double kCheapExtraWork = 0.25;
+  Module untiled = module;
+  const Recomputation alone = Recompute(untiled, budget_bytes);
+  if ((!alone.meets_budget || alone.extra_work > kCheapExtraWork) &&
+      TileRows(module, budget_bytes / kPartsOfBudget)) {
+    return Recompute(module, budget_bytes);
+  }
+  module = std::move(untiled);
+  return alone;
+}
+
 absl::Status Blamed(const absl::Status& verdict, std::string_view stage) {
   if (verdict.ok()) return verdict;
   return Internal("Berth has compiled this step wrongly, and has not run it. After ", stage, ", ",
@@ -72,7 +88,7 @@ absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
   }
   Recomputation recomputation;
   if (options.budget_bytes > 0) {
-    recomputation = Recompute(module, options.budget_bytes);
+    recomputation = Lighten(module, options.budget_bytes);
     stage = "recomputing";
   }
   BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));

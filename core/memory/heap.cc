@@ -71,10 +71,11 @@ absl::StatusOr<std::shared_ptr<Buffer>> Heap::Allocate(int64_t bytes, SharedTag 
   return buffer;
 }
 
-absl::Status Heap::Restore(Buffer& buffer) {
+absl::Status Heap::Restore(Buffer& buffer, bool keeps_spare) {
   MutexLock lock(mutex_);
   BERTH_RETURN_IF_ERROR(Place(buffer, lock));
-  if (absl::Status loaded = swap_->Load(buffer); !loaded.ok()) {
+  keeps_spare &= stats_.evicted_bytes + swap_->spare_bytes() <= stats_.host_limit_bytes;
+  if (absl::Status loaded = swap_->Load(buffer, keeps_spare); !loaded.ok()) {
     Unplace(buffer);
     return loaded;
   }
@@ -84,10 +85,21 @@ absl::Status Heap::Restore(Buffer& buffer) {
   return absl::OkStatus();
 }
 
+void Heap::DropSpare(const Buffer& buffer) {
+  const MutexLock lock(mutex_);
+  swap_->DropSpare(buffer);
+}
+
+void Heap::DropSpares() {
+  const MutexLock lock(mutex_);
+  swap_->DropSpares();
+}
+
 void Heap::Free(Buffer& buffer) {
   const MutexLock lock(mutex_);
   const int64_t size = AlignedBytes(buffer.bytes());
   if (buffer.resident()) {
+    if (swap_->spare_bytes() > 0) swap_->DropSpare(buffer);
     Unplace(buffer);
   } else if (swap_->copies().contains(&buffer)) {
     swap_->Discard(buffer);

@@ -84,8 +84,16 @@ class Heap {
 
   // Brings an evicted buffer back, moving and evicting others as Allocate() does.
   absl::Status MakeResident(Buffer& buffer) {
-    return buffer.resident() ? absl::OkStatus() : Restore(buffer);
+    return buffer.resident() ? absl::OkStatus() : Restore(buffer, /*keeps_spare=*/false);
   }
+
+  // The same for a buffer that is only to be read. The host keeps its copy as a spare, so evicting
+  // it again moves nothing. REQUIRES: the spare is dropped before anything may write the buffer.
+  absl::Status MakeReadable(Buffer& buffer) {
+    return buffer.resident() ? absl::OkStatus() : Restore(buffer, /*keeps_spare=*/true);
+  }
+  void DropSpare(const Buffer& buffer);
+  void DropSpares();
 
   // Changes whose a buffer is and what it is for, as when a variable adopts a temporary.
   void Retag(Buffer& buffer, SharedTag tag);
@@ -122,7 +130,7 @@ class Heap {
 
   Heap(DeviceMemory& device, HeapOptions options, std::unique_ptr<PageTable> pages);
 
-  absl::Status Restore(Buffer& buffer);
+  absl::Status Restore(Buffer& buffer, bool keeps_spare);
   void Free(Buffer& buffer);
 
   // The rest need the lock. Place and MakeRoom may release it for a while.

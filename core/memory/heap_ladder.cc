@@ -143,10 +143,14 @@ absl::Status Heap::EvictFrom(Owners owners, int64_t enough_bytes) {
 }
 
 absl::Status Heap::Evict(Buffer& buffer) {
-  BERTH_RETURN_IF_ERROR(swap_->Store(buffer));
+  if (!swap_->ReuseSpare(buffer)) {
+    if (stats_.evicted_bytes + swap_->spare_bytes() + buffer.bytes() > stats_.host_limit_bytes)
+      swap_->DropSpares();
+    BERTH_RETURN_IF_ERROR(swap_->Store(buffer));
+    stats_.total_evicted_bytes += buffer.chunk_->bytes;
+  }
   ++stats_.eviction_count;
   stats_.evicted_bytes += buffer.chunk_->bytes;
-  stats_.total_evicted_bytes += buffer.chunk_->bytes;
   Unplace(buffer);
   ++generation_;
   return absl::OkStatus();

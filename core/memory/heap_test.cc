@@ -153,6 +153,28 @@ TEST(Heap, EvictsIdleOwnersFirstThenTheFurthestUse) {
     EXPECT_TRUE(heap->MakeResident(*victim).ok() && Holds(*victim, 5));
 }
 
+TEST(Heap, CopiesABufferOutAgainOnlyIfItMayHaveChanged) {
+  FakeMemory device;
+  const auto heap =
+      Heap::Create(device, {.limit_bytes = kKiB, .host_limit_bytes = 4 * kKiB}).value();
+  const SharedTag tag = TagOf(std::make_shared<MemoryOwner>("running"));
+  const std::shared_ptr<Buffer> buffer = heap->Allocate(kKiB, tag).value();
+  const auto copied_to_evict = [&] {
+    const int64_t before = heap->stats().total_evicted_bytes;
+    EXPECT_TRUE(heap->Allocate(kKiB, tag).ok() && !buffer->resident());
+    return heap->stats().total_evicted_bytes - before;
+  };
+  Fill(*buffer, 5);
+  EXPECT_EQ(copied_to_evict(), kKiB);
+  EXPECT_TRUE(heap->MakeReadable(*buffer).ok());
+  EXPECT_EQ(copied_to_evict(), 0);
+  EXPECT_TRUE(heap->MakeReadable(*buffer).ok() && Holds(*buffer, 5));
+  heap->DropSpare(*buffer);
+  Fill(*buffer, 6);
+  EXPECT_EQ(copied_to_evict(), kKiB);
+  EXPECT_TRUE(heap->MakeResident(*buffer).ok() && Holds(*buffer, 6));
+}
+
 TEST(Heap, ExchangesBuffersWhenDeviceAndHostAreBothFull) {
   FakeMemory device;
   const auto heap = Heap::Create(device, {.limit_bytes = kKiB, .host_limit_bytes = kKiB}).value();

@@ -52,13 +52,34 @@ absl::Status SwapSpace::Store(const Buffer& buffer) {
   return absl::OkStatus();
 }
 
-absl::Status SwapSpace::Load(const Buffer& buffer) {
+absl::Status SwapSpace::Load(const Buffer& buffer, bool keeps_spare) {
   const int64_t start = absl::GetCurrentTimeNanos();
   const auto copy = copies_.find(&buffer);
   BERTH_RETURN_IF_ERROR(device_.CopyToDevice(buffer.address(), copy->second.get(), buffer.bytes()));
+  if (keeps_spare) {
+    spares_[&buffer] = std::move(copy->second);
+    spare_bytes_ += buffer.bytes();
+  }
   copies_.erase(copy);
   nanoseconds_ += absl::GetCurrentTimeNanos() - start;
   return absl::OkStatus();
+}
+
+bool SwapSpace::ReuseSpare(const Buffer& buffer) {
+  auto spare = spares_.extract(&buffer);
+  if (spare.empty()) return false;
+  spare_bytes_ -= buffer.bytes();
+  copies_.insert(std::move(spare));
+  return true;
+}
+
+void SwapSpace::DropSpare(const Buffer& buffer) {
+  if (spares_.erase(&buffer) > 0) spare_bytes_ -= buffer.bytes();
+}
+
+void SwapSpace::DropSpares() {
+  spares_.clear();
+  spare_bytes_ = 0;
 }
 
 }  // namespace berth

@@ -24,9 +24,16 @@ class SwapSpace {
 
   // Both copy between the host and the buffer's address, and change nothing if they fail.
   absl::Status Store(const Buffer& buffer);
-  absl::Status Load(const Buffer& buffer);
+  absl::Status Load(const Buffer& buffer, bool keeps_spare);
 
   void Discard(const Buffer& buffer) { copies_.erase(&buffer); }
+
+  // A spare is the copy of a buffer that is resident again and has not been written. Reusing it
+  // stands for Store, and is false if there is none.
+  bool ReuseSpare(const Buffer& buffer);
+  void DropSpare(const Buffer& buffer);
+  void DropSpares();
+  int64_t spare_bytes() const { return spare_bytes_; }
 
   const Copies& copies() const { return copies_; }
 
@@ -36,6 +43,8 @@ class SwapSpace {
  private:
   DeviceMemory& device_;
   Copies copies_;
+  Copies spares_;
+  int64_t spare_bytes_ = 0;
   int64_t nanoseconds_ = 0;
 };
 

@@ -110,6 +110,7 @@ struct Instruction {
 struct Recomputation {
   int64_t bytes = 0;
   double extra_work = 0;  // An estimate, as a share of the rest.
+  bool meets_budget = true;
 };
 
 // Compiled code for fixed shapes: a list of instructions over buffers.

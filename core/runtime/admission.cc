@@ -90,7 +90,7 @@ int64_t Admission::RoomBytes() const {
 }
 
 std::optional<Diagnosis> Admission::Recomputing() const {
-  const auto [bytes, extra_work] = executable_.program().recomputation;
+  const auto [bytes, extra_work, meets_budget] = executable_.program().recomputation;
   if (bytes == 0) return std::nullopt;
   const auto percent = static_cast<int>(std::ceil(100 * extra_work));
   return Diagnosis{

@@ -42,6 +42,7 @@ class Executor {
     if (context_.strings().wants_sweep()) BERTH_RETURN_IF_ERROR(memory_.SweepStrings());
 
     const absl::Status status = Interpret();
+    memory_.DropSpares();
     // A fault on the device came first, and may be the cause of whatever followed.
     context_.PrepareSuspension(Reach::kDeviceAndVariables, nullptr);
     if (context_.turn().is_held()) BERTH_RETURN_IF_ERROR(Synchronize());
@@ -103,6 +104,7 @@ class Executor {
 
   absl::Status Perform(const Action& action) {
     if (action.code == Code::kKernel) return LaunchKernel(action);
+    memory_.DropSpares();
     const Instruction& instruction = program_.instructions[action.instruction];
     if (action.code == Code::kReference) {
       const auto violation = RunReference(*action.routine->reference, Addresses(action));
@@ -213,6 +215,7 @@ class Executor {
     BERTH_RETURN_IF_ERROR(context_.CheckCancelled());
     if (!context_.turn().ShouldYield(reach)) return absl::OkStatus();
     BERTH_RETURN_IF_ERROR(Synchronize());  // Or the next step would pay for the queued work.
+    memory_.DropSpares();
     context_.turn().Release(reach);
     return context_.AcquireTurn();
   }

@@ -88,7 +88,7 @@ absl::Status RunMemory::PrepareSlowly(const Wiring::Action& action) {
   }
   turns_ = context_.turn().count();
   if (!under_pressure_) return absl::OkStatus();
-  absl::Status resident = MakeResident(operands);
+  absl::Status resident = MakeResident(operands, instruction.inputs.size());
   if (resident.ok()) return resident;
   const View& subject =
       instruction.outputs.empty() ? instruction.inputs[0] : instruction.outputs[0];
@@ -119,12 +119,15 @@ absl::Status RunMemory::MakeWritable(int32_t place) {
   return absl::OkStatus();
 }
 
-absl::Status RunMemory::MakeResident(absl::Span<const Operand> operands) {
+absl::Status RunMemory::MakeResident(absl::Span<const Operand> operands, size_t inputs) {
   absl::InlinedVector<Hold, 8> holds;
   for (const Operand& operand : operands) holds.emplace_back(bases_[operand.place].buffer());
-  for (const Operand& operand : operands) {
-    const std::shared_ptr<Buffer>& buffer = bases_[operand.place].buffer();
-    if (buffer != nullptr) BERTH_RETURN_IF_ERROR(heap_.MakeResident(*buffer));
+  has_spares_ = true;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const std::shared_ptr<Buffer>& buffer = bases_[operands[i].place].buffer();
+    if (buffer == nullptr) continue;
+    BERTH_RETURN_IF_ERROR(heap_.MakeReadable(*buffer));
+    if (i >= inputs) heap_.DropSpare(*buffer);
   }
   // An action may still be running while the next is prepared, and evicting its operands would
   // wait for it. So they count as needed now until one action later.

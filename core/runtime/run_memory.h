@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/ir/variable.h"
@@ -39,6 +40,11 @@ class RunMemory {
     return action.writes_shared || IsStale() ? PrepareSlowly(action) : absl::OkStatus();
   }
 
+  // REQUIRED after Prepare(), before anything else than another launch may write to the device.
+  void DropSpares() {
+    if (std::exchange(has_spares_, false)) heap_.DropSpares();
+  }
+
   // The device tensor that `view` is, at `operand`. It shares the buffer.
   DeviceTensor Share(const View& view, const Operand& operand);
 
@@ -68,7 +74,7 @@ class RunMemory {
 
   absl::Status PrepareSlowly(const Wiring::Action& action);
   absl::Status MakeWritable(int32_t place);
-  absl::Status MakeResident(absl::Span<const Operand> operands);
+  absl::Status MakeResident(absl::Span<const Operand> operands, size_t inputs);
   // Fails if another step has given the variable there a new shape since this one began.
   absl::Status CheckCurrent(int32_t place) const;
   bool IsOrphan(const Base& base) const;
@@ -91,6 +97,7 @@ class RunMemory {
   uint64_t generation_ = 0;
   int64_t turns_ = -1;
   bool has_orphan_ = false;
+  bool has_spares_ = false;  // See Heap::MakeReadable.
 
   // Once something is evicted, each action fetches just what it needs.
   bool under_pressure_;

@@ -1,4 +1,4 @@
-"""Training gives the same bits however short memory is. The argument is the server's device."""
+"""Training gives the same results however short memory is. The argument is the server's device."""
 
 import json
 import subprocess
@@ -31,6 +31,11 @@ def recurrent_network(x):
     return tf.scan(lambda h, row: tf.tanh(tf.matmul(tf.matmul(h + row, first), second)), x)
 
 
+def memory_report(server):
+    command = [BERTH, "memory", "--json", "--server", server.address]
+    return json.loads(subprocess.check_output(command))
+
+
 def train(network, *flags):
     """The losses and the variables as bytes, and the server's memory report."""
     with Server("--device", DEVICE, *flags) as server, tf.Graph().as_default():
@@ -42,8 +47,7 @@ def train(network, *flags):
             session.run(tf.global_variables_initializer())
             values = [session.run([loss, step], feeds)[0] for _ in range(3)]
             values += session.run(tf.global_variables())
-        report = subprocess.check_output([BERTH, "memory", "--json", "--server", server.address])
-        return [value.tobytes() for value in values], json.loads(report)
+        return [value.tobytes() for value in values], memory_report(server)
 
 
 class Pressure(unittest.TestCase):
@@ -63,6 +67,50 @@ class Pressure(unittest.TestCase):
 
     def test_recurrent_network(self):
         self.check(recurrent_network)
+
+    @unittest.skipUnless(DEVICE == "cpu", "the simulator would build a kernel for each part")
+    def test_attention_and_logits_that_are_larger_than_the_memory(self):
+        # The scores take 5 MiB, and the logits 7. No part count divides the length.
+        batch, heads, length, width, words = 2, 3, 463, 4, 2000
+        random = np.random.RandomState(0)
+        q, k, v, table, bias = variables = [
+            tf.Variable(random.standard_normal(shape).astype(np.float32))
+            for shape in [[batch, heads, length, width]] * 3 + [[heads * width, words], [words]]
+        ]
+        scores = tf.matmul(q, k, transpose_b=True) + random.standard_normal([heads, 1, length])
+        mixed = tf.transpose(tf.matmul(tf.nn.softmax(scores), v), [0, 2, 1, 3])
+        loss = tf.losses.sparse_softmax_cross_entropy(
+            random.randint(words, size=batch * length),
+            tf.matmul(tf.reshape(mixed, [batch * length, -1]), table) + bias,
+        )
+        results = []
+        with Server("--device", DEVICE, "--memory-limit=3MiB", "--host-memory-limit=0") as server:
+            for target in "", server.target:
+                with tf.Session(target) as session:
+                    session.run(tf.global_variables_initializer())
+                    results.append(session.run([loss] + tf.gradients(loss, variables)))
+        for expected, actual in zip(*results):
+            np.testing.assert_allclose(actual, expected, atol=1e-5 * np.abs(expected).max())
+
+    def test_a_weight_goes_out_once_and_comes_back_twice(self):
+        units, layers, steps = 128, 24, 4
+        weight_bytes = 4 * units * units * layers
+        with tf.Graph().as_default():
+            x = tf.ones([2, units])
+            for _ in range(layers):
+                x = tf.tanh(tf.matmul(x, tf.Variable(tf.eye(units))))
+            step = tf.train.AdamOptimizer().minimize(tf.reduce_sum(x))
+            limit = f"--memory-limit={weight_bytes // 3}"
+            with Server("--device", DEVICE, limit) as server, tf.Session(server.target) as session:
+                session.run(tf.global_variables_initializer())
+                before = memory_report(server)
+                for _ in range(steps):
+                    session.run(step)
+                after = memory_report(server)
+        # Adam has two moments for each weight, and they travel once each way.
+        for total, copies in ("total_evicted_bytes", 3), ("total_restored_bytes", 4):
+            moved = int(after[total]) - int(before.get(total, 0))
+            self.assertLessEqual(moved, steps * copies * weight_bytes, total)
 
 
 if __name__ == "__main__":

@@ -219,6 +219,13 @@ class Fuser {
     return fused;
   }
 
+  // Then that will take it in, and its result is never stored.
+  bool FeedsOnlyAReduction(const Operation& map) const {
+    const Dataflow::Facts& facts = dataflow_[map.results[0].value];
+    return map.results.size() == 1 && facts.uses == 1 && facts.end < std::ssize(removed_) &&
+           module_.operations[facts.end].Launches<Reduce>() != nullptr;
+  }
+
   // Returns where the operation is now.
   int Hoist(int at) {
     const Operation& consumer = module_.operations[at];
@@ -227,7 +234,8 @@ class Fuser {
       const int from = ProducerOf(consumer, operand);
       // From afar, as from the backward pass, it would keep one more value alive all the way.
       const bool saves_memory = consumer.IsCopy() || values_[operand.value].uses == 1;
-      if (from >= 0 && (saves_memory || at - from <= kNearby) && CanHoist(consumer, from) &&
+      const bool saves_time = at - from <= kNearby && !FeedsOnlyAReduction(consumer);
+      if (from >= 0 && (saves_memory || saves_time) && CanHoist(consumer, from) &&
           Fuse(from, at, operand, from)) {
         return from;
       }

@@ -18,7 +18,7 @@ class Mover {
   explicit Mover(Module& module)
       : module_(module), dataflow_(module), places_(module.operations.size()) {}
 
-  // Moves arithmetic as early as it can go if it ends more memory than it begins, and effects on
+  // Moves arithmetic as early as it can go if it ends more memory than it begins, and scalars and effects on
   // variables always.
   void Hasten() && {
     defined_.assign(module_.values.size(), -1);
@@ -111,7 +111,15 @@ class Mover {
       if (facts.replaces >= 0) place = std::max(place, used_[facts.replaces]);
       if (facts.variable >= 0) place = std::max({place, barrier_, touched_[facts.variable]});
     }
-    return saved_bytes >= kLeastSavedBytes ? place : at;
+    return saved_bytes >= kLeastSavedBytes || IsAboutScalars(operation) ? place : at;
+  }
+
+  // Such as an optimizer's rate for this step, which must not hold back the updates that use it.
+  bool IsAboutScalars(const Operation& operation) const {
+    return operation.Launches<Map>() != nullptr && operation.results[0].layout.elements() == 1 &&
+           std::ranges::all_of(operation.results, [&](const Access& result) {
+             return !module_.values[result.value].on_host && BytesOf(result.value) > 0;
+           });
   }
 
   int LatePlace(const Operation& operation, int at) const {

@@ -50,7 +50,12 @@ void FuseEpilogues(Module& module);
 // variable is written as soon as its new value is there.
 void LowerPeak(Module& module);
 
-// Only for a step that does not fit. Computes values again where they are next needed, instead of
+// Only for a step that does not fit. Where a product is far larger than its factors, as attention's
+// scores and a vocabulary's logits are, makes and uses it some rows at a time. With Recompute, which
+// can then drop each part, such a step needs memory only in proportion to the factors. False if there is no such product.
+bool TileRows(Module& module, int64_t part_bytes);
+
+// Likewise. Computes values again where they are next needed, instead of
 // keeping them, for as long as the live ones take more than the budget and some can be.
 Recomputation Recompute(Module& module, int64_t budget_bytes);
 

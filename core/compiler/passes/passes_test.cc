@@ -259,6 +259,33 @@ TEST(FuseEpilogues, TakesOnlyABiasOfColumnsAndAFloorOfZero) {
   ExpectUnchanged(FuseEpilogues, Rectified("%b[16,16]{0,1}", "0") + "write @v %x");
 }
 
+TEST(TileRows, MakesAndUsesALargeProductInParts) {
+  const auto tile = [](Module& module) { TileRows(module, 16 * 16 * 4 / 2 - 1); };
+  constexpr std::string_view kScores = R"(
+    %s = matmul %a, %b : float32[16,16]
+    %p = map {Exp(in0)} %s : float32[16,16]
+    %y = matmul %p, %a : float32[16,2]
+    %z = matmul %p[16,16]{1,16}, %y : float32[16,2]
+    write @a %z
+  )";
+  const std::string text = After(tile, kScores);
+  EXPECT_THAT(text, testing::Not(testing::ContainsRegex("(map|matmul).*: float32.16,16")));
+  EXPECT_THAT(text, testing::HasSubstr("accumulate"));
+  ExpectUnchanged(tile, absl::StrCat(kScores, "write @v %p"));
+}
+
+TEST(LowerPeak, DoesNotHoldAnUpdateBackForItsRate) {
+  const std::string text = After(LowerPeak, R"(
+    @t = variable "t" : float32[128,128]
+    %t = read @t : float32[128,128]
+    %g = matmul %t, %t : float32[128,128]
+    %x = matmul %a, %b : float32[16,16]
+    %rate = map {Sqrt(in0)} %a[] : float32[]
+    %new = map {Mul(in0, in1)} %g, %rate[128,128]{0,0} : float32[128,128]
+    write @t %new)");
+  EXPECT_LT(text.find("write"), text.rfind("float32[16,16]")) << text;
+}
+
 TEST(LowerPeak, UsesAGradientUpBeforeTheNextIsMade) {
   constexpr std::string_view kBig = R"(
     @t = variable "t" : float32[128,128]

@@ -92,7 +92,7 @@ class Recomputer {
       Emit(absl::MakeConstSpan(old_).subspan(now_, end - now_), /*is_repeat=*/false);
       now_ = end;
     }
-    return {.bytes = dropped_bytes_, .extra_work = extra_cost_ / std::max(total_cost_, 1.0)};
+    return {.bytes = dropped_bytes_, .extra_work = extra_cost_ / std::max(total_cost_, 1.0), .meets_budget = meets_budget_};
   }
 
  private:
@@ -194,6 +194,7 @@ class Recomputer {
       if (values_[id].is_gone) Emit({&old_[values_[id].definition], 1}, /*is_repeat=*/true);
     }
     MakeRoom(bytes);
+    meets_budget_ &= live_bytes_ + bytes <= budget_;
     for (Operation operation : operations) {
       for (Access& operand : operation.operands) operand.value = values_[operand.value].name;
       for (Access& result : operation.results) {
@@ -226,6 +227,7 @@ class Recomputer {
   int64_t dropped_bytes_ = 0;
   double total_cost_ = 0;
   double extra_cost_ = 0;
+  bool meets_budget_ = true;
 };
 
 }  // namespace

@@ -1,132 +1,106 @@
-// Convolution as matrix products, for what oneDNN does not take.
+// Chooses the way to a convolution, and has the plainest one, which takes any forward pass or
+// input's gradient.
 
 #include <algorithm>
 
 #include "core/device/cpu/gemm.h"
 #include "core/device/cpu/kernels.h"
-#include "core/device/cpu/simd/fold.h"
-#include "core/ir/reference/window_geometry.h"
+#include "core/device/cpu/patches.h"
 
 namespace berth::cpu {
 namespace {
 
-constexpr int64_t kPatchBytes = 256 << 10;
+constexpr int64_t kPatchBytes = 128 << 10;
 
-// Lays the windows of a run of y's cells side by side as the rows of a matrix of patches. Each part
-// of the batch has its own patches in the workspace, and its own sum of a filter's gradient.
+// Multiplies the patches of a few cells at a time, which each thread has room for in the workspace.
+// Windows overlap, so a task of an input's gradient has whole images.
 template <typename T>
-class ConvolutionKernel : public CpuKernel {
+class PatchKernel : public CpuKernel {
  public:
-  ConvolutionKernel(const Convolution& convolution, const KernelSpec& spec, Context& context)
+  PatchKernel(const Convolution& convolution, const KernelSpec& spec, Context& context)
       : CpuKernel(context),
-        kind_(convolution.kind),
-        roles_(RolesOf(kind_)),
-        geometry_(convolution.window, OperandLayout(spec, roles_.x).shape,
-                  OperandLayout(spec, roles_.y).shape),
+        is_forward_(convolution.kind == Convolution::Kind::kForward),
+        roles_(RolesOf(convolution.kind)),
+        patches_(convolution, spec),
         groups_(convolution.groups),
-        in_(OperandLayout(spec, roles_.x).shape.back()),
         out_(OperandLayout(spec, roles_.y).shape.back()),
-        patch_(geometry_.taps() * (in_ / groups_)),
-        run_(std::clamp<int64_t>(kPatchBytes / (patch_ * int64_t{sizeof(T)}), 1,
-                                 geometry_.y_cells())),
-        parts_(std::min<int64_t>(geometry_.batch(), context.pool().threads())),
-        part_elements_(run_ * patch_ + (kind_ == Kind::kFilterGradient ? patch_ * out_ : 0)) {}
+        run_(std::clamp<int64_t>(kPatchBytes / (patches_.columns() * int64_t{sizeof(T)}), 1,
+                                 patches_.geometry().y_cells())) {}
 
-  int64_t workspace_bytes() const override { return parts_ * part_elements_ * sizeof(T); }
+  int64_t workspace_bytes() const override {
+    return context().pool().threads() * run_ * patches_.columns() * sizeof(T);
+  }
 
  private:
-  using Kind = Convolution::Kind;
-
-  struct Operands {
-    T* x;
-    T* w;
-    T* y;
-    T* patches;
-    void* scratch;
-  };
-
   absl::Status Run(const LaunchArguments& arguments) override {
-    const auto operand = [&](int i) { return static_cast<T*>(arguments.operands[i]); };
-    T* const workspace = static_cast<T*>(arguments.workspace);
-    context().pool().Run(parts_, [&](int64_t part, int thread) {
-      T* const patches = workspace + part * part_elements_;
-      T* const w = kind_ == Kind::kFilterGradient ? patches + run_ * patch_ : operand(roles_.w);
-      RunImages({operand(roles_.x), w, operand(roles_.y), patches, context().scratch(thread)},
-                geometry_.batch() * part / parts_, geometry_.batch() * (part + 1) / parts_);
+    const WindowGeometry& geometry = patches_.geometry();
+    const int64_t task_cells = is_forward_ ? run_ : geometry.y_cells_per_image();
+    context().pool().Run(CeilDiv(geometry.y_cells(), task_cells), [&](int64_t task, int thread) {
+      if (!is_forward_) {
+        const int64_t image = geometry.x_cells_per_image() * patches_.group_channels() * groups_;
+        std::fill_n(static_cast<T*>(arguments.operands[roles_.x]) + task * image, image, T{0});
+      }
+      const int64_t end = std::min((task + 1) * task_cells, geometry.y_cells());
+      for (int64_t cell = task * task_cells; cell < end; cell += run_) {
+        for (int64_t group = 0; group < groups_; ++group) {
+          RunCells(arguments, group, cell, std::min(run_, end - cell), thread);
+        }
+      }
     });
-    if (kind_ == Kind::kFilterGradient) {
-      sum_.each_column(workspace + run_ * patch_, part_elements_, parts_, patch_ * out_,
-                       operand(roles_.w), false);
-    }
     return absl::OkStatus();
   }
 
-  void RunImages(const Operands& operands, int64_t first, int64_t last) const {
-    if (kind_ == Kind::kInputGradient) {
-      const int64_t image = geometry_.x_cells_per_image() * in_;
-      std::fill(operands.x + first * image, operands.x + last * image, T{0});
-    }
-    const int64_t start = first * geometry_.y_cells_per_image();
-    const int64_t end = last * geometry_.y_cells_per_image();
-    for (int64_t cell = start; cell < end; cell += run_) {
-      for (int64_t group = 0; group < groups_; ++group) {
-        RunCells(operands, group, cell, std::min(run_, end - cell), cell > start);
-      }
-    }
-  }
-
-  void RunCells(const Operands& operands, int64_t group, int64_t first, int64_t cells,
-                bool is_later) const {
-    const int64_t in = in_ / groups_;
+  void RunCells(const LaunchArguments& arguments, int64_t group, int64_t first, int64_t cells,
+                int thread) const {
+    const auto operand = [&](int i) { return static_cast<T*>(arguments.operands[i]); };
     const int64_t out = out_ / groups_;
-    T* const w = operands.w + group * out;
-    T* const y = operands.y + first * out_ + group * out;
-    T* const patches = operands.patches;
-    const auto for_each_tap = [&](auto visit) {
-      for (int64_t i = 0; i < cells; ++i) {
-        geometry_.ForEachTap(first + i, [&](int64_t tap, int64_t x_cell) {
-          visit(operands.x + x_cell * in_ + group * in, patches + i * patch_ + tap * in);
-        });
-      }
-    };
-    if (kind_ == Kind::kInputGradient) {
-      gemm_.Multiply({{y, out_}, {w, 1, out_}, {patches, patch_}, cells, out, patch_},
-                     operands.scratch);
-      return for_each_tap([&](T* x, const T* tap) { sum_.Merge(tap, in, x); });
-    }
-    std::fill_n(patches, cells * patch_, T{0});
-    for_each_tap([&](const T* x, T* tap) { std::copy_n(x, in, tap); });
-    if (kind_ == Kind::kForward) {
-      gemm_.Multiply({{patches, patch_}, {w, out_}, {y, out_}, cells, patch_, out},
-                     operands.scratch);
+    const int64_t patch = patches_.columns();
+    T* const x = operand(roles_.x) + group * patches_.group_channels();
+    T* const w = operand(roles_.w) + group * out;
+    T* const y = operand(roles_.y) + first * out_ + group * out;
+    T* const rows = static_cast<T*>(arguments.workspace) + thread * run_ * patch;
+    void* const scratch = context().scratch(thread);
+    if (is_forward_) {
+      patches_.Gather(x, {first, cells, 0, patch}, rows);
+      gemm_.Multiply({{rows, patch}, {w, out_}, {y, out_}, cells, patch, out}, scratch);
     } else {
-      gemm_.Multiply({{patches, 1, patch_}, {y, out_}, {w, out_}, patch_, cells, out, is_later},
-                     operands.scratch);
+      gemm_.Multiply({{y, out_}, {w, 1, out_}, {rows, patch}, cells, out, patch}, scratch);
+      patches_.AddTo(x, {first, cells, 0, patch}, rows);
     }
   }
 
   Gemm<T> gemm_;
-  Fold sum_ = FindFold(Combiner::kSum, kDTypeOf<T>);
-  Kind kind_;
+  bool is_forward_;
   ConvolutionRoles roles_;
-  WindowGeometry geometry_;
+  Patches<T> patches_;
   int64_t groups_;
-  int64_t in_;     // Channels of x.
-  int64_t out_;    // Channels of y.
-  int64_t patch_;  // Elements under a window, for one group.
-  int64_t run_;    // Cells at a time.
-  int64_t parts_;
-  int64_t part_elements_;
+  int64_t out_;  // Channels of y.
+  int64_t run_;  // Cells at a time.
 };
+
+// Whether patches make products that beat oneDNN. That works along the channels of x, so it is slow
+// with few of those and a large window. Its filter's gradient is slow with many.
+bool SuitsPatches(const Convolution& convolution, const KernelSpec& spec) {
+  const Shape& w = OperandLayout(spec, RolesOf(convolution.kind).w).shape;
+  const int64_t taps = NumElements(convolution.window.size);
+  const int64_t in = w.rbegin()[1];
+  const int64_t out = w.back() / convolution.groups;
+  if (in <= 4 && convolution.groups == 1 && convolution.window.size.back() >= 16) return true;
+  if (convolution.kind == Convolution::Kind::kFilterGradient) return taps * in >= 128 && out >= 32;
+  return convolution.kind == Convolution::Kind::kInputGradient && in <= 4 && taps >= 25 && out >= 8;
+}
 
 }  // namespace
 
 KernelPtr MakeKernel(const Convolution& convolution, const KernelSpec& spec, Context& context) {
-  if (spec.outputs[0].dtype == DType::kFloat64) {
-    return std::make_unique<ConvolutionKernel<double>>(convolution, spec, context);
-  }
-  if (KernelPtr kernel = MakeOneDnnKernel(convolution, spec, context)) return kernel;
-  return std::make_unique<ConvolutionKernel<float>>(convolution, spec, context);
+  const bool is_float = spec.outputs[0].dtype == DType::kFloat32;
+  KernelPtr kernel = is_float ? MakeWinogradKernel(convolution, spec, context) : nullptr;
+  if (kernel == nullptr && is_float && !SuitsPatches(convolution, spec))
+    kernel = MakeOneDnnKernel(convolution, spec, context);
+  if (kernel != nullptr) return kernel;
+  if (convolution.kind == Convolution::Kind::kFilterGradient) return MakeFilterGradientKernel(convolution, spec, context);
+  if (is_float) return std::make_unique<PatchKernel<float>>(convolution, spec, context);
+  return std::make_unique<PatchKernel<double>>(convolution, spec, context);
 }
 
 }  // namespace berth::cpu

@@ -7,6 +7,7 @@
 #include "core/device/conformance/operands.h"
 #include "gtest/gtest.h"
 #include "hwy/targets.h"
+#include "core/device/conformance/trial.h"
 
 namespace berth {
 namespace {
@@ -42,6 +43,39 @@ INSTANTIATE_TEST_SUITE_P(, CpuConformanceTest,
                            return std::get<1>(info.param).name + "_" +
                                   hwy::TargetName(std::get<0>(info.param).instruction_set);
                          });
+
+// Too large for the simulator: each takes another path through Winograd's kernel, or through that of
+// a filter's gradient. Whole numbers keep them exact.
+TEST(CpuDeviceTest, ConvolvesManyChannels) {
+  struct Case {
+    Shape x;
+    Shape y;
+    Window window;
+    int64_t groups = 1;
+  };
+  const Case cases[] = {
+      {{1, 13, 11, 35}, {1, 13, 11, 33}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+      {{2, 10, 9, 32}, {2, 8, 11, 32}, {{3, 3}, {1, 1}, {1, 1}, {0, 3}}},
+      {{2, 35, 33, 32}, {2, 35, 33, 32}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+      {{1, 12, 12, 130}, {1, 12, 12, 128}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+      {{2, 40, 19, 70}, {2, 20, 15, 16}, {{3, 3}, {2, 1}, {1, 2}, {1, 0}}, 2},
+      {{2, 24, 26, 40}, {2, 12, 13, 9}, {{3, 4}, {2, 2}, {1, 1}, {0, 1}}}};
+  const auto device = CreateCpuDevice(2);
+  for (const auto& [x_shape, y_shape, window, groups] : cases) {
+    using enum Convolution::Kind;
+    const Layout x = Layout::Dense(DType::kFloat32, x_shape);
+    const Layout y = Layout::Dense(DType::kFloat32, y_shape);
+    const Layout w = Layout::Dense(
+        DType::kFloat32, {window.size[0], window.size[1], x_shape[3] / groups, y_shape[3]});
+    for (const KernelSpec& spec :
+         {KernelSpec{Convolution{kForward, window, groups}, {x, w}, {y}},
+          KernelSpec{Convolution{kInputGradient, window, groups}, {y, w}, {x}},
+          KernelSpec{Convolution{kFilterGradient, window, groups}, {x, y}, {w}}}) {
+      const conformance::Fill fill = conformance::Integers(-3, 3);
+      EXPECT_EQ(conformance::Check(**device, {spec, {fill, fill}}), absl::OkStatus());
+    }
+  }
+}
 
 TEST(CpuDeviceTest, FlushesSubnormalsOnEveryThreadButOnlyInKernels) {
   constexpr DType kType = DType::kFloat32;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/device/cpu/context.h"
+#include <utility>
 
 namespace berth::cpu {
 namespace {
@@ -18,13 +19,13 @@ constexpr int64_t kBlockBytes = 256 << 10;
 constexpr int64_t kBlockDepth = 256;
 constexpr int64_t kDotBytes = 32 << 10;  // Of a, for dot products.
 
-// Rows of a column-major a are packed this many at a time, which is whole cache lines and tiles.
-constexpr int64_t kPackedRows = 48;
+// Rows of a are taken this many at a time, which is whole cache lines and tiles.
+constexpr int64_t kStripRows = 48;
 
 // A b that comes from main memory is read this many rows at a time, which prefetchers can follow.
 constexpr int64_t kStreamedRows = 16;
 
-static_assert(kBlockBytes + kPackedRows * kBlockDepth * 8 <= Context::kScratchBytes);
+static_assert(kBlockBytes + 2 * kStripRows * kBlockDepth * 8 <= Context::kScratchBytes);
 
 // The length of the fewest equal parts of `total` that are at most `most` long.
 int64_t EvenPart(int64_t total, int64_t most) {
@@ -50,6 +51,44 @@ GemmTile<T> TileOf(const Product<T>& product) {
           .accumulate = product.accumulate};
 }
 
+// Asks for the cache lines of a matrix a few at a time, so that they arrive during other work.
+class Lookahead {
+ public:
+  // All of them in `steps` steps.
+  template <typename T>
+  Lookahead(Matrix<const T> matrix, int64_t rows, int64_t columns, int64_t steps) {
+    if (matrix.column_stride != 1) {
+      matrix = matrix.Transposed();
+      std::swap(rows, columns);
+    }
+    if (matrix.row_stride == columns) columns *= std::exchange(rows, 1);
+    row_ = reinterpret_cast<const char*>(matrix.data);
+    stride_ = matrix.row_stride * sizeof(T);
+    row_lines_ = CeilDiv(columns * sizeof(T), kLineBytes);
+    lines_left_ = rows * row_lines_;
+    step_lines_ = CeilDiv(lines_left_, steps);
+  }
+
+  void Step() {
+    for (int64_t i = std::min(step_lines_, lines_left_); i > 0; --i, --lines_left_) {
+      __builtin_prefetch(row_ + line_ * kLineBytes, 0, 2);
+      if (++line_ < row_lines_) continue;
+      line_ = 0;
+      row_ += stride_;
+    }
+  }
+
+ private:
+  static constexpr int64_t kLineBytes = 64;
+
+  const char* row_;
+  int64_t stride_;
+  int64_t row_lines_;
+  int64_t line_ = 0;
+  int64_t lines_left_;
+  int64_t step_lines_;
+};
+
 }  // namespace
 
 template <typename T>
@@ -62,7 +101,9 @@ void Gemm<T>::Multiply(const Product<T>& product, void* scratch) const {
     for (int64_t first = 0; first < k; first += depth) {
       ByDots(DepthPart(product, first, depth), packed);
     }
-  } else if (m <= kFewRows) {
+  } else if (m == 1 && b.column_stride == 1 && n >= 4 * tiles_.panel_columns) {
+    ByRows(product);
+  } else if (m <= kFewRows && (a.column_stride == 1 || k <= kBlockDepth)) {
     const int64_t depth = EvenPart(k, PanelDepth(product));
     for (int64_t first = 0; first < k; first += depth) {
       ByPanels(DepthPart(product, first, depth), packed);
@@ -70,8 +111,14 @@ void Gemm<T>::Multiply(const Product<T>& product, void* scratch) const {
   } else {
     ByBlocks(product, packed);
   }
-  if (bias == nullptr) return;
-  for (int64_t row = 0; row < m; ++row) tiles_.finish_row(c.At(row, 0), bias, n, relu);
+  Finish(product);
+}
+
+template <typename T>
+void Gemm<T>::Finish(const Product<T>& product) const {
+  for (int64_t row = 0; product.bias != nullptr && row < product.m; ++row) {
+    tiles_.finish_row(product.c.At(row, 0), product.bias, product.n, product.relu);
+  }
 }
 
 template <typename T>
@@ -79,6 +126,20 @@ int64_t Gemm<T>::PanelDepth(const Product<T>& product) const {
   const bool read_once = product.m <= kRowMultiple && product.b.column_stride == 1;
   if (!read_once) return kNearBytes / sizeof(T) / tiles_.panel_columns;
   return product.k * product.n > 2 * kBlockBytes ? kStreamedRows : kBlockDepth;
+}
+
+template <typename T>
+void Gemm<T>::ByRows(const Product<T>& product) const {
+  const int64_t columns = EvenPart(product.n, kNearBytes / 2 / sizeof(T));
+  GemmTile<T> tile = TileOf(product);
+  tile.a = product.a.data;
+  tile.b_stride = product.b.row_stride;
+  for (int64_t column = 0; column < product.n; column += columns) {
+    tile.b = product.b.At(0, column);
+    tile.c = product.c.At(0, column);
+    tile.columns = std::min(columns, product.n - column);
+    tiles_.row(tile);
+  }
 }
 
 template <typename T>
@@ -141,43 +202,56 @@ void Gemm<T>::ByBlocks(const Product<T>& product, T* scratch) const {
   const int64_t width = tiles_.panel_columns;
   const int64_t columns = width * EvenPart(CeilDiv(product.n, width),
                                            kBlockBytes / (depth * width * int64_t{sizeof(T)}));
-  for (int64_t column = 0; column < product.n; column += columns) {
+  const int64_t blocks = CeilDiv(product.k, depth);
+  const auto block = [&](int64_t index) {
+    const int64_t column = index / blocks * columns;
     Product<T> strip = product;
     strip.b = product.b.From(0, column);
     strip.c = product.c.From(0, column);
     strip.n = std::min(columns, product.n - column);
-    for (int64_t first = 0; first < product.k; first += depth) {
-      MultiplyBlock(DepthPart(strip, first, depth), scratch);
-    }
+    return DepthPart(strip, index % blocks * depth, depth);
+  };
+  const int64_t count = blocks * CeilDiv(product.n, columns);
+  for (int64_t i = 0; i < count; ++i) {
+    MultiplyBlock(block(i), i + 1 < count ? block(i + 1) : Product<T>{}, scratch);
   }
 }
 
 // Packs all of b into the second-level cache, and passes a few rows of a at a time along it.
+// Meanwhile it asks for the next strip of a, and for the b of the `next` block.
 template <typename T>
-void Gemm<T>::MultiplyBlock(const Product<T>& block, T* scratch) const {
+void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* scratch) const {
   const int64_t width = tiles_.panel_columns;
-  T* const packed_a = scratch + block.k * RoundUp(block.n, width);
-  for (int64_t column = 0; column < block.n; column += width) {
-    Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
-         scratch + column * block.k, width);
+  const int64_t panels = CeilDiv(block.n, width);
+  T* const packed_a = scratch + block.k * panels * width;
+  if (block.b.column_stride == 1) {
+    tiles_.pack_b(block.b.data, block.b.row_stride, block.k, block.n, scratch);
+  } else {
+    for (int64_t column = 0; column < block.n; column += width) {
+      Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
+           scratch + column * block.k, width);
+    }
   }
+  Lookahead next_b(next.b, next.k, next.n, CeilDiv(block.m, kRowMultiple) * panels);
   GemmTile<T> tile = TileOf(block);
   tile.b_stride = width;
-  for (int64_t first = 0; first < block.m; first += kPackedRows) {
-    const int64_t rows = std::min(kPackedRows, block.m - first);
-    Matrix<const T> a = block.a.From(first, 0);
-    if (a.column_stride > kPackedRows) {
-      Pack(a.Transposed(), block.k, rows, packed_a, kPackedRows);
-      a = {packed_a, 1, kPackedRows};
-    }
-    tile.a_row_stride = a.row_stride;
-    tile.a_depth_stride = a.column_stride;
+  const bool packs_a = block.a.column_stride > GemmTiles<T>::kPackedRows && block.a.row_stride == 1;
+  if (packs_a) tile.a_depth_stride = GemmTiles<T>::kPackedRows;
+  for (int64_t first = 0; first < block.m; first += kStripRows) {
+    const int64_t rows = std::min(kStripRows, block.m - first);
+    const Matrix<const T> a = block.a.From(first, 0);
+    if (packs_a) tiles_.pack_transposed_a(a.data, a.column_stride, block.k, rows, packed_a);
+    const int64_t rest = block.m - first - rows;
+    Lookahead next_a(rest > 0 ? a.From(rows, 0) : next.a, std::min(kStripRows, rest > 0 ? rest : next.m),
+                     rest > 0 ? block.k : next.k, CeilDiv(rows, kRowMultiple) * panels);
     for (int64_t row = 0; row < rows; row += kRowMultiple) {
-      tile.a = a.At(row, 0);
+      tile.a = packs_a ? packed_a + row / kRowMultiple * block.k * GemmTiles<T>::kPackedRows : a.At(row, 0);
       for (int64_t column = 0; column < block.n; column += width) {
         tile.b = scratch + column * block.k;
         tile.c = block.c.At(first + row, column);
         tile.columns = std::min(width, block.n - column);
+        next_a.Step();
+        next_b.Step();
         RunPanel(rows - row, tile);
       }
     }

@@ -51,12 +51,16 @@ class Gemm {
   // `scratch` is the thread's, from the Context.
   void Multiply(const Product<T>& product, void* scratch) const;
 
+  // The last step of Multiply: the bias and the ReLU.
+  void Finish(const Product<T>& product) const;
+
  private:
+  void ByRows(const Product<T>& product) const;
   void ByDots(Product<T> product, T* scratch) const;
   int64_t PanelDepth(const Product<T>& product) const;
   void ByPanels(const Product<T>& product, T* scratch) const;
   void ByBlocks(const Product<T>& product, T* scratch) const;
-  void MultiplyBlock(const Product<T>& block, T* scratch) const;
+  void MultiplyBlock(const Product<T>& block, const Product<T>& next, T* scratch) const;
   void Pack(Matrix<const T> from, int64_t rows, int64_t columns, T* to, int64_t to_stride) const;
   void RunPanel(int64_t rows, const GemmTile<T>& tile) const;
 

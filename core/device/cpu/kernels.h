@@ -22,6 +22,13 @@ KernelPtr MakeKernel(const Compact& compact, const KernelSpec& spec, Context& co
 KernelPtr MakeKernel(const Random& random, const KernelSpec& spec, Context& context);
 KernelPtr MakeKernel(const CheckRange& range, const KernelSpec& spec, Context& context);
 
+// The ways to a Convolution. This one is null unless it applies and pays, in float32.
+KernelPtr MakeWinogradKernel(const Convolution& convolution, const KernelSpec& spec,
+                             Context& context);
+
+KernelPtr MakeFilterGradientKernel(const Convolution& convolution, const KernelSpec& spec,
+                                   Context& context);
+
 // Null if oneDNN has no fast code for the convolution.
 KernelPtr MakeOneDnnKernel(const Convolution& convolution, const KernelSpec& spec,
                            Context& context);

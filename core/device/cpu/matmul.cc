@@ -5,12 +5,18 @@
 #include "core/base/status.h"
 #include "core/device/cpu/gemm.h"
 #include "core/device/cpu/kernels.h"
+#include "core/device/cpu/simd/fold.h"
 
 namespace berth::cpu {
 namespace {
 
-// Each part of a product packs its own b, which this many rows are enough to pay for.
-constexpr int64_t kLeastPartRows = 256;
+// Cutting a product costs a few parts in a hundred while its parts stay this long. The rows pay for
+// packing b, the columns for reading a, and the depth for one more sum.
+constexpr int64_t kCheapLength = 512;
+constexpr int64_t kFreeColumns = 176;  // Gemm cuts as narrow as this anyway.
+
+// The sums of the parts of the depth take at most this much.
+constexpr int64_t kMostSumElements = 1 << 20;
 
 // Parts for each thread, so that one which loses its core does not hold up the rest for long.
 constexpr int64_t kPartsPerThread = 4;
@@ -48,22 +54,34 @@ class MatMulKernel : public CpuKernel {
     Split(context);
   }
 
+  int64_t workspace_bytes() const override {
+    return (depth_parts_ - 1) * product_.m * product_.n * sizeof(T);
+  }
+
  private:
+  // Halves the parts along the axis where that costs least, until all threads have work, and
+  // beyond that while it is cheap.
   void Split(Context& context) {
     const auto& [a, b, c, m, k, n, accumulate, bias, relu] = product_;
     const int64_t batch = batches_[0].elements();
+    const int64_t threads = context.pool().threads();
     const double work = static_cast<double>(batch) * (std::max<double>(m, 4) * k + m * 8.0) * n;
-    const int64_t wanted = context.TaskCount(context.pool().threads() * kPartsPerThread,
-                                             static_cast<int64_t>(std::min(work, 1e18)));
-    const int64_t parts = CeilDiv(wanted, batch);
-
-    // Parts of the columns share nothing but a, and narrow ones read it too often.
-    const int64_t panels = CeilDiv(n, gemm_.column_multiple());
-    const int64_t most_row_parts = std::max<int64_t>(m / kLeastPartRows, 1);
-    int64_t column_parts = std::clamp<int64_t>(n / 256, 1, parts);
-    row_parts_ = std::min(CeilDiv(parts, column_parts), most_row_parts);
-    column_parts_ = std::min(CeilDiv(parts, row_parts_), panels);
-    parts_ = batch * row_parts_ * column_parts_;
+    const int64_t wanted =
+        context.TaskCount(threads * kPartsPerThread, static_cast<int64_t>(std::min(work, 1e18)));
+    const bool streams_b = m == 1 && b.column_stride == 1;  // Then long rows matter most.
+    for (parts_ = batch; parts_ < wanted; parts_ *= 2) {
+      const int64_t columns = n / column_parts_ / 2;
+      const int64_t depth = k / depth_parts_ / 2;
+      const bool cuts_depth = batch == 1 && 2 * depth_parts_ * m * n <= kMostSumElements;
+      const std::pair<int64_t, int64_t*> cuts[] = {
+          {columns >= kFreeColumns && !streams_b ? INT64_MAX
+           : columns >= gemm_.column_multiple() ? columns : 0, &column_parts_},
+          {m / row_parts_ / 2 >= 4 * Gemm<T>::kRowMultiple ? m / row_parts_ / 2 : 0, &row_parts_},
+          {!cuts_depth || depth < 32 ? 0 : streams_b ? 4 * depth : depth / 4, &depth_parts_}};
+      const auto& [length, parts] = *std::ranges::max_element(cuts, {}, [](const auto& cut) { return cut.first; });
+      if (length == 0 || (parts_ % threads == 0 && (length < kCheapLength || streams_b))) break;
+      *parts *= 2;
+    }
     tasks_ = std::min(parts_, wanted == 1 ? 1 : wanted * 4);
   }
 
@@ -77,12 +95,25 @@ class MatMulKernel : public CpuKernel {
       gemm_.Multiply(whole, context().scratch(0));
       return absl::OkStatus();
     }
+    T* const sums = static_cast<T*>(arguments.workspace);
     context().pool().Run(tasks_, [&](int64_t task, int thread) {
       for (int64_t part = parts_ * task / tasks_; part < parts_ * (task + 1) / tasks_; ++part) {
-        gemm_.Multiply(PartOf(whole, part), context().scratch(thread));
+        gemm_.Multiply(PartOf(whole, sums, part), context().scratch(thread));
       }
     });
+    if (depth_parts_ > 1) AddUp(whole, sums);
     return absl::OkStatus();
+  }
+
+  void AddUp(const Product<T>& whole, const T* sums) const {
+    const int64_t size = whole.m * whole.n;
+    context().ForEachRange(whole.m, context().TaskCount(whole.m, size * depth_parts_ * 8),
+                           [&](int64_t first, int64_t last) {
+      for (int64_t row = first; row < last; ++row) {
+        sum_.each_column(sums + row * whole.n, size, depth_parts_ - 1, whole.n, whole.c.At(row, 0), true);
+      }
+    });
+    gemm_.Finish(whole);
   }
 
   // Where part `index` of `parts` starts and how long it is, in multiples of `multiple`.
@@ -93,7 +124,19 @@ class MatMulKernel : public CpuKernel {
     return {first, std::min(size, pieces * (index + 1) / parts * multiple) - first};
   }
 
-  Product<T> PartOf(Product<T> product, int64_t part) const {
+  // The first part of the depth goes to c, and each other to its own matrix among `sums`.
+  Product<T> PartOf(Product<T> product, T* sums, int64_t part) const {
+    if (depth_parts_ > 1) {
+      const int64_t layer = part / (row_parts_ * column_parts_);
+      const auto [first, k] = Cut(product.k, 1, depth_parts_, layer);
+      product.k = k;
+      product.a = product.a.From(0, first);
+      product.b = product.b.From(first, 0);
+      product.bias = nullptr;
+      product.accumulate &= layer == 0;
+      if (layer > 0) product.c = {sums + (layer - 1) * product.m * product.n, product.n};
+      part %= row_parts_ * column_parts_;
+    }
     const auto [column, n] =
         Cut(product.n, gemm_.column_multiple(), column_parts_, part % column_parts_);
     part /= column_parts_;
@@ -104,7 +147,7 @@ class MatMulKernel : public CpuKernel {
     product.a = product.a.From(row, 0);
     product.b = product.b.From(0, column);
     product.c = product.c.From(row, column);
-    if (has_bias_) product.bias += column;
+    if (product.bias != nullptr) product.bias += column;
     for (int axis = batches_[0].rank() - 1; axis >= 0; --axis) {
       const int64_t index = part % batches_[0].shape[axis];
       part /= batches_[0].shape[axis];
@@ -116,11 +159,13 @@ class MatMulKernel : public CpuKernel {
   }
 
   Gemm<T> gemm_;
+  Fold sum_ = FindFold(Combiner::kSum, kDTypeOf<T>);
   std::array<Layout, 3> batches_;  // The batch axes of a, b and c.
   Product<T> product_;
   bool has_bias_;
   int64_t row_parts_ = 1;
   int64_t column_parts_ = 1;
+  int64_t depth_parts_ = 1;
   int64_t parts_ = 1;
   int64_t tasks_ = 1;
 };
@@ -151,7 +196,7 @@ class HalfMatMulKernel : public CpuKernel {
     multiply_ = std::make_unique<MatMulKernel<float>>(matmul, wide, context);
   }
 
-  int64_t workspace_bytes() const override { return offsets_.back(); }
+  int64_t workspace_bytes() const override { return offsets_.back() + multiply_->workspace_bytes(); }
 
  private:
   static Layout WithoutBroadcasts(Layout layout) {
@@ -168,7 +213,7 @@ class HalfMatMulKernel : public CpuKernel {
       void* const pair[] = {arguments.operands[i], copies[i]};
       if (widen_[i] != nullptr) BERTH_RETURN_IF_ERROR(widen_[i]->Launch({pair}));
     }
-    BERTH_RETURN_IF_ERROR(multiply_->Launch({copies.data()}));
+    BERTH_RETURN_IF_ERROR(multiply_->Launch({copies.data(), static_cast<std::byte*>(arguments.workspace) + offsets_.back()}));
     void* const pair[] = {copies[2], arguments.operands[2]};
     return narrow_->Launch({pair});
   }

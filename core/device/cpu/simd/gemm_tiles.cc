@@ -143,7 +143,52 @@ void Dots(const GemmTile<T>& arguments) {
   }
 }
 
+template <typename T, int kDepth>
+HWY_INLINE void AddRows(const GemmTile<T>& tile, int64_t k, bool accumulate) {
+  const hn::ScalableTag<T> d;
+  hn::Vec<decltype(d)> factors[kDepth];
+  BERTH_UNROLLED for (int i = 0; i < kDepth; ++i) {
+    factors[i] = hn::Set(d, tile.a[(k + i) * tile.a_depth_stride]);
+  }
+  const T* const b = tile.b + k * tile.b_stride;
+  ForEachVector(d, tile.columns, [&](int64_t j, auto access) BERTH_INLINE_LAMBDA {
+    auto sum = hn::Zero(d);
+    hwy::Prefetch(b + kDepth * tile.b_stride + j * kDepth);
+    BERTH_UNROLLED for (int i = 0; i < kDepth; ++i) {
+      sum = hn::MulAdd(factors[i], access.Load(d, b + i * tile.b_stride + j), sum);
+    }
+    Deliver(d, sum, tile.c + j, accumulate, access);
+  });
+}
+
+template <typename T>
+void Row(const GemmTile<T>& arguments) {
+  constexpr int kDepth = 4;
+  const GemmTile<T> tile = arguments;
+  int64_t k = 0;
+  for (; k + kDepth <= tile.depth; k += kDepth) AddRows<T, kDepth>(tile, k, tile.accumulate || k > 0);
+  for (; k < tile.depth; ++k) AddRows<T, 1>(tile, k, tile.accumulate || k > 0);
+}
+
 #undef BERTH_UNROLLED
+
+template <typename T, int kColumns, int kRoom>
+void PackPanels(const T* from, int64_t stride, int64_t depth, int64_t columns, T* to) {
+  const hn::CappedTag<T, kRoom> d;
+  constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(d));
+  for (int64_t k = 0; k < depth; ++k, from += stride) {
+    T* row = to + k * kRoom;
+    int64_t column = 0;
+    for (; column + kRoom <= columns; column += kColumns, row += depth * kRoom) {
+      for (int64_t i = 0; i < kRoom; i += kLanes) hn::StoreU(hn::LoadU(d, from + column + i), d, row + i);
+    }
+    for (; column < columns; column += kColumns, row += depth * kRoom) {
+      for (int64_t i = 0; i < kRoom && column + i < columns; i += kLanes) {
+        hn::StoreU(hn::LoadN(d, from + column + i, columns - column - i), d, row + i);
+      }
+    }
+  }
+}
 
 template <typename T>
 void FinishRow(T* c, const T* bias, int64_t columns, bool relu) {
@@ -165,6 +210,9 @@ constexpr GemmTiles<T> MakeTiles(std::integer_sequence<int, kRow...> /*rows*/) {
                       Panel<T, kRow + 1, kPanelVectors>}...}},
           .packing_panel = Panel<T, sizeof...(kRow), kPanelVectors, true>,
           .dots = {Dots<T, std::min(kRow + 1, kDotRows)>...},
+          .row = Row<T>,
+          .pack_b = PackPanels<T, kPanelVectors * kLanes, kPanelVectors * kLanes>,
+          .pack_transposed_a = PackPanels<T, GemmTiles<T>::kPanelRows, GemmTiles<T>::kPackedRows>,
           .finish_row = FinishRow<T>};
 }
 

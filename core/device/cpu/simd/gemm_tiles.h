@@ -28,6 +28,7 @@ struct GemmTiles {
   using Function = void (*)(const GemmTile<T>&);
 
   static constexpr int kPanelRows = 6;
+  static constexpr int kPackedRows = 8;
   static constexpr int kDotColumns = 4;
 
   int lanes;
@@ -42,6 +43,16 @@ struct GemmTiles {
 
   // By rows - 1, for up to kDotColumns columns. a is row-major and b is column-major.
   std::array<Function, kPanelRows> dots;
+
+  // For one row of a and any number of columns. It reads the row-major b along its rows.
+  Function row;
+
+  // Each copies a row-major matrix of `depth` rows into panels that lie one after another, with no
+  // gaps between their rows. A panel has `panel_columns` columns of b, or kPanelRows columns of a's
+  // transpose, which take the room of kPackedRows.
+  using Packer = void (*)(const T* from, int64_t stride, int64_t depth, int64_t columns, T* to);
+  Packer pack_b;
+  Packer pack_transposed_a;
 
   // Adds `bias` to a row of c, and then with `relu` makes negative elements 0.
   void (*finish_row)(T* c, const T* bias, int64_t columns, bool relu);

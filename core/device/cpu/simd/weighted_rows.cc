@@ -40,10 +40,28 @@ void SumShortRows(const WeightedRows& given, int64_t first, int64_t last, float*
   }
 }
 
+// In one pass, as for linear interpolation. False unless the source has both.
+bool SumTwoRows(const WeightedRows& in, int64_t i, float* output) {
+  const hn::ScalableTag<float> d;
+  const int64_t first = IndexAt(in.indices, in.index_type, 2 * i);
+  const int64_t second = IndexAt(in.indices, in.index_type, 2 * i + 1);
+  if (std::min(first, second) < 0 || std::max(first, second) >= in.rows) return false;
+  const float* const a = in.source + first * in.columns;
+  const float* const b = in.source + second * in.columns;
+  const auto a_weight = hn::Set(d, in.weights[2 * i]);
+  const auto b_weight = hn::Set(d, in.weights[2 * i + 1]);
+  ForEachVector(d, in.columns, [=](int64_t at, auto access) BERTH_INLINE_LAMBDA {
+    const auto total = hn::Add(hn::Zero(d), hn::Mul(a_weight, access.Load(d, a + at)));
+    access.Store(hn::Add(total, hn::Mul(b_weight, access.Load(d, b + at))), d, output + at);
+  });
+  return true;
+}
+
 void SumRows(const WeightedRows& in, int64_t first, int64_t last, float* output) {
   if (in.columns <= 4) return SumShortRows(in, first, last, output);
   const hn::ScalableTag<float> d;
   for (int64_t i = first; i < last; ++i, output += in.columns) {
+    if (in.taps == 2 && SumTwoRows(in, i, output)) continue;
     bool has_total = false;
     for (int64_t tap = i * in.taps; tap < (i + 1) * in.taps; ++tap) {
       const int64_t row = IndexAt(in.indices, in.index_type, tap);
