@@ -18,7 +18,8 @@ struct Pass {
   bool is_optional = true;
 };
 
-// The last is buffer assignment. Disabled, it gives each value a buffer of its own.
+// The last two are run by Lighten and by buffer assignment. Without the last, each value has a buffer
+// of its own.
 constexpr Pass kPasses[] = {
     {"remove_dead_code", RemoveDeadCode, false},
     {"forward_state", ForwardState},
@@ -31,9 +32,11 @@ constexpr Pass kPasses[] = {
     {"narrow_products", NarrowProducts},
     {"fuse_epilogues", FuseEpilogues},
     {"lower_peak", LowerPeak},
+    {"tile_rows", nullptr},
     {"share_buffers", nullptr},
 };
-constexpr size_t kSharing = std::size(kPasses) - 1;
+constexpr size_t kTiling = std::size(kPasses) - 2;
+constexpr size_t kSharing = kTiling + 1;
 static_assert(kSharing < PassSet().size());
 
 // A tiled step has a few parts alive at a time, and should leave most of its budget to the rest.
@@ -41,7 +44,7 @@ constexpr int64_t kPartsOfBudget = 32;
 
 // Tiling adds sums up in another order, so it is left for when recomputing alone fails or is dear.
 Recomputation Lighten(Module& module, int64_t budget_bytes) {
-  constexpr double kCheapExtraWork = 0.25;
+  constexpr double kCheapExtraWork = 0.5;
   Module untiled = module;
   const Recomputation alone = Recompute(untiled, budget_bytes);
   if ((!alone.meets_budget || alone.extra_work > kCheapExtraWork) &&
@@ -80,7 +83,7 @@ absl::StatusOr<PassSet> ParsePasses(std::string_view names) {
 
 absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
   std::string_view stage = "the front end";
-  for (size_t i = 0; i < kSharing; ++i) {
+  for (size_t i = 0; i < kTiling; ++i) {
     if (kPasses[i].is_optional && options.disabled_passes[i]) continue;
     if (options.verifies_each_pass) BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
     kPasses[i].run(module);
@@ -88,7 +91,7 @@ absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
   }
   Recomputation recomputation;
   if (options.budget_bytes > 0) {
-    recomputation = Lighten(module, options.budget_bytes);
+    recomputation = options.disabled_passes[kTiling] ? Recompute(module, options.budget_bytes) : Lighten(module, options.budget_bytes);
     stage = "recomputing";
   }
   BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));

@@ -280,7 +280,8 @@ TEST(LowerPeak, DoesNotHoldAnUpdateBackForItsRate) {
     %t = read @t : float32[128,128]
     %g = matmul %t, %t : float32[128,128]
     %x = matmul %a, %b : float32[16,16]
-    %rate = map {Sqrt(in0)} %a[] : float32[]
+    %v = read @v : float32[16,16]
+    %rate = map {Sqrt(in0)} %v[] : float32[]
     %new = map {Mul(in0, in1)} %g, %rate[128,128]{0,0} : float32[128,128]
     write @t %new)");
   EXPECT_LT(text.find("write"), text.rfind("float32[16,16]")) << text;
