@@ -82,6 +82,16 @@ cc_library(
 )
 
 cc_library(
+    name = "side_by_side",
+    srcs = ["side_by_side.cc"],
+    hdrs = ["side_by_side.h"],
+    deps = [
+        ":host_budget",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
     name = "lru_cache",
     hdrs = ["lru_cache.h"],
     deps = ["@conda//:absl"],

@@ -18,8 +18,8 @@ struct Pass {
   bool is_optional = true;
 };
 
-// The last two are run by Lighten and by buffer assignment. Without the last, each value has a buffer
-// of its own.
+// The last two are run by Lighten and by buffer assignment. Without the last, each value has a
+// buffer of its own.
 constexpr Pass kPasses[] = {
     {"remove_dead_code", RemoveDeadCode, false},
     {"forward_state", ForwardState},
@@ -31,6 +31,7 @@ constexpr Pass kPasses[] = {
     {"defer_products", DeferProducts},
     {"narrow_products", NarrowProducts},
     {"fuse_epilogues", FuseEpilogues},
+    {"overlap_host_work", OverlapHostWork},
     {"lower_peak", LowerPeak},
     {"tile_rows", nullptr},
     {"share_buffers", nullptr},
@@ -91,7 +92,8 @@ absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
   }
   Recomputation recomputation;
   if (options.budget_bytes > 0) {
-    recomputation = options.disabled_passes[kTiling] ? Recompute(module, options.budget_bytes) : Lighten(module, options.budget_bytes);
+    recomputation = options.disabled_passes[kTiling] ? Recompute(module, options.budget_bytes)
+                                                     : Lighten(module, options.budget_bytes);
     stage = "recomputing";
   }
   BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));

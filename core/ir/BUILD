@@ -26,6 +26,7 @@ cc_library(
         "host_call.h",
     ],
     deps = [
+        "//core/base:stop",
         "//core/tensor",
         "@conda//:absl",
     ],

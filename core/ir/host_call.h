@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "core/base/stop.h"
 #include "core/ir/datum.h"
 
 namespace berth {
@@ -100,9 +103,33 @@ struct HostCall {
 
   // REQUIRES: argument i was given as a tensor.
   const HostTensor& tensor(size_t i) const { return *std::get_if<HostTensor>(&arguments[i]); }
+
+  // Takes the outcome of a function of tensors.
+  absl::Status Return(absl::StatusOr<HostTensors> outcome) {
+    if (!outcome.ok()) return outcome.status();
+    if (outcome->size() != results.size()) return absl::InternalError("wrong number of results");
+    std::ranges::move(*outcome, results.begin());
+    return absl::OkStatus();
+  }
 };
 
 using HostFunction = std::function<absl::Status(HostCall& call)>;
+
+// A function of tensors alone, for any thread. It polls `stop`, which is for any thread too.
+using LongFunction =
+    std::function<absl::StatusOr<HostTensors>(absl::Span<const HostTensor>, const Stop& stop)>;
+
+// Gives `work` a Stop that follows the step's cancellation, and returns that.
+inline absl::Status UntilCancelled(StepServices& step, absl::FunctionRef<void(const Stop&)> work) {
+  std::mutex polling;
+  absl::Status cancellation;
+  work([&] {
+    const std::lock_guard lock(polling);
+    if (cancellation.ok()) cancellation = step.CheckCancelled();
+    return !cancellation.ok();
+  });
+  return cancellation;
+}
 
 // `function`, run through StepServices::Suspend.
 inline HostFunction Suspended(HostFunction function) {

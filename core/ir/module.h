@@ -86,6 +86,9 @@ struct HostInstruction {
   bool pure = false;   // It may be dropped if its results are not used.
   bool waits = false;  // It may wait for another step, or call a function.
   bool keeps = false;  // It adds its last argument to a collection, which a forecast should count.
+
+  // If set, what a pure `function` does, which takes long enough to be worth a thread.
+  LongFunction work = nullptr;
 };
 
 // The effects on a variable. A read is a snapshot: no later write of any step changes it.

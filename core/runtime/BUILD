@@ -24,6 +24,7 @@ berth_library(
         "//core/base:lru_cache",
         "//core/base:mutex",
         "//core/base:out_of_memory",
+        "//core/base:side_by_side",
         "//core/base:status",
         "//core/base:units",
         "//core/base:utf8",

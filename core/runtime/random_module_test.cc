@@ -255,7 +255,7 @@ uint64_t FirstSeed() {
 
 TEST_F(RandomModules, SmallOnesKeepTheirResultsUnderEachPass) {
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 150 && !HasFailure(); ++seed) {
-    const PassSet one = PassSet().set(seed % 13);
+    const PassSet one = PassSet().set(seed % 14);
     Check(seed, seed % 3 == 0 ? 16 : 3, {PassSet(), ~PassSet(), one, ~one});
   }
 }

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
-#include <thread>
 #include <utility>
 
+#include "core/base/side_by_side.h"
 #include "core/base/status.h"
 #include "core/io/file_context.h"
 #include "core/io/storage.h"
@@ -34,29 +34,6 @@ bool AreAdjacent(absl::Span<const Datum> rows, int64_t row_bytes) {
     }
   }
   return true;
-}
-
-// Calls `work(i, await_earlier)` for each i below `count`, starting them in order. This thread is
-// one of the `threads`.
-template <typename Work>
-void RunStaggered(size_t count, int threads, const Work& work) {
-  std::vector<std::atomic<bool>> has_ended(count);
-  std::atomic<size_t> next = 0;
-  const auto take_work = [&] {
-    for (size_t i = next++; i < count; i = next++) {
-      work(i, [&has_ended, i] {
-        for (size_t earlier = 0; earlier < i; ++earlier) has_ended[earlier].wait(false);
-      });
-      has_ended[i] = true;
-      has_ended[i].notify_all();
-    }
-  };
-  std::vector<std::jthread> helpers;
-  try {
-    while (helpers.size() + 1 < std::min<size_t>(threads, count)) helpers.emplace_back(take_work);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do it too.
-  }
-  take_work();
 }
 
 Expression Addition(DType dtype) {
@@ -163,21 +140,27 @@ absl::Status StepContext::CallFunctions(const std::any& function, absl::Span<Out
     return cancellation().Check();
   }};
   const FileContext files = FileContext::Current();
-  const std::shared_ptr<HostBudget> budget = HostBudget::Current();
-  const auto call = [&](size_t i, std::function<void()> await_earlier_calls) {
+  std::vector<std::atomic<bool>> has_ended(calls.size());
+  const auto call = [&](size_t i) {
+    const auto await_earlier_calls = [&has_ended, i] {
+      for (size_t earlier = 0; earlier < i; ++earlier) has_ended[earlier].wait(false);
+    };
     const FileContext::Scope with_files(files);
-    const HostBudget::Scope on_budget(budget);
     Shared own = {shared_.state,
                   shared_.options,
                   shared_cancellation,
                   shared_.identity,
                   {shared_.state, nullptr, /*lends=*/false},
                   shared_.files,
-                  std::move(await_earlier_calls)};
+                  await_earlier_calls};
     calls[i] = call_function_(own, function, *std::move(calls[i]), pass);
   };
   return Wait([&] {
-    RunStaggered(calls.size(), threads, call);
+    RunSideBySide(calls.size(), threads, [&](size_t i) {
+      call(i);
+      has_ended[i] = true;
+      has_ended[i].notify_all();
+    });
     return absl::OkStatus();
   });
 }

@@ -10,6 +10,8 @@ berth_library(
     ),
     hdrs = glob(["*.h"]),
     deps = [
+        "//core/base:host_limits",
+        "//core/base:side_by_side",
         "//core/compiler:dataflow",
         "//core/ir",
         "//core/program",

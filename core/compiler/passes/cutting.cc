@@ -118,7 +118,8 @@ std::optional<Share> ShareOfProduct(Operation product, bool by_depth, const Cuts
   NarrowFirstAxes(b, *block, by_depth ? rows + 1 : rows);
   if (by_depth) Narrow(a, rows + 1, *block, rows);
   NarrowFirstAxes(c, *block, by_depth ? rows : rows + 1);
-  if (product.HasBase()) NarrowFirstAxes(product.operands.back(), *block, by_depth ? rows : rows + 1);
+  if (product.HasBase())
+    NarrowFirstAxes(product.operands.back(), *block, by_depth ? rows : rows + 1);
   if (!by_depth) return Share{std::move(product)};
 
   MatMul& matmul = *product.Launches<MatMul>();

@@ -34,7 +34,8 @@ struct Cuts {
 struct Share {
   enum class Role : uint8_t {
     kPart,       // Its results are that part of the whole ones.
-    kFirstTerm,  // Its result is the next stretch of the whole one, once the terms after it are added.
+    kFirstTerm,  // Its result is the next stretch of the whole one, once the terms after it are
+                 // added.
     kNextTerm,
   };
 

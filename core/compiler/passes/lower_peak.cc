@@ -18,8 +18,8 @@ class Mover {
   explicit Mover(Module& module)
       : module_(module), dataflow_(module), places_(module.operations.size()) {}
 
-  // Moves arithmetic as early as it can go if it ends more memory than it begins, and scalars and effects on
-  // variables always.
+  // Moves arithmetic as early as it can go if it ends more memory than it begins, and scalars and
+  // effects on variables always.
   void Hasten() && {
     defined_.assign(module_.values.size(), -1);
     used_ = defined_;

@@ -46,13 +46,18 @@ void NarrowProducts(Module& module);
 // Lets a product add its bias, and apply a ReLU, where a map does nothing else.
 void FuseEpilogues(Module& module);
 
+// Runs long computations on the host side by side, such as the factorizations of several matrices,
+// where none needs another.
+void OverlapHostWork(Module& module);
+
 // Reorders operations so that large tensors are made late and used up early, and so that a
 // variable is written as soon as its new value is there.
 void LowerPeak(Module& module);
 
 // Only for a step that does not fit. Where a product is far larger than its factors, as attention's
-// scores and a vocabulary's logits are, makes and uses it some rows at a time. With Recompute, which
-// can then drop each part, such a step needs memory only in proportion to the factors. False if there is no such product.
+// scores and a vocabulary's logits are, makes and uses it some rows at a time. With Recompute,
+// which can then drop each part, such a step needs memory only in proportion to the factors. False
+// if there is no such product.
 bool TileRows(Module& module, int64_t part_bytes);
 
 // Likewise. Computes values again where they are next needed, instead of

@@ -92,7 +92,9 @@ class Recomputer {
       Emit(absl::MakeConstSpan(old_).subspan(now_, end - now_), /*is_repeat=*/false);
       now_ = end;
     }
-    return {.bytes = dropped_bytes_, .extra_work = extra_cost_ / std::max(total_cost_, 1.0), .meets_budget = meets_budget_};
+    return {.bytes = dropped_bytes_,
+            .extra_work = extra_cost_ / std::max(total_cost_, 1.0),
+            .meets_budget = meets_budget_};
   }
 
  private:

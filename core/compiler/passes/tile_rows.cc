@@ -9,8 +9,9 @@
 namespace berth {
 namespace {
 
-// A *cluster* starts at products that are far larger than their factors, and takes in all that reads
-// its *bulky* values, which are about as large. It is tiled only if none of those is needed whole.
+// A *cluster* starts at products that are far larger than their factors, and takes in all that
+// reads its *bulky* values, which are about as large. It is tiled only if none of those is needed
+// whole.
 class Clusters {
  public:
   struct Member {
@@ -71,7 +72,8 @@ class Clusters {
     const int64_t factors =
         operation.operands[0].layout.elements() + operation.operands[1].layout.elements();
     const ValueSpec& value = module_.values[result.value];
-    return !value.on_host && value.bytes() > 2 * part_bytes && result.layout.elements() >= 2 * factors;
+    return !value.on_host && value.bytes() > 2 * part_bytes &&
+           result.layout.elements() >= 2 * factors;
   }
 
   int RootOf(int cluster) {
@@ -92,7 +94,8 @@ class Clusters {
   bool Admit(const Operation& operation, Member member, const Cluster& cluster) {
     bool gives_parts = true;
     for (int part = 0; part < cluster.cuts.parts(); ++part) {
-      const std::optional<Share> share = ShareOf(module_, operation, member.lead, cluster.cuts, part);
+      const std::optional<Share> share =
+          ShareOf(module_, operation, member.lead, cluster.cuts, part);
       if (!share || !cluster.is_tiled) return false;
       for (const Access& operand : share->operation.operands) {
         if (bulky_[operand.value] >= 0 && !IsWithin(operand, cluster.cuts, part)) return false;
@@ -166,7 +169,8 @@ class Tiler {
     Held held = {&operation, member.cluster, {}};
     for (int part = 0; part < cuts.parts(); ++part) {
       // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Clusters has made each once.
-      const Share& share = held.shares.emplace_back(*ShareOf(module_, operation, member.lead, cuts, part));
+      const Share& share =
+          held.shares.emplace_back(*ShareOf(module_, operation, member.lead, cuts, part));
       for (const Access& operand : share.operation.operands) {
         if (IsHeld(operand.value) && !ReadsOwnPart(operand, member.cluster, part)) Release();
       }
@@ -201,7 +205,8 @@ class Tiler {
       operand.offset -= clusters_.CutsOf(held.cluster).RangeOf(part, elements).first;
       operand.value = values_[operand.value].pieces[part];
     }
-    if (first_index > 0) operation.operands[1] = Plus(operation.operands[1], -first_index, operation.origin);
+    if (first_index > 0)
+      operation.operands[1] = Plus(operation.operands[1], -first_index, operation.origin);
     for (size_t i = 0; i < operation.results.size(); ++i) {
       const ValueId whole = held.whole->results[i].value;
       Access& result = operation.results[i];
@@ -226,14 +231,16 @@ class Tiler {
 
   Access Plus(const Access& integers, int64_t number, int32_t origin) {
     const DType dtype = integers.layout.dtype;
-    const uint64_t word = dtype == DType::kInt32 ? static_cast<uint32_t>(number) : static_cast<uint64_t>(number);
+    const uint64_t word =
+        dtype == DType::kInt32 ? static_cast<uint32_t>(number) : static_cast<uint64_t>(number);
     return EmitSum({ScalarOp::kConstant, dtype, {}, word}, {integers}, origin);
   }
 
   // The first operand plus a leaf.
   Access EmitSum(Term leaf, std::vector<Access> operands, int32_t origin) {
     Access sum = module_.AddTensor(operands[0].layout, origin);
-    Expression formula = {{{ScalarOp::kInput, leaf.dtype}, leaf, {ScalarOp::kAdd, leaf.dtype, {0, 1}}}, {2}};
+    Expression formula = {
+        {{ScalarOp::kInput, leaf.dtype}, leaf, {ScalarOp::kAdd, leaf.dtype, {0, 1}}}, {2}};
     code_.push_back({Launch{Map{std::move(formula)}}, std::move(operands), {sum}, origin});
     return sum;
   }
@@ -245,7 +252,8 @@ class Tiler {
       return Access{id, 0, Layout::Dense(value.dtype, {NumElements(value.shape)})};
     };
     for (const Access& result : whole.results) {
-      Operation& join = code_.emplace_back(Operation{Concatenation{0}, {}, {flat(result.value)}, whole.origin});
+      Operation& join =
+          code_.emplace_back(Operation{Concatenation{0}, {}, {flat(result.value)}, whole.origin});
       for (const ValueId piece : values_[result.value].pieces) join.operands.push_back(flat(piece));
     }
   }

@@ -41,11 +41,11 @@ absl::Status CheckOrders(Device& device, DType dtype, Sizes sizes, int turn) {
 }
 
 absl::Status Shapes(Device& device) {
-  constexpr Sizes kSizes[] = {{1, 1, 1},     {1, 300, 1},    {1, 70, 130},  {130, 70, 1},
-                              {9, 1, 21},    {2, 3, 5},      {3, 17, 47},   {4, 128, 64},
-                              {5, 33, 100},  {7, 64, 10},    {16, 344, 96}, {33, 600, 35},
-                              {530, 4, 400}, {4, 700, 1100}, {13, 2100, 9}, {131, 290, 150},
- {1, 1030, 270}, {20, 3000, 24}};
+  constexpr Sizes kSizes[] = {{1, 1, 1},      {1, 300, 1},    {1, 70, 130},  {130, 70, 1},
+                              {9, 1, 21},     {2, 3, 5},      {3, 17, 47},   {4, 128, 64},
+                              {5, 33, 100},   {7, 64, 10},    {16, 344, 96}, {33, 600, 35},
+                              {530, 4, 400},  {4, 700, 1100}, {13, 2100, 9}, {131, 290, 150},
+                              {1, 1030, 270}, {20, 3000, 24}};
   int turn = 0;
   for (const Sizes& sizes : kSizes) {
     BERTH_RETURN_IF_ERROR(CheckOrders(device, kFloat32, sizes, turn++));

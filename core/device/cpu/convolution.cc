@@ -98,7 +98,8 @@ KernelPtr MakeKernel(const Convolution& convolution, const KernelSpec& spec, Con
   if (kernel == nullptr && is_float && !SuitsPatches(convolution, spec))
     kernel = MakeOneDnnKernel(convolution, spec, context);
   if (kernel != nullptr) return kernel;
-  if (convolution.kind == Convolution::Kind::kFilterGradient) return MakeFilterGradientKernel(convolution, spec, context);
+  if (convolution.kind == Convolution::Kind::kFilterGradient)
+    return MakeFilterGradientKernel(convolution, spec, context);
   if (is_float) return std::make_unique<PatchKernel<float>>(convolution, spec, context);
   return std::make_unique<PatchKernel<double>>(convolution, spec, context);
 }

@@ -5,9 +5,9 @@
 
 #include "core/device/conformance/conformance.h"
 #include "core/device/conformance/operands.h"
+#include "core/device/conformance/trial.h"
 #include "gtest/gtest.h"
 #include "hwy/targets.h"
-#include "core/device/conformance/trial.h"
 
 namespace berth {
 namespace {
@@ -44,8 +44,8 @@ INSTANTIATE_TEST_SUITE_P(, CpuConformanceTest,
                                   hwy::TargetName(std::get<0>(info.param).instruction_set);
                          });
 
-// Too large for the simulator: each takes another path through Winograd's kernel, or through that of
-// a filter's gradient. Whole numbers keep them exact.
+// Too large for the simulator: each takes another path through Winograd's kernel, or through that
+// of a filter's gradient. Whole numbers keep them exact.
 TEST(CpuDeviceTest, ConvolvesManyChannels) {
   struct Case {
     Shape x;
@@ -53,13 +53,12 @@ TEST(CpuDeviceTest, ConvolvesManyChannels) {
     Window window;
     int64_t groups = 1;
   };
-  const Case cases[] = {
-      {{1, 13, 11, 35}, {1, 13, 11, 33}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
-      {{2, 10, 9, 32}, {2, 8, 11, 32}, {{3, 3}, {1, 1}, {1, 1}, {0, 3}}},
-      {{2, 35, 33, 32}, {2, 35, 33, 32}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
-      {{1, 12, 12, 130}, {1, 12, 12, 128}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
-      {{2, 40, 19, 70}, {2, 20, 15, 16}, {{3, 3}, {2, 1}, {1, 2}, {1, 0}}, 2},
-      {{2, 24, 26, 40}, {2, 12, 13, 9}, {{3, 4}, {2, 2}, {1, 1}, {0, 1}}}};
+  const Case cases[] = {{{1, 13, 11, 35}, {1, 13, 11, 33}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+                        {{2, 10, 9, 32}, {2, 8, 11, 32}, {{3, 3}, {1, 1}, {1, 1}, {0, 3}}},
+                        {{2, 35, 33, 32}, {2, 35, 33, 32}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+                        {{1, 12, 12, 130}, {1, 12, 12, 128}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+                        {{2, 40, 19, 70}, {2, 20, 15, 16}, {{3, 3}, {2, 1}, {1, 2}, {1, 0}}, 2},
+                        {{2, 24, 26, 40}, {2, 12, 13, 9}, {{3, 4}, {2, 2}, {1, 1}, {0, 1}}}};
   const auto device = CreateCpuDevice(2);
   for (const auto& [x_shape, y_shape, window, groups] : cases) {
     using enum Convolution::Kind;

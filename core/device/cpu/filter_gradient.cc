@@ -14,8 +14,8 @@ namespace {
 constexpr int64_t kGatheredCells = 256;
 constexpr int64_t kGatheredElements = 288;
 
-// A task has a *band* of the elements of a patch, in one group, and a *part* of the cells. Those are
-// only parted if there are few bands, as each part needs sums of its own.
+// A task has a *band* of the elements of a patch, in one group, and a *part* of the cells. Those
+// are only parted if there are few bands, as each part needs sums of its own.
 template <typename T>
 class FilterGradientKernel : public CpuKernel {
  public:
@@ -25,7 +25,7 @@ class FilterGradientKernel : public CpuKernel {
         groups_(convolution.groups),
         out_(spec.inputs[1].shape.back() / groups_),
         patch_(patches_.columns()),
- cells_(patches_.geometry().y_cells()),
+        cells_(patches_.geometry().y_cells()),
         band_(RoundUp(CeilDiv(patch_, CeilDiv(patch_, kGatheredElements)), Gemm<T>::kRowMultiple)),
         bands_(CeilDiv(patch_, band_)),
         gathered_(std::min(kGatheredCells, cells_)) {
@@ -59,7 +59,8 @@ class FilterGradientKernel : public CpuKernel {
       const int64_t end = cells_ * (part + 1) / parts_;
       for (int64_t cell = start; cell < end; cell += gathered_) {
         const int64_t cells = std::min(gathered_, end - cell);
-        patches_.Gather(operand(0) + group * patches_.group_channels(), {cell, cells, first, width}, patches);
+        patches_.Gather(operand(0) + group * patches_.group_channels(), {cell, cells, first, width},
+                        patches);
         gemm_.Multiply({{patches, 1, width},
                         {operand(1) + cell * stride + group * out_, stride},
                         {dw + first * stride + group * out_, stride},

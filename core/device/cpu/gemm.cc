@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/device/cpu/context.h"
-#include <utility>
 
 namespace berth::cpu {
 namespace {
@@ -242,10 +242,12 @@ void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* 
     const Matrix<const T> a = block.a.From(first, 0);
     if (packs_a) tiles_.pack_transposed_a(a.data, a.column_stride, block.k, rows, packed_a);
     const int64_t rest = block.m - first - rows;
-    Lookahead next_a(rest > 0 ? a.From(rows, 0) : next.a, std::min(kStripRows, rest > 0 ? rest : next.m),
-                     rest > 0 ? block.k : next.k, CeilDiv(rows, kRowMultiple) * panels);
+    Lookahead next_a(rest > 0 ? a.From(rows, 0) : next.a,
+                     std::min(kStripRows, rest > 0 ? rest : next.m), rest > 0 ? block.k : next.k,
+                     CeilDiv(rows, kRowMultiple) * panels);
     for (int64_t row = 0; row < rows; row += kRowMultiple) {
-      tile.a = packs_a ? packed_a + row / kRowMultiple * block.k * GemmTiles<T>::kPackedRows : a.At(row, 0);
+      tile.a = packs_a ? packed_a + row / kRowMultiple * block.k * GemmTiles<T>::kPackedRows
+                       : a.At(row, 0);
       for (int64_t column = 0; column < block.n; column += width) {
         tile.b = scratch + column * block.k;
         tile.c = block.c.At(first + row, column);

@@ -75,10 +75,16 @@ class MatMulKernel : public CpuKernel {
       const bool cuts_depth = batch == 1 && 2 * depth_parts_ * m * n <= kMostSumElements;
       const std::pair<int64_t, int64_t*> cuts[] = {
           {columns >= kFreeColumns && !streams_b ? INT64_MAX
-           : columns >= gemm_.column_multiple() ? columns : 0, &column_parts_},
+           : columns >= gemm_.column_multiple()  ? columns
+                                                 : 0,
+           &column_parts_},
           {m / row_parts_ / 2 >= 4 * Gemm<T>::kRowMultiple ? m / row_parts_ / 2 : 0, &row_parts_},
-          {!cuts_depth || depth < 32 ? 0 : streams_b ? 4 * depth : depth / 4, &depth_parts_}};
-      const auto& [length, parts] = *std::ranges::max_element(cuts, {}, [](const auto& cut) { return cut.first; });
+          {!cuts_depth || depth < 32 ? 0
+           : streams_b               ? 4 * depth
+                                     : depth / 4,
+           &depth_parts_}};
+      const auto& [length, parts] =
+          *std::ranges::max_element(cuts, {}, [](const auto& cut) { return cut.first; });
       if (length == 0 || (parts_ % threads == 0 && (length < kCheapLength || streams_b))) break;
       *parts *= 2;
     }
@@ -109,10 +115,11 @@ class MatMulKernel : public CpuKernel {
     const int64_t size = whole.m * whole.n;
     context().ForEachRange(whole.m, context().TaskCount(whole.m, size * depth_parts_ * 8),
                            [&](int64_t first, int64_t last) {
-      for (int64_t row = first; row < last; ++row) {
-        sum_.each_column(sums + row * whole.n, size, depth_parts_ - 1, whole.n, whole.c.At(row, 0), true);
-      }
-    });
+                             for (int64_t row = first; row < last; ++row) {
+                               sum_.each_column(sums + row * whole.n, size, depth_parts_ - 1,
+                                                whole.n, whole.c.At(row, 0), true);
+                             }
+                           });
     gemm_.Finish(whole);
   }
 
@@ -196,7 +203,9 @@ class HalfMatMulKernel : public CpuKernel {
     multiply_ = std::make_unique<MatMulKernel<float>>(matmul, wide, context);
   }
 
-  int64_t workspace_bytes() const override { return offsets_.back() + multiply_->workspace_bytes(); }
+  int64_t workspace_bytes() const override {
+    return offsets_.back() + multiply_->workspace_bytes();
+  }
 
  private:
   static Layout WithoutBroadcasts(Layout layout) {
@@ -213,7 +222,8 @@ class HalfMatMulKernel : public CpuKernel {
       void* const pair[] = {arguments.operands[i], copies[i]};
       if (widen_[i] != nullptr) BERTH_RETURN_IF_ERROR(widen_[i]->Launch({pair}));
     }
-    BERTH_RETURN_IF_ERROR(multiply_->Launch({copies.data(), static_cast<std::byte*>(arguments.workspace) + offsets_.back()}));
+    BERTH_RETURN_IF_ERROR(multiply_->Launch(
+        {copies.data(), static_cast<std::byte*>(arguments.workspace) + offsets_.back()}));
     void* const pair[] = {copies[2], arguments.operands[2]};
     return narrow_->Launch({pair});
   }

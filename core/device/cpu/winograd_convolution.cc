@@ -1,5 +1,5 @@
-// Convolutions with 3 by 3 filters that move by one cell, as 16 matrix products over tiles of 2 by 2
-// results. Each result still depends on its own window alone.
+// Convolutions with 3 by 3 filters that move by one cell, as 16 matrix products over tiles of 2 by
+// 2 results. Each result still depends on its own window alone.
 
 #include <algorithm>
 #include <array>
@@ -56,8 +56,8 @@ struct TiledImage {
 // One cache line more keeps the planes in different cache sets.
 int64_t PlaneStride(int64_t elements) { return RoundUp(elements, 32) + 16; }
 
-// The input's gradient is a convolution too, from dy with the filter turned about. So `wide_` is the
-// image of 4 by 4 squares, and `narrow_` that of 2 by 2.
+// The input's gradient is a convolution too, from dy with the filter turned about. So `wide_` is
+// the image of 4 by 4 squares, and `narrow_` that of 2 by 2.
 //
 // With enough tiles, each thread takes a part of them. Otherwise all share each stage of one part.
 class WinogradKernel : public CpuKernel {
@@ -77,7 +77,8 @@ class WinogradKernel : public CpuKernel {
     const bool has_large_sums = kind_ == Kind::kFilterGradient && filter_plane_ > kMostOwnSums;
     parts_ = tiles_ < threads * kChunkTiles / 2 || has_large_sums ? 1 : threads;
     const int64_t part_tiles = CeilDiv(tiles_, parts_);
-    chunk_ = CeilDiv(part_tiles, std::max<int64_t>((part_tiles + kChunkTiles / 2) / kChunkTiles, 1));
+    chunk_ =
+        CeilDiv(part_tiles, std::max<int64_t>((part_tiles + kChunkTiles / 2) / kChunkTiles, 1));
     filter_stride_ = PlaneStride(filter_plane_);
     wide_stride_ = PlaneStride(chunk_ * wide_.channels());
     narrow_stride_ = PlaneStride(chunk_ * narrow_.channels());

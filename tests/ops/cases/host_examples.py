@@ -97,4 +97,6 @@ def errors_name_the_record(t):
         ({"size": tf.io.FixedLenFeature([], tf.int64)}, "Name: second, Key: size, Index: 1."),
         ({"mass": tf.io.FixedLenFeature([], tf.float32)}, "Name: first, Feature: mass"),
     ]:
-        t.error(tf.io.parse_example(records, feature, example_names=["first", "second"]), match=fault)
+        t.error(
+            tf.io.parse_example(records, feature, example_names=["first", "second"]), match=fault
+        )

@@ -167,3 +167,20 @@ def square_roots(t):
     a = t.input(t.normal(3, 3) + np.eye(3, dtype=np.float32) * 5)
     t.gradients(tf.linalg.sqrtm(a), [a], 1e-4)
     t.error(t.op("MatrixSquareRoot", t.normal(2, 3)), match="must be square")
+
+
+@case(v2=False)
+def large_factorizations_side_by_side(t):
+    n = 96
+    x = tf.Variable(t.normal(n, n, dtype=np.float64))
+    sign = t.input(1.0, np.float64)
+    gram = tf.matmul(x, x, transpose_b=True) + n * np.eye(n)
+    factor = tf.linalg.cholesky(sign * gram, name="factor")
+    parts = [tf.linalg.inv(gram), tf.linalg.svd(x)[0], factor, tf.linalg.inv(factor)]
+    with tf.control_dependencies(parts):
+        doubled = tf.assign(x, 2 * x)
+    parts += [tf.linalg.svd(doubled)[0], tf.linalg.inv(t.normal(300, 9, 9) + 9 * np.eye(9))]
+    t.initialize()
+    t.run(parts)
+    t.error(parts, {sign: -1.0}, match='"factor"')
+    t.run(x)

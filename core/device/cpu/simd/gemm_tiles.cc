@@ -166,7 +166,8 @@ void Row(const GemmTile<T>& arguments) {
   constexpr int kDepth = 4;
   const GemmTile<T> tile = arguments;
   int64_t k = 0;
-  for (; k + kDepth <= tile.depth; k += kDepth) AddRows<T, kDepth>(tile, k, tile.accumulate || k > 0);
+  for (; k + kDepth <= tile.depth; k += kDepth)
+    AddRows<T, kDepth>(tile, k, tile.accumulate || k > 0);
   for (; k < tile.depth; ++k) AddRows<T, 1>(tile, k, tile.accumulate || k > 0);
 }
 
@@ -180,7 +181,8 @@ void PackPanels(const T* from, int64_t stride, int64_t depth, int64_t columns, T
     T* row = to + k * kRoom;
     int64_t column = 0;
     for (; column + kRoom <= columns; column += kColumns, row += depth * kRoom) {
-      for (int64_t i = 0; i < kRoom; i += kLanes) hn::StoreU(hn::LoadU(d, from + column + i), d, row + i);
+      for (int64_t i = 0; i < kRoom; i += kLanes)
+        hn::StoreU(hn::LoadU(d, from + column + i), d, row + i);
     }
     for (; column < columns; column += kColumns, row += depth * kRoom) {
       for (int64_t i = 0; i < kRoom && column + i < columns; i += kLanes) {

@@ -106,12 +106,14 @@ HWY_INLINE void Transform(int64_t count, From from, To to) {
 
 template <typename Line>
 void Into(const float* const* cells, int64_t count, float* planes, int64_t stride) {
-  Transform<Line>(count, [=](int i) { return cells[i]; }, [=](int i) { return planes + i * stride; });
+  Transform<Line>(
+      count, [=](int i) { return cells[i]; }, [=](int i) { return planes + i * stride; });
 }
 
 template <typename Line>
 void OutOf(const float* planes, int64_t stride, int64_t count, float* const* cells) {
-  Transform<Line>(count, [=](int i) { return planes + i * stride; }, [=](int i) { return cells[i]; });
+  Transform<Line>(
+      count, [=](int i) { return planes + i * stride; }, [=](int i) { return cells[i]; });
 }
 
 WinogradTransforms FindTransforms() {

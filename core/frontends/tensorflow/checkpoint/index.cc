@@ -7,8 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "core/base/status.h"
 #include "core/base/units.h"
-#include "core/frontends/tensorflow/checkpoint/table.h"
 #include "core/frontends/tensorflow/checkpoint/slice.h"
+#include "core/frontends/tensorflow/checkpoint/table.h"
 #include "core/tensor/tensor_proto.h"
 
 namespace berth {

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "core/io/file_system.h"
-#include "proto/tensorflow/bundle.pb.h"
 #include "core/tensor/dtype.h"
+#include "proto/tensorflow/bundle.pb.h"
 
 namespace berth {
 

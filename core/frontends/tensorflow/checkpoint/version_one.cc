@@ -2,12 +2,12 @@
 
 #include <set>
 
+#include "core/base/host_budget.h"
 #include "core/base/status.h"
 #include "core/frontends/tensorflow/checkpoint/slice.h"
 #include "core/frontends/tensorflow/checkpoint/table.h"
-#include "core/tensor/tensor_proto.h"
-#include "core/base/host_budget.h"
 #include "core/frontends/tensorflow/checkpoint/writer.h"
+#include "core/tensor/tensor_proto.h"
 
 namespace berth {
 namespace {
@@ -47,7 +47,9 @@ absl::Status AddSlice(tensorflow::SavedTensorSlices::Data& data, VersionOneCheck
 // The format has no place for a tensor's bytes as they are.
 absl::StatusOr<tensorflow::TensorProto> TypedValuesOf(const HostTensor& tensor) {
   tensorflow::TensorProto proto;
-  const auto fill = [](auto* field, const auto& values) { field->Add(values.begin(), values.end()); };
+  const auto fill = [](auto* field, const auto& values) {
+    field->Add(values.begin(), values.end());
+  };
   switch (tensor.dtype()) {
     case DType::kFloat32:
       fill(proto.mutable_float_val(), tensor.values<float>());
@@ -86,7 +88,8 @@ absl::StatusOr<tensorflow::TensorProto> TypedValuesOf(const HostTensor& tensor) 
 }  // namespace
 
 absl::Status WriteVersionOne(const FileSystem& storage, const std::string& path,
-                             std::span<const std::string> names, std::span<const std::string> slices,
+                             std::span<const std::string> names,
+                             std::span<const std::string> slices,
                              std::span<const HostTensor> tensors) {
   HostCharge charge("a V1 checkpoint, which is put together in memory", "Write V2.");
   CheckpointIndex listed;

@@ -54,7 +54,8 @@ absl::Status MergeCheckpoints(const FileSystem& storage, std::span<const std::st
 
 // Writes one file in the V1 format. There is a name and a slice, as for Add(), for each tensor.
 absl::Status WriteVersionOne(const FileSystem& storage, const std::string& path,
-                             std::span<const std::string> names, std::span<const std::string> slices,
+                             std::span<const std::string> names,
+                             std::span<const std::string> slices,
                              std::span<const HostTensor> tensors);
 
 }  // namespace berth

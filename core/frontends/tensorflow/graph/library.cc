@@ -78,7 +78,8 @@ const Function* FunctionLibrary::Find(std::string_view name) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
-std::map<std::string, const Function*> FunctionLibrary::NeededBy(const Attributes& attributes) const {
+std::map<std::string, const Function*> FunctionLibrary::NeededBy(
+    const Attributes& attributes) const {
   std::map<std::string, const Function*> needed;
   std::vector<std::string> names;
   for (const auto& [key, attribute] : attributes.entries()) AddFunctionNames(attribute, names);
@@ -128,7 +129,8 @@ void Declaration::Keep(Archive& archive) {
   } else {
     Functions needed;
     if (library != nullptr) {
-      for (const auto& [called, function] : library->NeededBy(*attributes)) needed[called] = *function;
+      for (const auto& [called, function] : library->NeededBy(*attributes))
+        needed[called] = *function;
     }
     archive(needed);
   }

@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/base/host_budget.h"
 #include "core/base/mutex.h"
 #include "core/frontends/tensorflow/graph/attribute.h"
 #include "core/ir/datum.h"
-#include "absl/functional/function_ref.h"
 
 namespace berth {
 
@@ -66,7 +66,8 @@ class FunctionLibrary {
   std::map<std::string, const Function*> NeededBy(const Attributes& attributes) const;
 
   // Whether one of those has an op that passes the test.
-  bool MayRun(const Attributes& attributes, absl::FunctionRef<bool(std::string_view op)> test) const;
+  bool MayRun(const Attributes& attributes,
+              absl::FunctionRef<bool(std::string_view op)> test) const;
 
   // REQUIRES, to read: it is empty.
   void Keep(Archive& archive);

@@ -20,7 +20,6 @@ berth_library(
         "op_table.h",
     ],
     deps = [
-        "//core/base:stop",
         "//core/base:units",
         "//core/frontends/tensorflow/graph:signatures",
         "//core/ir:resource",

@@ -4,26 +4,24 @@
 #include <string>
 #include <utility>
 
+#include "core/frontends/tensorflow/ops/host_op.h"
+
 namespace berth {
 
 std::vector<Value> ComputeUntilStopped(OpContext& op, absl::Span<const Value> arguments,
                                        absl::Span<const Type> results, LongFunction function) {
-  auto run = [function = std::move(function)](HostCall& call) -> absl::Status {
-    HostTensors inputs;
-    for (size_t i = 0; i < call.arguments.size(); ++i) inputs.push_back(call.tensor(i));
-    absl::Status cancellation;
-    absl::StatusOr<HostTensors> outputs = function(inputs, [&] {
-      if (cancellation.ok()) cancellation = call.step.CheckCancelled();
-      return !cancellation.ok();
-    });
-    BERTH_RETURN_IF_ERROR(cancellation);
-    BERTH_RETURN_IF_ERROR(outputs.status());
-    if (outputs->size() != call.results.size()) return Internal("wrong number of results");
-    std::ranges::move(*outputs, call.results.begin());
-    return absl::OkStatus();
+  constexpr int64_t kElementsWorthAThread = 1 << 13;
+  auto run = [function](HostCall& call) -> absl::Status {
+    absl::StatusOr<HostTensors> outputs;
+    BERTH_RETURN_IF_ERROR(UntilCancelled(
+        call.step, [&](const Stop& stop) { outputs = function(TensorArguments(call), stop); }));
+    return call.Return(std::move(outputs));
   };
-  return op.builder().Emit({std::string(op.op()), Suspended(std::move(run)), /*pure=*/true},
-                           arguments, results);
+  HostInstruction instruction = {std::string(op.op()), Suspended(std::move(run)), /*pure=*/true};
+  if (std::ranges::any_of(arguments,
+                          [](const Value& x) { return x.elements() >= kElementsWorthAThread; }))
+    instruction.work = std::move(function);
+  return op.builder().Emit(std::move(instruction), arguments, results);
 }
 
 }  // namespace berth

@@ -180,11 +180,13 @@ absl::Status OpContext::ReturnHandle(std::shared_ptr<Resource> resource) {
 
 void OpContext::CheckIndices(const Value& indices, int64_t bound, BadIndex explain) {
   if (scope_.ignore_bad_indices) return;
-  RequireInRange(indices, 0, bound, [bound, explain = std::move(explain), shape = indices.shape()](int64_t at, int64_t index) {
-    const std::string position = PositionString(at, shape);
-    if (explain) return explain(position, index);
-    return InvalidArgument("indices", position, " = ", index, " is not in [0, ", bound, ")");
-  });
+  RequireInRange(
+      indices, 0, bound,
+      [bound, explain = std::move(explain), shape = indices.shape()](int64_t at, int64_t index) {
+        const std::string position = PositionString(at, shape);
+        if (explain) return explain(position, index);
+        return InvalidArgument("indices", position, " = ", index, " is not in [0, ", bound, ")");
+      });
 }
 
 absl::Status OpContext::Return(Value output) {
@@ -205,8 +207,8 @@ std::string PositionString(int64_t position, const Shape& shape) {
 }
 
 absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank, std::string_view what) {
-  BERTH_REQUIRE(axis >= -rank && axis < rank, "Expected ", what, " in the range [", -rank, ", ", rank,
-                "), but got ", axis);
+  BERTH_REQUIRE(axis >= -rank && axis < rank, "Expected ", what, " in the range [", -rank, ", ",
+                rank, "), but got ", axis);
   return axis < 0 ? axis + rank : axis;
 }
 

@@ -56,7 +56,8 @@ absl::Status LowerGatherV2(OpContext& op) {
 }
 
 absl::Status ReturnGatheredNd(OpContext& op, const Value& params) {
-  BERTH_ASSIGN_OR_RETURN(const Rows rows, RowsAtIndices(op, op.input(1), params.shape(), IndexUse::kToRead));
+  BERTH_ASSIGN_OR_RETURN(const Rows rows,
+                         RowsAtIndices(op, op.input(1), params.shape(), IndexUse::kToRead));
   return op.Return(ReadRows(params, rows));
 }
 

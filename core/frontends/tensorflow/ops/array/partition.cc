@@ -32,9 +32,11 @@ absl::Status LowerDynamicPartition(OpContext& op) {
       const HostTensor sizes,
       builder.Known(ScatterRows(builder.Zeros(DType::kInt64, {count}), owners,
                                 builder.Integer(DType::kInt64, 1), Combiner::kSum)));
-  RequireInRange(owners, 0, count, [count, shape = partitions.shape()](int64_t position, int64_t value) {
-    return InvalidArgument("partitions", PositionString(position, shape), " = ", value, " is not in [0, ", count, ")");
-  });
+  RequireInRange(owners, 0, count,
+                 [count, shape = partitions.shape()](int64_t position, int64_t value) {
+                   return InvalidArgument("partitions", PositionString(position, shape), " = ",
+                                          value, " is not in [0, ", count, ")");
+                 });
   const Value order = SortLastAxis(owners, /*descending=*/false, owners.elements()).positions;
   std::vector<Value> parts;
   int64_t start = 0;

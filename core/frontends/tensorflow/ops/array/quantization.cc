@@ -115,7 +115,8 @@ absl::Status Dequantize(OpContext& op) {
   return op.Return(Cast(x, op.TypeAttribute("dtype", DType::kFloat32)));
 }
 
-// The quantized form of `plain`, an op that is linear in each of its two inputs. Their ranges follow.
+// The quantized form of `plain`, an op that is linear in each of its two inputs. Their ranges
+// follow.
 absl::Status QuantizedProduct(const Lowering& plain, OpContext& op) {
   std::vector<Value> factors;
   Value step = op.builder().Scalar(DType::kFloat32, 1);
@@ -129,9 +130,9 @@ absl::Status QuantizedProduct(const Lowering& plain, OpContext& op) {
                       Cast(below_zero - levels.lowest, DType::kInt32));
     step = step * (range.width() / levels.steps());
   }
-  BERTH_REQUIRE(op.TypeAttribute("out_type", op.TypeAttribute("Toutput", DType::kInt32)) ==
-                    DType::kInt32,
-                "the result must be of type qint32");
+  BERTH_REQUIRE(
+      op.TypeAttribute("out_type", op.TypeAttribute("Toutput", DType::kInt32)) == DType::kInt32,
+      "the result must be of type qint32");
   OpContext product(op.scope(), op.name(), op.op(), op.attributes(), factors, 1);
   BERTH_RETURN_IF_ERROR(plain(product));
   return op.Return({product.TakeOutputs()[0], step * INT32_MIN, step * INT32_MAX});

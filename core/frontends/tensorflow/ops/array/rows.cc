@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
-#include "absl/strings/str_join.h"
 
 namespace berth {
 namespace {
@@ -51,7 +51,8 @@ Rows RowsAt(absl::Span<const Value> coordinates, const Shape& shape) {
   return {numbers, static_cast<int>(coordinates.size())};
 }
 
-absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Shape& shape, IndexUse use) {
+absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Shape& shape,
+                                   IndexUse use) {
   BERTH_REQUIRE(IsInteger(indices.dtype()) && indices.rank() >= 1,
                 "indices must be at least a vector of integers, but are ", indices.Describe());
   const int64_t depth = indices.dim(-1);
@@ -66,7 +67,7 @@ absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Sh
       op.scope().ignore_bad_indices || op.String("bad_indices_policy", "") == "IGNORE";
   BERTH_REQUIRE(ignore || indices.elements() == 0 || NumElements(SizesBefore(shape, depth)) > 0,
                 use == IndexUse::kToRead ? "Requested more than 0 entries, but params is empty. "
-                                        : "Indices and updates specified for empty output. ",
+                                         : "Indices and updates specified for empty output. ",
                 "Its shape is ", ShapeString(shape));
   std::vector<Value> coordinates;
   Value inside = builder.Integer(DType::kBool, 1);

@@ -30,7 +30,8 @@ enum class IndexUse : bool { kToRead, kToWrite };
 
 // The rows named by `indices`, whose last axis holds coordinates. One that is out of range fails
 // the step, or names no row if the node or the session asks to ignore such indices.
-absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Shape& shape, IndexUse use);
+absl::StatusOr<Rows> RowsAtIndices(OpContext& op, const Value& indices, const Shape& shape,
+                                   IndexUse use);
 
 // The shape of the numbers, followed by that of a row of a tensor of `shape`.
 Shape ShapeOfRows(const Rows& rows, const Shape& shape);

@@ -52,7 +52,8 @@ absl::StatusOr<Changes> ByFirstAxis(OpContext& op, const Value& indices, const V
 // The last axis of the indices holds coordinates.
 absl::StatusOr<Changes> ByCoordinates(OpContext& op, const Value& indices, const Value& updates,
                                       const Shape& shape) {
-  BERTH_REQUIRE(!shape.empty() || indices.dim(-1) == 0, "Output must be at least 1-D, but is a scalar");
+  BERTH_REQUIRE(!shape.empty() || indices.dim(-1) == 0,
+                "Output must be at least 1-D, but is a scalar");
   BERTH_ASSIGN_OR_RETURN(const Rows rows, RowsAtIndices(op, indices, shape, IndexUse::kToWrite));
   const Shape expected = ShapeOfRows(rows, shape);
   if (indices.elements() == 0 && updates.elements() == 0 && NumElements(expected) == 0) {
@@ -142,8 +143,9 @@ absl::StatusOr<Changes> ByWrappedPosition(OpContext& op, const Value& indices, c
                                           const Shape& shape) {
   const int64_t size = shape.empty() ? 0 : shape[0];
   BERTH_REQUIRE(indices.rank() == 1, "i must be a vector, but is ", indices.Describe());
-  BERTH_REQUIRE(updates.rank() == std::ssize(shape), "x and v shape doesn't match: ",
-                ShapeString(shape), " and ", ShapeString(updates.shape()));
+  BERTH_REQUIRE(updates.rank() == std::ssize(shape),
+                "x and v shape doesn't match: ", ShapeString(shape), " and ",
+                ShapeString(updates.shape()));
   BERTH_REQUIRE(updates.dim(0) == indices.dim(0), "i and x shape doesn't match: there are ",
                 indices.dim(0), " positions for the rows ", ShapeString(updates.shape()));
   return ByFirstAxis(op, (Cast(indices, DType::kInt64) % size + size) % size, updates, shape);

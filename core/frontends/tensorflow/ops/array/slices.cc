@@ -41,9 +41,11 @@ absl::Status LowerSlice(OpContext& op) {
   const Value x = op.input(0);
   const Value begin = IntegerInput(op, 1);
   BERTH_ASSIGN_OR_RETURN(const Dims counts, op.KnownIntegers(2));
-  BERTH_REQUIRE(begin.rank() == 1 && op.input(2).rank() == 1 && begin.elements() == x.rank() && std::ssize(counts) == x.rank(),
+  BERTH_REQUIRE(begin.rank() == 1 && op.input(2).rank() == 1 && begin.elements() == x.rank() &&
+                    std::ssize(counts) == x.rank(),
                 "Expected begin and size arguments to be 1-D tensors of size ", x.rank(),
-                ", but got shapes ", ShapeString(begin.shape()), " and ", ShapeString(op.input(2).shape()));
+                ", but got shapes ", ShapeString(begin.shape()), " and ",
+                ShapeString(op.input(2).shape()));
   Region region;
   for (int axis = 0; axis < x.rank(); ++axis) {
     BERTH_RETURN_IF_ERROR(AddSliceAxis({Flatten(begin), axis}, counts[axis], x.dim(axis), region));

@@ -12,8 +12,9 @@ namespace {
 
 absl::Status RequireMembers(OpContext& op, int64_t inputs) {
   if (op.input_count() == inputs && inputs > 0) return absl::OkStatus();
-  return Unimplemented("a collective needs all its members, at most 256, in one step. This one has ",
-                       op.input_count(), " of its ", inputs, " inputs there");
+  return Unimplemented(
+      "a collective needs all its members, at most 256, in one step. This one has ",
+      op.input_count(), " of its ", inputs, " inputs there");
 }
 
 absl::Status AllReduce(OpContext& op) {

@@ -80,10 +80,10 @@ absl::Status ApplySparse(OpContext& op, const AccumulatorPtr& accumulator) {
     if (has_shape) gradient.dense_shape = call.tensor(3).ToIntegers();
     return accumulator->Apply(call.tensor(0).IntegerAt(0), gradient);
   };
-  return ReturnCalled(op,
-                      {ScalarInput(op, 1, DType::kInt64), indices,
-                       op.input(3), TypedInput(op, 4, DType::kInt64)},
-                      {}, apply);
+  return ReturnCalled(
+      op,
+      {ScalarInput(op, 1, DType::kInt64), indices, op.input(3), TypedInput(op, 4, DType::kInt64)},
+      {}, apply);
 }
 
 absl::Status TakeDense(OpContext& op, const AccumulatorPtr& accumulator) {

@@ -53,11 +53,12 @@ absl::StatusOr<HostTensors> StackSparse(const std::vector<HostTensors>& parts, c
   for (const HostTensors& part : parts) {
     BERTH_RETURN_IF_ERROR(CheckSparse(part));
     const auto name = [&] { return absl::StrCat("SparseTensor[", &part - parts.data(), "]"); };
-    BERTH_REQUIRE(part[1].dtype() == dtype, "Requested SparseTensor of type ", dtype, " but ", name(),
-                  ".values.dtype() == ", part[1].dtype());
+    BERTH_REQUIRE(part[1].dtype() == dtype, "Requested SparseTensor of type ", dtype, " but ",
+                  name(), ".values.dtype() == ", part[1].dtype());
     BERTH_REQUIRE(part[2].shape() == parts[0][2].shape(),
-                  "Inconsistent shape across SparseTensors: rank prior to ", name(), " was: ",
-                  parts[0][2].elements(), " but rank of ", name(), " is: ", part[2].elements());
+                  "Inconsistent shape across SparseTensors: rank prior to ", name(),
+                  " was: ", parts[0][2].elements(), " but rank of ", name(),
+                  " is: ", part[2].elements());
     shape.resize(outer.size() + part[2].elements());
     for (size_t axis = outer.size(); axis < shape.size(); ++axis) {
       shape[axis] = std::max(shape[axis], part[2].values<int64_t>()[axis - outer.size()]);

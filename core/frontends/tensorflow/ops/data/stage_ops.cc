@@ -55,10 +55,11 @@ absl::Status ShuffleAndRepeatDataset(OpContext& op) {
 
 // Whether the node's functions could wait, or do what something else would notice.
 bool ReachesOut(const OpTable& ops, const Declaration& node) {
-  return node.library != nullptr && node.library->MayRun(*node.attributes, [&](std::string_view name) {
-    const OpSignature* op = ops.Find(name);
-    return op != nullptr && (op->blocking || op->reads_dataset || op->updated_inputs != 0);
-  });
+  return node.library != nullptr &&
+         node.library->MayRun(*node.attributes, [&](std::string_view name) {
+           const OpSignature* op = ops.Find(name);
+           return op != nullptr && (op->blocking || op->reads_dataset || op->updated_inputs != 0);
+         });
 }
 
 bool MayReadAhead(const OpTable& ops, const DatasetPtr& dataset) {
@@ -170,7 +171,8 @@ absl::Status SlidingWindowDataset(OpContext& op) {
 Pulled AsSparse(const Element& element, Shape shape) {
   const auto* dense = element.size() == 1 ? std::get_if<HostTensor>(element.data()) : nullptr;
   BERTH_REQUIRE(dense != nullptr && dense->rank() == std::ssize(shape),
-                "an element is incompatible with the row shape ", ShapeString(shape), ": it must be one tensor of that rank");
+                "an element is incompatible with the row shape ", ShapeString(shape),
+                ": it must be one tensor of that rank");
   const int64_t rank = dense->rank();
   for (int64_t axis = 0; axis < rank; ++axis) {
     if (shape[axis] == -1) shape[axis] = dense->shape()[axis];

@@ -58,7 +58,8 @@ absl::Status DeclareAggregator(OpContext& op) {
   return op.ReturnHandle(std::move(aggregator));
 }
 
-absl::Status SummarizeAggregator(OpContext& op, const std::shared_ptr<StatsAggregator>& aggregator) {
+absl::Status SummarizeAggregator(OpContext& op,
+                                 const std::shared_ptr<StatsAggregator>& aggregator) {
   return ReturnCalled(op, {}, {Type::Tensor(DType::kString, {})}, [aggregator](HostCall& call) {
     call.results[0] = StringScalar(aggregator->SerializedSummary());
     return absl::OkStatus();

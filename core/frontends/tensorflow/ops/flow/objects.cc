@@ -41,7 +41,8 @@ absl::StatusOr<Datum> Add(Datum a, Datum b, StepServices& step);
 
 absl::Status RequireEqualLengths(size_t a, size_t b) {
   return a == b ? absl::OkStatus()
-                : InvalidArgument("Trying to add two lists of tensors with different lengths: ", a, " and ", b);
+                : InvalidArgument("Trying to add two lists of tensors with different lengths: ", a,
+                                  " and ", b);
 }
 
 // Takes time only for what is written in the emptier one.

@@ -78,7 +78,8 @@ absl::StatusOr<Datum> ElementOrZeros(Sequence& sequence, int64_t index, const Ty
   if (expected.kind == Type::Kind::kTensor && expected.shape.dims) shape = expected.shape.dims;
   if (!shape || sequence.dtype == DType::kVariant || sequence.dtype == DType::kResource) {
     return InvalidArgument("Could not read index ", index,
-                           " because it has not yet been written to. Trying to read an uninitialized tensor but element_shape is not fully defined: ",
+                           " because it has not yet been written to. Trying to read an "
+                           "uninitialized tensor but element_shape is not fully defined: ",
                            sequence.element_shape.ToString());
   }
   return ZerosOnDevice(sequence.dtype, *shape, step);

@@ -37,8 +37,9 @@ absl::Status ShapesDiffer(int64_t index, const Shape& earlier, const Shape& own)
   const auto text = [&](const Shape& shape) {
     return in_rank ? absl::StrCat(shape.size()) : ShapeString(shape);
   };
-  return InvalidArgument("Incompatible ", in_rank ? "ranks" : "shapes", " during merge: ",
-                         text(earlier), " vs. ", text(own), ", at element ", index);
+  return InvalidArgument("Incompatible ", in_rank ? "ranks" : "shapes",
+                         " during merge: ", text(earlier), " vs. ", text(own), ", at element ",
+                         index);
 }
 
 absl::Status GatherRows(HostCall& call, const Type& expected, bool is_list) {
@@ -54,9 +55,10 @@ absl::Status GatherRows(HostCall& call, const Type& expected, bool is_list) {
       return ShapesDiffer(index, shape.value_or(Shape()), *own);
   }
   if (!shape) {
-    return MakeError(is_list ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kUnimplemented,
-                     "cannot stack ", rows.size(), " elements of which none has been written, ",
-                     "with the non-fully-defined element_shape ", sequence->element_shape.ToString());
+    return MakeError(
+        is_list ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kUnimplemented,
+        "cannot stack ", rows.size(), " elements of which none has been written, ",
+        "with the non-fully-defined element_shape ", sequence->element_shape.ToString());
   }
   BERTH_ASSIGN_OR_RETURN(call.results[0], call.step.Stack(rows, sequence->dtype, *shape));
   return absl::OkStatus();
@@ -85,21 +87,24 @@ absl::Status ConcatOnHost(HostCall& call, const PartialShape& declared, bool is_
     BERTH_ASSIGN_OR_RETURN(const HostTensor& part, call.step.ToHost(element));
     if (i == 0) shape = part.shape();
     if (part.rank() == 0) {
-      return InvalidArgument("Concat saw a scalar shape at index ", i, " but requires at least vectors");
+      return InvalidArgument("Concat saw a scalar shape at index ", i,
+                             " but requires at least vectors");
     }
     const Shape row(part.shape().begin() + 1, part.shape().end());
     if (const Shape first(shape.begin() + 1, shape.end()); row != first) {
       return is_list ? ShapesDiffer(i, first, row)
                      : InvalidArgument("TensorArray has inconsistent shapes: element 0 is ",
-                                       ShapeString(shape), ", but element ", i, " is ", part.Describe());
+                                       ShapeString(shape), ", but element ", i, " is ",
+                                       part.Describe());
     }
     lengths.push_back(part.shape()[0]);
     parts.push_back(part);
   }
   if (parts.empty() && (!declared.dims || std::count(shape.begin() + 1, shape.end(), -1) > 0)) {
-    return MakeError(is_list ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kUnimplemented,
-                     "cannot concatenate no elements, with the non-fully-defined element_shape ",
-                     declared.ToString());
+    return MakeError(
+        is_list ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kUnimplemented,
+        "cannot concatenate no elements, with the non-fully-defined element_shape ",
+        declared.ToString());
   }
   shape[0] = std::reduce(lengths.begin(), lengths.end());
   BERTH_ASSIGN_OR_RETURN(const HostTensor whole, HostTensor::Allocate(sequence->dtype, shape));
@@ -166,9 +171,10 @@ void SequenceAccess::Admit(Type element, bool keeps_constant) {
                                     type_.shape.Admits(element.shape.dims.value_or(Shape()))
                               : holds_objects || type_.dtype == DType::kString;
   if (!fits) {
-    builder().Fail(InvalidArgument("Could not write to ", is_list() ? "TensorList" : "TensorArray", ": ",
- Value(&builder(), -1, element).Describe(), " has an incompatible shape or type for elements that are ", type_.dtype,
-                                   type_.shape.ToString()));
+    builder().Fail(InvalidArgument("Could not write to ", is_list() ? "TensorList" : "TensorArray",
+                                   ": ", Value(&builder(), -1, element).Describe(),
+                                   " has an incompatible shape or type for elements that are ",
+                                   type_.dtype, type_.shape.ToString()));
   }
   if (absl::Status nesting = CheckNesting(element); !nesting.ok())
     builder().Fail(std::move(nesting));
@@ -216,8 +222,9 @@ Value SequenceAccess::Gather(const Value& indices, const PartialShape& hint) con
     return builder().Fail(Unimplemented("only tensors can be stacked"));
   Type rows = Type::Declared(element.dtype, element.shape);
   if (rows.shape.dims) rows.shape.dims->insert(rows.shape.dims->begin(), indices.dim(0));
-  return Emit("gather", {indices}, {rows},
-              [element, is_list = is_list()](HostCall& call) { return GatherRows(call, element, is_list); })[0];
+  return Emit("gather", {indices}, {rows}, [element, is_list = is_list()](HostCall& call) {
+    return GatherRows(call, element, is_list);
+  })[0];
 }
 
 absl::StatusOr<std::vector<Value>> SequenceAccess::Concat(const PartialShape& hint,
@@ -275,7 +282,8 @@ void SequenceAccess::Scatter(const Value& indices, const Value& rows, bool grows
   if (!RequireIndices(indices, /*is_vector=*/true)) return;
   if (rows.rank() == 0 || rows.dim(0) != indices.dim(0)) {
     builder().Fail(
-        InvalidArgument("Invalid number of rows in input tensor. Expected: ", indices.dim(0), " Actual: ", rows.rank() == 0 ? 0 : rows.dim(0), ", in ", rows.Describe()));
+        InvalidArgument("Invalid number of rows in input tensor. Expected: ", indices.dim(0),
+                        " Actual: ", rows.rank() == 0 ? 0 : rows.dim(0), ", in ", rows.Describe()));
     return;
   }
   Admit(Type::Tensor(rows.dtype(), Shape(rows.shape().begin() + 1, rows.shape().end())),
@@ -297,15 +305,18 @@ void SequenceAccess::Scatter(const Value& indices, const Value& rows, bool grows
 
 absl::Status SequenceAccess::Split(const Value& whole, const Value& lengths, bool grows) {
   if (lengths.rank() != 1) {
-    return InvalidArgument("Expected lengths to be a vector, received shape: ", ShapeString(lengths.shape()));
+    return InvalidArgument("Expected lengths to be a vector, received shape: ",
+                           ShapeString(lengths.shape()));
   }
   RequireIndices(lengths, /*is_vector=*/true);
   BERTH_ASSIGN_OR_RETURN(const HostTensor known, builder().Known(lengths));
   int64_t start = 0;
   for (int64_t i = 0; i < known.elements(); ++i) {
-    if (known.IntegerAt(i) < 0) return InvalidArgument("Invalid value in lengths: ", known.IntegerAt(i));
+    if (known.IntegerAt(i) < 0)
+      return InvalidArgument("Invalid value in lengths: ", known.IntegerAt(i));
     if (known.IntegerAt(i) > whole.dim(0) - start) {
-      return InvalidArgument("Attempting to slice [", start, ", ", start + std::min(known.IntegerAt(i), kMaxElements),
+      return InvalidArgument("Attempting to slice [", start, ", ",
+                             start + std::min(known.IntegerAt(i), kMaxElements),
                              "] from tensor with length ", whole.dim(0));
     }
     Write(builder().Integer(DType::kInt32, i), Narrow(whole, 0, start, known.IntegerAt(i)), grows);
@@ -313,7 +324,8 @@ absl::Status SequenceAccess::Split(const Value& whole, const Value& lengths, boo
     start += known.IntegerAt(i);
   }
   if (start == whole.dim(0)) return absl::OkStatus();
-  return InvalidArgument("Unused values in tensor. Length of tensor: ", whole.dim(0), " Values used: ", start);
+  return InvalidArgument("Unused values in tensor. Length of tensor: ", whole.dim(0),
+                         " Values used: ", start);
 }
 
 // A constant that every push gives, usually a shape, is known again when it is popped.

@@ -28,6 +28,8 @@ berth_library(
     deps = [
         ":factorizations",
         "//core/base:host_budget",
+        "//core/base:host_limits",
+        "//core/base:side_by_side",
         "//core/frontends/tensorflow/ops:lowering",
         "//core/ir/builder",
     ],

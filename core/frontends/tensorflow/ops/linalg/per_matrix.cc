@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "core/base/host_budget.h"
+#include "core/base/host_limits.h"
+#include "core/base/side_by_side.h"
 #include "core/frontends/tensorflow/ops/inputs.h"
 #include "core/frontends/tensorflow/ops/long_computation.h"
 #include "core/ir/builder/elementwise.h"
@@ -16,6 +18,9 @@
 
 namespace berth::linalg {
 namespace {
+
+constexpr int64_t kMostElementsAtOnce = 1 << 16;
+constexpr int64_t kElementsOfAThread = 1 << 14;
 
 absl::StatusOr<Shape> Batched(Shape batch, const Shape& matrix) {
   BERTH_RETURN_IF_ERROR(ValidateShape(matrix));
@@ -52,7 +57,6 @@ Results<S> Solved(const FunctionOf<S>& function, Matrices<S> inputs) {
 template <typename S>
 Results<S> SolvedUnlessStopped(const FunctionOf<S>& function, Matrices<S> inputs, int64_t elements,
                                const Stop& stop) {
-  constexpr int64_t kMostElementsAtOnce = 1 << 16;
   constexpr int64_t kWorkingCopies = 2;
   if (elements <= kMostElementsAtOnce) return Solved(function, std::move(inputs));
   HostCharge charge("the work on a matrix", "Use a smaller one.");
@@ -95,17 +99,30 @@ absl::StatusOr<HostTensors> RunBatch(absl::Span<const HostTensor> in, int64_t co
     for (const HostTensor& tensor : tensors)
       elements += tensor.elements() / std::max<int64_t>(count, 1);
   }
-  for (int64_t index = 0; index < count && !stop(); ++index) {
-    Matrices<S> inputs;
-    for (const HostTensor& x : in) {
-      inputs.emplace_back(MatrixAt<S>(x, index, x.shape()[x.rank() - 2], x.shape().back()));
+  const auto run = [&](int64_t first, int64_t end) -> absl::Status {
+    for (int64_t index = first; index < end && !stop(); ++index) {
+      Matrices<S> inputs;
+      for (const HostTensor& x : in) {
+        inputs.emplace_back(MatrixAt<S>(x, index, x.shape()[x.rank() - 2], x.shape().back()));
+      }
+      BERTH_ASSIGN_OR_RETURN(const Matrices<S> results,
+                             SolvedUnlessStopped(function, std::move(inputs), elements, stop));
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        MatrixAt<S>(outputs[i], index, results[i].rows(), results[i].cols()) = results[i];
+      }
     }
-    BERTH_ASSIGN_OR_RETURN(const Matrices<S> results,
-                           SolvedUnlessStopped(function, std::move(inputs), elements, stop));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      MatrixAt<S>(outputs[i], index, results[i].rows(), results[i].cols()) = results[i];
-    }
-  }
+    return absl::OkStatus();
+  };
+  // Only matrices that are small enough to go uncharged are worked on side by side.
+  const int64_t worthwhile =
+      elements > kMostElementsAtOnce ? 1 : count * elements / kElementsOfAThread;
+  const int64_t threads =
+      worthwhile > 1 ? std::min<int64_t>({worthwhile, count, SchedulableCores()}) : 1;
+  std::vector<absl::Status> statuses(threads);
+  RunSideBySide(threads, static_cast<int>(threads), [&](int64_t i) {
+    statuses[i] = run(count * i / threads, count * (i + 1) / threads);
+  });
+  for (const absl::Status& status : statuses) BERTH_RETURN_IF_ERROR(status);
   return outputs;
 }
 

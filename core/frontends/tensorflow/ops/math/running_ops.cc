@@ -39,7 +39,8 @@ Lowering Cumulative(Value (*accumulate)(const Value&, int64_t), double identity)
     Value x = op.input(0);
     BERTH_RETURN_IF_ERROR(RequireNumeric(x, "the input"));
     BERTH_ASSIGN_OR_RETURN(int64_t axis, op.KnownInteger(1));
-    BERTH_REQUIRE(op.input(1).rank() == 0, "axis must be a scalar, but is ", op.input(1).Describe());
+    BERTH_REQUIRE(op.input(1).rank() == 0, "axis must be a scalar, but is ",
+                  op.input(1).Describe());
     BERTH_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, x.rank(), "scan axis"));
     if (x.elements() == 0) return op.Return(x);
     const bool reverse = op.Bool("reverse", false);

@@ -74,7 +74,8 @@ absl::Status Unsorted(OpContext& op, Combiner combiner) {
                     std::equal(ids.shape().begin(), ids.shape().end(), data.shape().begin()),
                 "data.shape = ", ShapeString(data.shape()),
                 " does not start with segment_ids.shape = ", ShapeString(ids.shape()));
-  BERTH_REQUIRE(op.input(2).rank() == 0, "num_segments should be a scalar, but is ", op.input(2).Describe());
+  BERTH_REQUIRE(op.input(2).rank() == 0, "num_segments should be a scalar, but is ",
+                op.input(2).Describe());
   BERTH_ASSIGN_OR_RETURN(const int64_t count, KnownCount(op, 2, "num_segments"));
   CheckUnsortedIds(op, ids, count);
   Value result = CombineSegments(combiner, data, ids, count);
@@ -89,7 +90,9 @@ absl::Status Unsorted(OpContext& op, Combiner combiner) {
 absl::Status RequireIdForEachRow(const Value& ids, const Value& rows) {
   BERTH_RETURN_IF_ERROR(RequireInteger(ids, "segment_ids"));
   BERTH_RETURN_IF_ERROR(RequireRank(ids, 1, "segment_ids"));
-  BERTH_REQUIRE(rows.rank() > 0 && rows.dim(0) == ids.dim(0), "segment_ids should be the same size as the first axis of ", rows.Describe(), ", but is ", ids.Describe());
+  BERTH_REQUIRE(rows.rank() > 0 && rows.dim(0) == ids.dim(0),
+                "segment_ids should be the same size as the first axis of ", rows.Describe(),
+                ", but is ", ids.Describe());
   return absl::OkStatus();
 }
 
@@ -159,7 +162,8 @@ absl::Status SparseSegmentsGradient(OpContext& op, SegmentDivisor divisor, bool 
     BERTH_ASSIGN_OR_RETURN(selected, TruePositions(SegmentSizes(indices, rows) > 0));
   }
   op.CheckIndices(indices, rows, [rows](const std::string& at, int64_t index) {
-    return InvalidArgument("Index ", index, " out of range [0, ", rows, "). It is indices", at, ".");
+    return InvalidArgument("Index ", index, " out of range [0, ", rows, "). It is indices", at,
+                           ".");
   });
   CheckSegmentIds(op, ids, gradient.dim(0), "Invalid number of segments. ", ".");
   const Value shares = Cast(Take(Normalize(Widen(gradient), ids, divisor), ids), gradient.dtype());

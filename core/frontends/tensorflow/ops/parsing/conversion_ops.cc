@@ -154,7 +154,8 @@ absl::Status DecodeRaw(OpContext& op) {
         const int64_t bytes = in[0].elements() == 0 ? 0 : std::ssize(TextOf(in[0]));
         for (const std::string& text : in[0].values<std::string>()) {
           BERTH_REQUIRE(std::ssize(text) == bytes, "DecodeRaw requires input strings to all be ",
-                        "the same size, but element ", &text - &TextOf(in[0]), " has size ", text.size(), " != ", bytes);
+                        "the same size, but element ", &text - &TextOf(in[0]), " has size ",
+                        text.size(), " != ", bytes);
         }
         return layout.Decode(in[0], bytes);
       });

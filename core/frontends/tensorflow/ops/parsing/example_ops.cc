@@ -48,9 +48,10 @@ absl::Status ReturnParsed(OpContext& op, const ExampleSchema& schema, int first_
   std::vector<Value> arguments = op.inputs(first_default, first_default + defaults);
   const Value records = TypedInput(op, 0, DType::kString);
   arguments.insert(arguments.begin(), {records, NamesInput(op)});
-  return ReturnComputed(op, arguments, schema.ResultTypes(records.shape()), [schema](TensorSpan in) {
-    return ParseExamples(schema, in[0], in.subspan(2), in[1].values<std::string>());
-  });
+  return ReturnComputed(
+      op, arguments, schema.ResultTypes(records.shape()), [schema](TensorSpan in) {
+        return ParseExamples(schema, in[0], in.subspan(2), in[1].values<std::string>());
+      });
 }
 
 absl::Status ReturnExamples(OpContext& op, const FeatureKeys& keys, int first_default) {

@@ -75,8 +75,9 @@ struct Gathered {
       record = std::ranges::upper_bound(levels[0], index) - levels[0].begin() - 1;
       index -= levels[0][record];
     }
-    return absl::StrCat(examples->Naming(record), kind, ": ", Unquoted(spec.key), ", Index: ", index,
-                        in_lists && records() > 1 ? absl::StrCat(" of record ", record) : "", ".  ");
+    return absl::StrCat(
+        examples->Naming(record), kind, ": ", Unquoted(spec.key), ", Index: ", index,
+        in_lists && records() > 1 ? absl::StrCat(" of record ", record) : "", ".  ");
   }
 };
 
@@ -86,10 +87,11 @@ absl::Status GatherValues(const std::vector<const Feature*>& cells, const Featur
   Splits& splits = gathered.levels.emplace_back(1, 0);
   for (const Feature* cell : cells) {
     const DType dtype = TypeOf(cell);
-    BERTH_REQUIRE(dtype == spec.dtype || dtype == DType::kInvalid,
-                  gathered.Place(gathered.in_lists ? "Feature list" : "Key", spec, std::ssize(splits) - 1),
-                  "Data types don't match. Expected type: ", ListKind(spec.dtype),
-                  "  Feature is: ", ListKind(dtype), "_list");
+    BERTH_REQUIRE(
+        dtype == spec.dtype || dtype == DType::kInvalid,
+        gathered.Place(gathered.in_lists ? "Feature list" : "Key", spec, std::ssize(splits) - 1),
+        "Data types don't match. Expected type: ", ListKind(spec.dtype),
+        "  Feature is: ", ListKind(dtype), "_list");
     splits.push_back(splits.back() + (cell == nullptr ? 0 : CountOf(*cell)));
   }
   BERTH_ASSIGN_OR_RETURN(gathered.values, HostTensor::Allocate(spec.dtype, {splits.back()}));
@@ -163,11 +165,13 @@ std::string FeaturesOf(const SequenceExample& example) {
              : text;
 }
 
-absl::Status WrongCount(const Gathered& gathered, const FeatureSpec& spec, int64_t index, int64_t count) {
+absl::Status WrongCount(const Gathered& gathered, const FeatureSpec& spec, int64_t index,
+                        int64_t count) {
   const bool varies = !spec.shape.empty() && spec.shape[0] < 0;
-  return InvalidArgument(gathered.Place("Key", spec, index), "Number of ", ListKind(spec.dtype),
-                         varies ? " values is not a multiple of stride length." : " values != expected.",
-                         "  values size: ", count, " but output shape: ", PartialShape{spec.shape}.ToString());
+  return InvalidArgument(
+      gathered.Place("Key", spec, index), "Number of ", ListKind(spec.dtype),
+      varies ? " values is not a multiple of stride length." : " values != expected.",
+      "  values size: ", count, " but output shape: ", PartialShape{spec.shape}.ToString());
 }
 
 absl::StatusOr<HostTensor> AsFixed(const Gathered& gathered, const FeatureSpec& spec,
@@ -183,10 +187,12 @@ absl::StatusOr<HostTensor> AsFixed(const Gathered& gathered, const FeatureSpec& 
   const Splits& splits = gathered.levels[0];
   for (int64_t i = 0; i < gathered.records(); ++i) {
     if (gathered.present[i]) {
-      if (splits[i + 1] - splits[i] != size) return WrongCount(gathered, spec, i, splits[i + 1] - splits[i]);
+      if (splits[i + 1] - splits[i] != size)
+        return WrongCount(gathered, spec, i, splits[i + 1] - splits[i]);
       CopyElements(gathered.values, splits[i], dense, i * size, size);
     } else {
-      BERTH_REQUIRE(!required, gathered.examples->Naming(i), "Feature: ", Unquoted(spec.key), " (data type: ", ListKind(spec.dtype),
+      BERTH_REQUIRE(!required, gathered.examples->Naming(i), "Feature: ", Unquoted(spec.key),
+                    " (data type: ", ListKind(spec.dtype),
                     ") is required but could not be found in record ", i,
                     FeaturesOf(*gathered.examples->records[i]));
       CopyElements(fallback, 0, dense, i * size, size);
@@ -208,7 +214,8 @@ absl::StatusOr<HostTensor> AsPadded(const Gathered& gathered, const FeatureSpec&
                          Filled(fill, BatchShape(gathered.records(), BatchShape(longest, step))));
   for (int64_t i = 0; i < gathered.records(); ++i) {
     const int64_t count = splits[i + 1] - splits[i];
-    if (count % size != 0 || count > dense.Row(i).elements()) return WrongCount(gathered, spec, i, count);
+    if (count % size != 0 || count > dense.Row(i).elements())
+      return WrongCount(gathered, spec, i, count);
     CopyElements(gathered.values, splits[i], dense.Row(i), 0, count);
   }
   return dense;
@@ -221,8 +228,9 @@ absl::StatusOr<HostTensor> AsDenseList(const Gathered& gathered, const FeatureSp
     if (count != NumElements(spec.shape)) return WrongCount(gathered, spec, i, count);
   }
   const int64_t lacking = std::ranges::find(gathered.present, false) - gathered.present.begin();
-  BERTH_REQUIRE(spec.may_be_missing || lacking == gathered.records(), gathered.examples->Naming(lacking),
-                "Feature list ", Quoted(spec.key), " is required but could not be found. Did you ",
+  BERTH_REQUIRE(spec.may_be_missing || lacking == gathered.records(),
+                gathered.examples->Naming(lacking), "Feature list ", Quoted(spec.key),
+                " is required but could not be found. Did you ",
                 "mean to give it allow_missing=True?");
   Splits splits = gathered.levels[0];
   for (int64_t& split : splits) split = steps[split];
@@ -281,7 +289,8 @@ absl::Status ParseGroup(const ExampleSchema& schema, bool in_lists, const Exampl
 }  // namespace
 
 absl::StatusOr<HostTensors> ParseExamples(const ExampleSchema& schema, const HostTensor& records,
-                                          TensorSpan defaults, absl::Span<const std::string> names) {
+                                          TensorSpan defaults,
+                                          absl::Span<const std::string> names) {
   BERTH_REQUIRE(records.dtype() == DType::kString && records.rank() <= 1,
                 "Expected serialized to be a scalar or vector of strings, got ",
                 records.Describe());

@@ -38,9 +38,11 @@ struct ExampleSchema {
 };
 
 // `defaults` has a tensor for each dense feature of the context: its value where it is missing,
-// nothing if it is required, or the padding of one that varies. Errors give a record's entry of `names`, if it has one. REQUIRES: the schema is valid.
+// nothing if it is required, or the padding of one that varies. Errors give a record's entry of
+// `names`, if it has one. REQUIRES: the schema is valid.
 absl::StatusOr<HostTensors> ParseExamples(const ExampleSchema& schema, const HostTensor& records,
-                                          TensorSpan defaults, absl::Span<const std::string> names = {});
+                                          TensorSpan defaults,
+                                          absl::Span<const std::string> names = {});
 
 struct FeatureKeys {
   std::vector<std::string> sparse = {};

@@ -37,15 +37,16 @@ Value Draw::Stream(int64_t elements) const {
 void AddDistribution(OpTable& ops, std::string name, Source source, int parameters,
                      std::function<absl::StatusOr<Value>(const Draw& draw)> sample) {
   const int first = InputsBeforeParameters(source);
-  OpDefinition& definition = ops.Add(
-      std::move(name), first + parameters,
-      [source, first, sample = std::move(sample)](OpContext& op) {
-        const int sizes = source == Source::kGenerator ? 2 : 0;
-        BERTH_REQUIRE(op.input(sizes).rank() == 1, "shape must be a vector, but is ", op.input(sizes).Describe());
-        BERTH_ASSIGN_OR_RETURN(Shape shape, op.KnownShape(sizes));
-        BERTH_ASSIGN_OR_RETURN(Value result, sample({op, source, std::move(shape), first}));
-        return op.Return(std::move(result));
-      });
+  OpDefinition& definition =
+      ops.Add(std::move(name), first + parameters,
+              [source, first, sample = std::move(sample)](OpContext& op) {
+                const int sizes = source == Source::kGenerator ? 2 : 0;
+                BERTH_REQUIRE(op.input(sizes).rank() == 1, "shape must be a vector, but is ",
+                              op.input(sizes).Describe());
+                BERTH_ASSIGN_OR_RETURN(Shape shape, op.KnownShape(sizes));
+                BERTH_ASSIGN_OR_RETURN(Value result, sample({op, source, std::move(shape), first}));
+                return op.Return(std::move(result));
+              });
   if (source == Source::kNode) definition.Stateful();
   if (source == Source::kGenerator) definition.Updates({0});
 }

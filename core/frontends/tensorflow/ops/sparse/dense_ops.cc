@@ -34,7 +34,8 @@ absl::Status SparseToDense(OpContext& op) {
   const Value given = op.input(0);
   const Value values = op.input(2);
   const Value fill = op.input(3);
-  BERTH_REQUIRE(op.input(1).rank() == 1, "output_shape should be a vector, but is ", op.input(1).Describe());
+  BERTH_REQUIRE(op.input(1).rank() == 1, "output_shape should be a vector, but is ",
+                op.input(1).Describe());
   BERTH_ASSIGN_OR_RETURN(const Shape shape, op.KnownShape(1));
   BERTH_RETURN_IF_ERROR(RequireInteger(given, "sparse_indices"));
   BERTH_REQUIRE(given.rank() <= 2 && given.dim(1) == std::ssize(shape), "sparse_indices is ",
@@ -77,11 +78,12 @@ absl::Status DenseProduct(OpContext& op) {
   const Value rows = Pick(a.indices, 1, 1 - inner);
   const Value columns = Pick(a.indices, 1, inner);
   for (const int axis : {1 - inner, inner}) {
-    op.CheckIndices(Pick(a.indices, 1, axis), shape[axis], [=](const std::string& entry, int64_t index) {
-      return InvalidArgument(axis == inner ? "k (" : "m (", index, ") from index[",
-                             entry.substr(1, entry.size() - 2), ",", axis, "] out of bounds (",
-                             index < 0 ? "<0" : absl::StrCat(">=", shape[axis]), ")");
-    });
+    op.CheckIndices(
+        Pick(a.indices, 1, axis), shape[axis], [=](const std::string& entry, int64_t index) {
+          return InvalidArgument(axis == inner ? "k (" : "m (", index, ") from index[",
+                                 entry.substr(1, entry.size() - 2), ",", axis, "] out of bounds (",
+                                 index < 0 ? "<0" : absl::StrCat(">=", shape[axis]), ")");
+        });
   }
   const Value weights = ExpandDims(Widen(inner == 0 ? Conjugate(a.values) : a.values), 1);
   const Value terms = b.dtype() == DType::kFloat32
@@ -95,7 +97,9 @@ template <ScalarOp kOp>
 absl::Status DenseElementwise(OpContext& op) {
   BERTH_ASSIGN_OR_RETURN(const SparseValue a, SparseInput(op, 0));
   const Value dense = op.input(3);
-  const std::string mismatch = absl::StrCat("The op broadcasts dense to sparse only; got incompatible shapes. The dense operand is ", dense.Describe());
+  const std::string mismatch = absl::StrCat(
+      "The op broadcasts dense to sparse only; got incompatible shapes. The dense operand is ",
+      dense.Describe());
   BERTH_REQUIRE(dense.rank() <= a.rank(), mismatch);
   Shape shape(a.rank() - dense.rank(), 1);
   shape.insert(shape.end(), dense.shape().begin(), dense.shape().end());

@@ -48,8 +48,9 @@ absl::Status ReshapeEntries(OpContext& op) {
   const Value count = Product(old_shape);
   RequireInRange(Select(Equal(Product(shape), count), -1, Abs(count)), INT64_MIN, 0,
                  [](int64_t, int64_t values) {
-                   return InvalidArgument("Input to reshape is a tensor with ", values,
-                                          " dense values, but the requested shape has another number of them");
+                   return InvalidArgument(
+                       "Input to reshape is a tensor with ", values,
+                       " dense values, but the requested shape has another number of them");
                  });
   const Value keys = Sum(indices * StridesOf(old_shape), {1}, /*keep_dims=*/true);
   return op.Return({keys / StridesOf(shape) % shape, shape});

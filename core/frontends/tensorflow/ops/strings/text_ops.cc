@@ -95,7 +95,8 @@ absl::Status EncodeBase64(OpContext& op) {
 
 absl::Status DecodeBase64(OpContext& op) {
   return ReturnMapped(op, [](const std::string& text) -> absl::StatusOr<std::string> {
-    BERTH_REQUIRE(text.size() % 4 != 1, "base64 cannot have a length of 1 modulo 4: ", Quoted(text));
+    BERTH_REQUIRE(text.size() % 4 != 1,
+                  "base64 cannot have a length of 1 modulo 4: ", Quoted(text));
     std::string bytes;
     BERTH_REQUIRE(absl::WebSafeBase64Unescape(text, &bytes),
                   "Invalid character found in base64, which must be web-safe: ", Quoted(text));

@@ -28,7 +28,8 @@ struct Repair {
 absl::StatusOr<Repair> RepairOf(OpContext& op) {
   const std::string errors = op.String("errors", "replace");
   const int64_t replacement = op.Int("replacement_char", 0xFFFD);
-  BERTH_REQUIRE(IsScalarValue(replacement), "replacement_char out of unicode codepoint range: ", replacement);
+  BERTH_REQUIRE(IsScalarValue(replacement),
+                "replacement_char out of unicode codepoint range: ", replacement);
   return Repair{errors == "strict", errors == "ignore",
                 op.Bool("replace_control_characters", false), replacement};
 }

@@ -8,10 +8,10 @@
 #include "core/frontends/tensorflow/ops/codecs/media.h"
 #include "core/frontends/tensorflow/ops/host_op.h"
 #include "core/frontends/tensorflow/ops/parsing/tensor_bytes.h"
+#include "core/frontends/tensorflow/ops/summaries/histogram.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 #include "proto/tensorflow/summary.pb.h"
-#include "core/frontends/tensorflow/ops/summaries/histogram.h"
 
 namespace berth {
 namespace {

@@ -157,8 +157,9 @@ absl::StatusOr<std::shared_ptr<Queue::Offer>> Queue::StartEnqueue(const Tuple& t
   }
   auto offer = std::make_shared<Offer>(*this, tensors, as_batch);
   if (offer->count > 0) {
- BERTH_RETURN_IF_ERROR(CheckTuple(offer->Next(), as_batch ? std::optional(offer->count) : std::nullopt));
-}
+    BERTH_RETURN_IF_ERROR(
+        CheckTuple(offer->Next(), as_batch ? std::optional(offer->count) : std::nullopt));
+  }
   if (const int64_t bytes = LimitedBytes(tensors); bytes > spec_.memory_limit) {
     return ResourceExhausted("Attempted to insert tensors with combined size of '", bytes,
                              "' bytes into Staging Area with a memory limit of '",
