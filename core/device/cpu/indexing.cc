@@ -1,9 +1,11 @@
 // Gather, Scatter, Compact and CheckRange.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "core/device/cpu/kernels.h"
 #include "core/device/cpu/simd/fold.h"
@@ -154,28 +156,36 @@ class ScatterKernel : public CpuKernel {
   }
 
  private:
+  static constexpr int64_t kListed = 1024;  // A task sorts out so many indices at a time.
+
   absl::Status Run(const LaunchArguments& arguments) override {
     context().ForEachRange(tasks_, tasks_, [&](int64_t task, int64_t /*last*/) {
       const Rows rows = rows_;
       const void* const list = arguments.operands[0];
-      const auto* update = static_cast<const std::byte*>(arguments.operands[1]);
+      const auto* const updates = static_cast<const std::byte*>(arguments.operands[1]);
       auto* const target = static_cast<std::byte*>(arguments.operands[2]);
-      const auto own_offset = [&, shift = stripe_shift_, mask = tasks_ - 1](int64_t i) -> int64_t {
-        if (i >= rows.indices || (IndexAt(list, rows.index_type, i) >> shift & mask) != task)
-          return -1;
-        return rows.Offset(list, i);
-      };
-      for (int64_t i = 0; i < rows.indices; ++i, update += rows.row_bytes) {
-        if (const int64_t ahead = own_offset(i + kLookahead); ahead >= 0) {
-          rows.Prefetch(target + ahead);
-          rows.Prefetch(update + kLookahead * rows.row_bytes);
+      for (int64_t start = 0; start < rows.indices; start += kListed) {
+        // Without a branch, which would be mispredicted half of the time.
+        std::array<int64_t, kListed> own;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        int64_t count = 0;
+        for (int64_t i = start; i < std::min(start + kListed, rows.indices); ++i) {
+          const auto index = static_cast<uint64_t>(IndexAt(list, rows.index_type, i));
+          own[count] = i;
+          count += static_cast<int>(std::cmp_less(index, rows.rows)) &
+                   static_cast<int>(std::cmp_equal(index >> stripe_shift_ & (tasks_ - 1), task));
         }
-        const int64_t offset = own_offset(i);
-        if (offset < 0) continue;
-        if (fold_) {
-          fold_->Merge(update, columns_, target + offset);
-        } else {
-          rows.Copy(target + offset, update);
+        for (int64_t k = -kLookahead; k < count; ++k) {
+          if (k + kLookahead < count) {
+            rows.Prefetch(target + rows.Offset(list, own[k + kLookahead]));
+            rows.Prefetch(updates + own[k + kLookahead] * rows.row_bytes);
+          }
+          if (k < 0) continue;
+          const std::byte* const update = updates + own[k] * rows.row_bytes;
+          if (fold_) {
+            fold_->Merge(update, columns_, target + rows.Offset(list, own[k]));
+          } else {
+            rows.Copy(target + rows.Offset(list, own[k]), update);
+          }
         }
       }
     });
