@@ -36,6 +36,7 @@ TEST(Spilling, FetchesWeightsBesideKernelsAndChangesNoResult) {
     product.add_input(absl::StrCat("w", i));
     (*product.mutable_attr())["transpose_b"].set_b(i % 2 == 0);
   }
+  simulator::Counters before;
   const auto run = [&](int64_t limit_bytes) {
     simulator::Reset();
     const auto engine =
@@ -48,12 +49,21 @@ TEST(Spilling, FetchesWeightsBesideKernelsAndChangesNoResult) {
       EXPECT_EQ(session->WriteVariable(absl::StrCat("w", i), weights), absl::OkStatus());
     }
     const StepRequest step = {.signature = {.fetches = {absl::StrCat("x", kLayers)}}, .feeds = {}};
+    before = simulator::ReadCounters();
     return session->Run(step).value().fetches[0].DoubleAt(0);
   };
   const double expected = run(16 << 20);
   constexpr int64_t kWeightBytes = kElements * sizeof(float);
   EXPECT_EQ(run(9 * kWeightBytes / 2), expected);
-  EXPECT_GE(simulator::ReadCounters().bytes_beside_kernels, kLayers * kWeightBytes);
+  const simulator::Counters after = simulator::ReadCounters();
+  const auto weights = [&](int64_t simulator::Counters::* bytes) {
+    return (after.*bytes - before.*bytes) / kWeightBytes;
+  };
+  const int64_t in = weights(&simulator::Counters::bytes_to_device);
+  const int64_t out = weights(&simulator::Counters::bytes_to_host);
+  EXPECT_GE(in, kLayers - 4);
+  EXPECT_LE(out, 4) << "Only the weights that began on the card have no copy on the host.";
+  EXPECT_GE(weights(&simulator::Counters::bytes_beside_kernels), 2 * (in + out) / 3);
 }
 
 }  // namespace

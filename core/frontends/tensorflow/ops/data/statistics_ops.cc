@@ -68,7 +68,7 @@ absl::Status SummarizeAggregator(OpContext& op,
 
 // The elements of `input`, each taken by `next(pull, cursor)`.
 template <typename Next>
-Recipe Watched(const DatasetPtr& input, Next next) {
+Recipe Watched(const DatasetPtr& input, const Next& next) {
   return {input->cardinality(), [=] { return WithState(next, input->Open()); }};
 }
 
