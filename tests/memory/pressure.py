@@ -70,6 +70,7 @@ class Pressure(unittest.TestCase):
 
     @unittest.skipUnless(DEVICE == "cpu", "the simulator would build a kernel for each part")
     def test_attention_and_logits_that_are_larger_than_the_memory(self):
+        self.enterContext(tf.Graph().as_default())
         # The scores take 5 MiB, and the logits 7. No part count divides the length.
         batch, heads, length, width, words = 2, 3, 463, 4, 2000
         random = np.random.RandomState(0)
@@ -95,22 +96,24 @@ class Pressure(unittest.TestCase):
     def test_a_weight_goes_out_once_and_comes_back_twice(self):
         units, layers, steps = 128, 24, 4
         weight_bytes = 4 * units * units * layers
+        limit_bytes = weight_bytes // 3
         with tf.Graph().as_default():
             x = tf.ones([2, units])
             for _ in range(layers):
                 x = tf.tanh(tf.matmul(x, tf.Variable(tf.eye(units))))
             step = tf.train.AdamOptimizer().minimize(tf.reduce_sum(x))
-            limit = f"--memory-limit={weight_bytes // 3}"
+            limit = f"--memory-limit={limit_bytes}"
             with Server("--device", DEVICE, limit) as server, tf.Session(server.target) as session:
                 session.run(tf.global_variables_initializer())
                 before = memory_report(server)
                 for _ in range(steps):
                     session.run(step)
                 after = memory_report(server)
-        # Adam has two moments for each weight, and they travel once each way.
+        # Adam has two moments for each weight, and they travel once each way. The first step
+        # also moves out what the initializer left on the device.
         for total, copies in ("total_evicted_bytes", 3), ("total_restored_bytes", 4):
             moved = int(after[total]) - int(before.get(total, 0))
-            self.assertLessEqual(moved, steps * copies * weight_bytes, total)
+            self.assertLessEqual(moved, steps * copies * weight_bytes + limit_bytes, total)
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ def gather_nd(t):
     x, wrong = t.input(t.normal(2, 3)), np.int64([[0, 1], [0, 3]])
     t.gradients(tf.gather_nd(x, t.input(np.int32([[1, 2], [0, 0], [1, 2]]))), [x])
     t.check(t.op("GatherNd", x, wrong, bad_indices_policy="IGNORE"))
-    t.error(t.op("GatherNd", x, wrong), match="3 is not in [0, 3)")
+    t.error(t.op("GatherNd", x, wrong), match="3] does not index into param shape [2,3]")
     t.error(t.op("GatherNd", x, ints(0, 0, 0)), match="innermost")
 
 
@@ -161,7 +161,9 @@ def scatter_into_variables(t, name, cases):
             t.run(updates(indices, shape))
             before = t.run(variables)
         indices, shape = cases[0]
-        t.error(updates(indices + 1, shape)[1], match="4 is not in [0, 4)")
+        t.error(
+            updates(indices + 1, shape)[1], match="indices[1] = [4] does not index into shape [4,3]"
+        )
         np.testing.assert_allclose(t.on_target(variables[1]), before[1], rtol=1e-5)
         t.error(updates(indices, (7, 7))[1], match="updates.shape")
 
@@ -190,7 +192,10 @@ def scatter_into_tensors(t):
     t.check(t.op("ScatterNdNonAliasingAdd", t.normal(2, 3), indices, t.normal(3)))
     for name in ("InplaceUpdate", "InplaceAdd", "InplaceSub"):
         t.check(t.op(name, t.op("DeepCopy", t.normal(4, 2)), ints(-1, 1), t.normal(2, 2)))
-    t.error(t.op("ScatterNd", indices, t.normal(3), ints(2, 2)), match="2 is not in [0, 2)")
+    t.error(
+        t.op("ScatterNd", indices, t.normal(3), ints(2, 2)),
+        match="2] does not index into shape [2,2]",
+    )
 
 
 @case

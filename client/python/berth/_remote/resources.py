@@ -109,7 +109,7 @@ class Table(Resident):
     def nodes(self) -> List[Any]:
         name, (keys, values) = self.name, ({"type": dtype} for dtype in self.types)
         spec = {"key_dtype": keys, "value_dtype": values}
-        op = "MutableHashTableOfTensorsV2"
+        op = "MutableHashTableOfTensorsV2" if self._shape.rank else "MutableHashTableV2"
         return [
             *self._feeds(),
             node(name, op, [], value_shape={"shape": self._shape.as_proto()}, **spec),
