@@ -144,7 +144,7 @@ def resource_gather(t):
     t.check(t.op("ResourceGatherNd", variable.handle, t.integers(0, 3, 5, 2), dtype=tf.float32))
 
 
-def scatter_into_variables(t, name, cases):
+def scatter_into_variables(t, name, cases, complaint):
     """Runs both forms of the op for each (indices, shape of the updates), then with a bad index."""
     for prefix in ("", "Resource"):
         variables = [tf.Variable(t.sample(d, 4, 3) * 50, use_resource=bool(prefix)) for d in SUMMED]
@@ -161,9 +161,7 @@ def scatter_into_variables(t, name, cases):
             t.run(updates(indices, shape))
             before = t.run(variables)
         indices, shape = cases[0]
-        t.error(
-            updates(indices + 1, shape)[1], match="indices[1] = [4] does not index into shape [4,3]"
-        )
+        t.error(updates(indices + 1, shape)[1], match=complaint)
         np.testing.assert_allclose(t.on_target(variables[1]), before[1], rtol=1e-5)
         t.error(updates(indices, (7, 7))[1], match="updates.shape")
 
@@ -171,13 +169,14 @@ def scatter_into_variables(t, name, cases):
 @case(each=["Update", "Add", "Sub", "Mul", "Div", "Min", "Max"])
 def scatter(t, rule):
     cases = [(ints(0, 3, 0), (3, 3)), (np.int64([[1], [2]]), (2, 1, 3)), (ints(2, 1), ())]
-    scatter_into_variables(t, "Scatter" + rule, cases + [(ints(), (0, 3)), (np.int32(1), (3,))])
+    cases += [(ints(), (0, 3)), (np.int32(1), (3,))]
+    scatter_into_variables(t, "Scatter" + rule, cases, "4 is not in [0, 4)")
 
 
 @case(each=["Update", "Add", "Sub", "Min", "Max"])
 def scatter_by_coordinates(t, rule):
     cases = [(np.int32([[0], [3], [0]]), (3, 3)), (np.int64([[[1, 2], [3, 0]]]), (1, 2))]
-    scatter_into_variables(t, "ScatterNd" + rule, cases)
+    scatter_into_variables(t, "ScatterNd" + rule, cases, "[4] does not index into shape [4,3]")
     for dtype in SUMMED + (MOVED if rule == "Update" else []):
         for indices, shape in cases + [(np.zeros([0, 2], np.int32), (0,))]:
             base, updates = t.sample(dtype, 4, 3), t.sample(dtype, *shape)
