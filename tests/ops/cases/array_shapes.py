@@ -160,6 +160,7 @@ def reversing(t):
         t.check(t.op("Reverse", x, np.array([False, True, True])))
         t.check(t.op("Roll", x, ints(5, -1, 2), ints(0, -2, 0)))
     t.check([t.op("ReverseV2", t.normal(0, 2), ints(0)), t.op("Roll", t.normal(0), 1, 0)])
+    t.error(t.op("Roll", t.normal(2), 1, 1), match="axis 1 is out of range")
     for batch, time in [(0, 1), (1, 0), (2, 0), (0, 2)]:
         x = t.input(t.normal(3, 3, 3, 2))
         t.gradients(tf.reverse_sequence(x, t.input(ints(0, 3, 2)), time, batch), [x])

@@ -111,7 +111,9 @@ absl::Status LowerRoll(OpContext& op) {
   BERTH_REQUIRE(axes.size() <= kMaxRank, "there are ", axes.size(), " shifts; the limit is ",
                 kMaxRank);
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
-    BERTH_ASSIGN_OR_RETURN(const int64_t axis, NormalizeAxis(axes[i], x.rank()));
+    BERTH_REQUIRE(axes[i] >= -x.rank() && axes[i] < x.rank(), "axis ", axes[i],
+                  " is out of range for ", x.Describe());
+    const int64_t axis = (axes[i] + x.rank()) % x.rank();
     const int64_t size = x.dim(axis);
     const Value shift = Cast(Pick(Flatten(shifts), 0, i), DType::kInt64) % size;
     x = Take(x, (Iota(op.builder(), DType::kInt64, {size}) + size - shift) % size, axis);
