@@ -13,6 +13,8 @@
 
 namespace berth {
 
+struct TensorSlice;
+
 struct CheckpointIndex {
   int shard_count = 1;
   // By tensor name, or by TensorSlice::Key().
@@ -28,12 +30,10 @@ struct CheckpointIndex {
   absl::Status Add(const std::string& key, tensorflow::BundleEntryProto entry);
 };
 
-// "<prefix>.index" and "<prefix>.data-00000-of-00001".
-struct TensorSlice;
-
 // The entry of a variable that has just this slice.
 tensorflow::BundleEntryProto EntryListing(const TensorSlice& slice, DType dtype);
 
+// "<prefix>.index" and "<prefix>.data-00000-of-00001".
 std::string IndexPath(std::string_view prefix);
 std::string ShardPath(std::string_view prefix, int shard, int shard_count);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "core/ir/builder/movement.h"
 #include "core/ir/variable.h"
 
@@ -204,6 +205,13 @@ std::string PositionString(int64_t position, const Shape& shape) {
   for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
     coordinates[axis] = position % shape[axis];
   return shape.empty() ? "" : ShapeString(coordinates);
+}
+
+std::string PartialIndexString(int64_t rank, int64_t axis, int64_t coordinate,
+                               std::string_view separator) {
+  std::vector<std::string> index(rank, "_");
+  index[axis] = absl::StrCat(coordinate);
+  return absl::StrCat("[", absl::StrJoin(index, separator), "]");
 }
 
 absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank, std::string_view what) {

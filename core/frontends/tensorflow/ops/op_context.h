@@ -172,4 +172,8 @@ absl::StatusOr<int64_t> NormalizeAxis(int64_t axis, int64_t rank, std::string_vi
 // The coordinates of a row-major position, as "[1,2]". Empty for a scalar.
 std::string PositionString(int64_t position, const Shape& shape);
 
+// An index of which the device has reported only one coordinate, as "[_,2]".
+std::string PartialIndexString(int64_t rank, int64_t axis, int64_t coordinate,
+                               std::string_view separator);
+
 }  // namespace berth

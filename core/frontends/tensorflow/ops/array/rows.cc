@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "absl/strings/str_join.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/movement.h"
 
@@ -18,10 +17,8 @@ Value MergeFirstAxes(const Value& x, int axes) {
 void CheckCoordinate(const Value& coordinate, int axis, int64_t depth, const Shape& shape,
                      IndexUse use) {
   const auto explain = [=, positions = coordinate.shape()](int64_t position, int64_t value) {
-    std::vector<std::string> index(depth, "_");  // The device reports only one coordinate.
-    index[axis] = absl::StrCat(value);
-    return InvalidArgument("indices", PositionString(position, positions), " = [",
-                           absl::StrJoin(index, ", "), "] does not index into ",
+    return InvalidArgument("indices", PositionString(position, positions), " = ",
+                           PartialIndexString(depth, axis, value, ", "), " does not index into ",
                            use == IndexUse::kToRead ? "param " : "", "shape ", ShapeString(shape));
   };
   RequireInRange(coordinate, 0, shape[axis], explain);

@@ -79,7 +79,7 @@ absl::Status DenseProduct(OpContext& op) {
   const Value columns = Pick(a.indices, 1, inner);
   for (const int axis : {1 - inner, inner}) {
     op.CheckIndices(
-        Pick(a.indices, 1, axis), shape[axis], [=](const std::string& entry, int64_t index) {
+        axis == inner ? columns : rows, shape[axis], [=](const std::string& entry, int64_t index) {
           return InvalidArgument(axis == inner ? "k (" : "m (", index, ") from index[",
                                  entry.substr(1, entry.size() - 2), ",", axis, "] out of bounds (",
                                  index < 0 ? "<0" : absl::StrCat(">=", shape[axis]), ")");

@@ -1,6 +1,5 @@
 #include "core/frontends/tensorflow/ops/sparse/entries.h"
 
-#include "absl/strings/str_join.h"
 #include "core/frontends/tensorflow/ops/math/formulas.h"
 #include "core/ir/builder/algebra.h"
 #include "core/ir/builder/elementwise.h"
@@ -69,11 +68,9 @@ Value CheckedKeys(OpContext& op, const Value& indices, const Shape& shape) {
       continue;
     }
     RequireInRange(column, 0, shape[axis], [axis, shape](int64_t entry, int64_t index) {
-      std::vector<std::string> coordinates(shape.size(), "_");
-      coordinates[axis] = absl::StrCat(index);
-      return InvalidArgument("A sparse tensor has an invalid index: indices[", entry, "] = [",
-                             absl::StrJoin(coordinates, ","),
-                             "] is out of bounds: need 0 <= index < ", ShapeString(shape));
+      return InvalidArgument("A sparse tensor has an invalid index: indices[", entry,
+                             "] = ", PartialIndexString(std::ssize(shape), axis, index, ","),
+                             " is out of bounds: need 0 <= index < ", ShapeString(shape));
     });
   }
   return keys;
