@@ -132,12 +132,18 @@ struct OperandRules {
                : kShapesDiffer;
   }
 
-  Flaw operator()(const Scatter&) const {
-    if (const Flaw flaw = CheckDense(2, 1); !flaw.empty()) return flaw;
+  Flaw operator()(const Scatter& scatter) const {
+    const bool is_weighted = in.size() == 4 && scatter.combiner == Combiner::kSum;
+    if (const Flaw flaw = CheckDense(is_weighted ? 4 : 2, 1); !flaw.empty()) return flaw;
     if (!IsIndexVector(*in[0]) || in[1]->dtype != out[0]->dtype) return kTypesDiffer;
-    return out[0]->rank() == 2 && in[1]->shape == Shape{in[0]->shape[0], out[0]->shape[1]}
-               ? ""
-               : kShapesDiffer;
+    if (out[0]->rank() != 2 || in[1]->rank() != 2 || in[1]->shape[1] != out[0]->shape[1]) {
+      return kShapesDiffer;
+    }
+    if (!is_weighted) return in[1]->shape[0] == in[0]->shape[0] ? "" : kShapesDiffer;
+    if (in[2]->dtype != in[0]->dtype || !HaveType({in[1], in[3]}, DType::kFloat32)) {
+      return kTypesDiffer;
+    }
+    return HaveShape({in[2], in[3]}, in[0]->shape) ? "" : kShapesDiffer;
   }
 
   Flaw operator()(const Sort&) const {

@@ -119,6 +119,10 @@ struct Gather {};
 // which keeps its other contents. Updates to one row apply in their order, though more than 255
 // may be combined in fixed groups first. An index outside [0, n) is skipped. kReplace takes every
 // type, the others a numeric ComputeType.
+//
+// A float32 sum may instead take (indices [m], source [k, inner], picks [m], weights [m]), which is
+// a sparse matrix product: update i is row picks[i] of the source times weights[i], and adds nothing if
+// there is no such row. Picks have the type of the indices.
 struct Scatter {
   Combiner combiner = Combiner::kReplace;
 };

@@ -61,6 +61,16 @@ absl::Status Scatters(Device& device) {
       BERTH_RETURN_IF_ERROR(CheckScatter(device, kReplace, dtype, kInt32, lookup, indices));
     }
     BERTH_RETURN_IF_ERROR(CheckScatter(device, kSum, kFloat32, kInt64, lookup, indices));
+    for (const DType index_type : kIndexTypes) {
+      const Layout list = Dense(index_type, {lookup.count});
+      const KernelSpec product{
+          Scatter{kSum},
+          {list, Dense(kFloat32, {7, lookup.inner}), list, Dense(kFloat32, {lookup.count})},
+          {Dense(kFloat32, {lookup.rows, lookup.inner})}};
+      const Fill numbers = Integers(-9, 9);
+      BERTH_RETURN_IF_ERROR(
+          Check(device, {product, {indices, numbers, Integers(-1, 7), numbers, numbers}}));
+    }
   }
   for (const DType dtype : kNumericComputeTypes) {
     for (const Combiner combiner : {kSum, kProduct, kMin, kMax}) {

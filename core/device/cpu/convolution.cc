@@ -78,6 +78,48 @@ class PatchKernel : public CpuKernel {
   int64_t run_;  // Cells at a time.
 };
 
+// A forward pass as one product of all patches, which reads the filter once and where it lies.
+class OneProductKernel : public CpuKernel {
+ public:
+  OneProductKernel(const Convolution& convolution, const KernelSpec& spec, Context& context)
+      : CpuKernel(context), patches_(convolution, spec), cells_(patches_.geometry().y_cells()) {
+    const auto matrix = [](int64_t m, int64_t n) { return Layout::Dense(DType::kFloat32, {m, n}); };
+    const int64_t patch = patches_.columns();
+    const int64_t out = spec.outputs[0].shape.back();
+    product_ = MakeKernel(
+        MatMul{}, {MatMul{}, {matrix(cells_, patch), matrix(patch, out)}, {matrix(cells_, out)}},
+        context);
+    patch_bytes_ = RoundUp(cells_ * patch * sizeof(float), 256);
+  }
+
+  int64_t workspace_bytes() const override { return patch_bytes_ + product_->workspace_bytes(); }
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    auto* const rows = static_cast<float*>(arguments.workspace);
+    const int64_t patch = patches_.columns();
+    context().ForEachRange(cells_, context().TaskCount(cells_, 2 * patch_bytes_ * kByteWork),
+                           [&](int64_t first, int64_t last) {
+                             patches_.Gather(static_cast<const float*>(arguments.operands[0]),
+                                             {first, last - first, 0, patch}, rows + first * patch);
+                           });
+    void* const operands[] = {rows, arguments.operands[1], arguments.operands[2]};
+    return product_->Launch({operands, static_cast<std::byte*>(arguments.workspace) + patch_bytes_});
+  }
+
+  Patches<float> patches_;
+  int64_t cells_;
+  KernelPtr product_;
+  int64_t patch_bytes_;
+};
+
+// Whether all patches of a forward pass are smaller than its filter, which oneDNN would rearrange.
+bool HasFewCells(const Convolution& convolution, const KernelSpec& spec) {
+  const Layout& y = spec.outputs[0];
+  return convolution.kind == Convolution::Kind::kForward && convolution.groups == 1 &&
+         y.elements() / y.shape.back() <= y.shape.back();
+}
+
 // Whether patches make products that beat oneDNN. That works along the channels of x, so it is slow
 // with few of those and a large window. Its filter's gradient is slow with many.
 bool SuitsPatches(const Convolution& convolution, const KernelSpec& spec) {
@@ -95,6 +137,9 @@ bool SuitsPatches(const Convolution& convolution, const KernelSpec& spec) {
 KernelPtr MakeKernel(const Convolution& convolution, const KernelSpec& spec, Context& context) {
   const bool is_float = spec.outputs[0].dtype == DType::kFloat32;
   KernelPtr kernel = is_float ? MakeWinogradKernel(convolution, spec, context) : nullptr;
+  if (kernel == nullptr && is_float) kernel = MakeDepthwiseKernel(convolution, spec, context);
+  if (kernel == nullptr && is_float && HasFewCells(convolution, spec))
+    kernel = std::make_unique<OneProductKernel>(convolution, spec, context);
   if (kernel == nullptr && is_float && !SuitsPatches(convolution, spec))
     kernel = MakeOneDnnKernel(convolution, spec, context);
   if (kernel != nullptr) return kernel;

@@ -22,6 +22,8 @@ constexpr int64_t kDotBytes = 32 << 10;  // Of a, for dot products.
 // Rows of a are taken this many at a time, which is whole cache lines and tiles.
 constexpr int64_t kStripRows = 48;
 
+constexpr int64_t kShortRows = 256;  // One of a's transpose and one of b, together.
+
 // A b that comes from main memory is read this many rows at a time, which prefetchers can follow.
 constexpr int64_t kStreamedRows = 16;
 
@@ -30,6 +32,13 @@ static_assert(kBlockBytes + 2 * kStripRows * kBlockDepth * 8 <= Context::kScratc
 // The length of the fewest equal parts of `total` that are at most `most` long.
 int64_t EvenPart(int64_t total, int64_t most) {
   return total <= most ? total : CeilDiv(total, CeilDiv(total, most));
+}
+
+// How many of `rows` rows the next tile takes. One of under four would wait for its own sums, so
+// the last few tiles share what is left.
+int64_t TileRows(int64_t rows) {
+  constexpr int64_t kFull = GemmTiles<float>::kPanelRows;
+  return rows > 3 * kFull ? kFull : EvenPart(rows, kFull);
 }
 
 // The part of a product that lies `first` to `first + depth` along the inner dimension.
@@ -183,14 +192,15 @@ void Gemm<T>::ByPanels(const Product<T>& product, T* scratch) const {
       Pack(product.b.From(0, column), product.k, tile.columns, scratch, width);
       use_packed();
     }
-    for (int64_t row = 0; row < product.m; row += kRowMultiple) {
+    for (int64_t row = 0, height = 0; row < product.m; row += height) {
+      height = row == 0 ? std::min(kRowMultiple, product.m) : TileRows(product.m - row);
       tile.a = product.a.At(row, 0);
       tile.c = product.c.At(row, column);
       if (row + kRowMultiple < product.m && tile.b_stride > width && tile.columns == width) {
         tiles_.packing_panel(tile);
         use_packed();
       } else {
-        RunPanel(product.m - row, tile);
+        RunPanel(height, tile);
       }
     }
   }
@@ -224,9 +234,14 @@ void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* 
   const int64_t width = tiles_.panel_columns;
   const int64_t panels = CeilDiv(block.n, width);
   T* const packed_a = scratch + block.k * panels * width;
-  if (block.b.column_stride == 1) {
+  // Tiles pass over such short rows too seldom for a copy to pay.
+  const bool is_slim = std::min(block.m, block.n) <= 64 &&
+                       block.a.column_stride + block.b.row_stride <= kShortRows;
+  const bool packs_b = !is_slim || block.b.column_stride != 1 || block.m > kShortRows ||
+                       block.n % tiles_.lanes != 0;
+  if (packs_b && block.b.column_stride == 1) {
     tiles_.pack_b(block.b.data, block.b.row_stride, block.k, block.n, scratch);
-  } else {
+  } else if (packs_b) {
     for (int64_t column = 0; column < block.n; column += width) {
       Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
            scratch + column * block.k, width);
@@ -234,27 +249,28 @@ void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* 
   }
   Lookahead next_b(next.b, next.k, next.n, CeilDiv(block.m, kRowMultiple) * panels);
   GemmTile<T> tile = TileOf(block);
-  tile.b_stride = width;
-  const bool packs_a = block.a.column_stride > GemmTiles<T>::kPackedRows && block.a.row_stride == 1;
+  tile.b_stride = packs_b ? width : block.b.row_stride;
+  const bool packs_a = !is_slim && block.a.column_stride > GemmTiles<T>::kPackedRows && block.a.row_stride == 1;
   if (packs_a) tile.a_depth_stride = GemmTiles<T>::kPackedRows;
-  for (int64_t first = 0; first < block.m; first += kStripRows) {
-    const int64_t rows = std::min(kStripRows, block.m - first);
+  for (int64_t first = 0, rows = 0; first < block.m; first += rows) {
+    rows = block.m - first < kStripRows + kRowMultiple ? block.m - first : kStripRows;
     const Matrix<const T> a = block.a.From(first, 0);
     if (packs_a) tiles_.pack_transposed_a(a.data, a.column_stride, block.k, rows, packed_a);
     const int64_t rest = block.m - first - rows;
     Lookahead next_a(rest > 0 ? a.From(rows, 0) : next.a,
                      std::min(kStripRows, rest > 0 ? rest : next.m), rest > 0 ? block.k : next.k,
                      CeilDiv(rows, kRowMultiple) * panels);
-    for (int64_t row = 0; row < rows; row += kRowMultiple) {
+    for (int64_t row = 0, height = 0; row < rows; row += height) {
+      height = packs_a ? std::min(kRowMultiple, rows - row) : TileRows(rows - row);
       tile.a = packs_a ? packed_a + row / kRowMultiple * block.k * GemmTiles<T>::kPackedRows
                        : a.At(row, 0);
       for (int64_t column = 0; column < block.n; column += width) {
-        tile.b = scratch + column * block.k;
+        tile.b = packs_b ? scratch + column * block.k : block.b.At(0, column);
         tile.c = block.c.At(first + row, column);
         tile.columns = std::min(width, block.n - column);
         next_a.Step();
         next_b.Step();
-        RunPanel(rows - row, tile);
+        RunPanel(height, tile);
       }
     }
   }
@@ -268,11 +284,10 @@ void Gemm<T>::Pack(Matrix<const T> from, int64_t rows, int64_t columns, T* to,
         columns);
 }
 
-// Does as many of `rows` rows as a tile holds.
 template <typename T>
 void Gemm<T>::RunPanel(int64_t rows, const GemmTile<T>& tile) const {
   const int lane_bits = std::countr_zero(static_cast<unsigned>(tiles_.lanes));
-  tiles_.panel[std::min(rows, kRowMultiple) - 1][(tile.columns - 1) >> lane_bits](tile);
+  tiles_.panel[rows - 1][(tile.columns - 1) >> lane_bits](tile);
 }
 
 template class Gemm<float>;

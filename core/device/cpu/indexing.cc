@@ -138,54 +138,78 @@ class WeightedGatherKernel : public CpuKernel {
   int64_t tasks_;
 };
 
-// Each task owns some of the output's rows and reads all indices, so updates keep their order. Rows
-// are dealt out in stripes, because in most vocabularies the frequent ones lie together.
-class ScatterKernel : public CpuKernel {
+// Each task of a Scatter owns some of the output's rows and reads all indices, so updates keep their
+// order. Rows are dealt out in stripes, because in most vocabularies the frequent ones lie together.
+class ScatterTasks {
  public:
-  ScatterKernel(Combiner combiner, const Layout& indices, const Layout& target, Context& context)
-      : CpuKernel(context, OnFault::kSkip),
-        rows_{indices.dtype, indices.shape[0], target.shape[0],
-              target.shape[1] * SizeOf(target.dtype)},
-        columns_(target.shape[1]) {
-    if (combiner != Combiner::kReplace) fold_ = FindFold(combiner, target.dtype);
-    const int64_t worth_a_pass = rows_.row_bytes / 64 + 1;
-    tasks_ = static_cast<int64_t>(std::bit_floor<uint64_t>(context.TaskCount(
-        std::min({rows_.rows, worth_a_pass, int64_t{context.pool().threads()}}), rows_.work())));
-    const int64_t stripe_rows = CeilDiv(kLeastStripeBytes, std::max<int64_t>(rows_.row_bytes, 1));
-    stripe_shift_ = std::bit_width<uint64_t>(stripe_rows - 1);
-  }
-
- private:
   static constexpr int64_t kListed = 1024;  // A task sorts out so many indices at a time.
 
-  absl::Status Run(const LaunchArguments& arguments) override {
-    context().ForEachRange(tasks_, tasks_, [&](int64_t task, int64_t /*last*/) {
-      const Rows rows = rows_;
-      const void* const list = arguments.operands[0];
-      const auto* const updates = static_cast<const std::byte*>(arguments.operands[1]);
-      auto* const target = static_cast<std::byte*>(arguments.operands[2]);
+  ScatterTasks(const Rows& rows, int64_t most, Context& context)
+      : rows_(rows),
+        tasks_(static_cast<int64_t>(std::bit_floor<uint64_t>(context.TaskCount(
+            std::min({rows.rows, most, int64_t{context.pool().threads()}}), rows.work())))),
+        stripe_shift_(std::bit_width<uint64_t>(
+            CeilDiv(kLeastStripeBytes, std::max<int64_t>(rows.row_bytes, 1)) - 1)) {}
+
+  // Calls `apply(own)` in each task, with the positions of some of its indices at a time.
+  template <typename Apply>
+  void Run(Context& context, const void* list, const Apply& apply) const {
+    context.ForEachRange(tasks_, tasks_, [&](int64_t task, int64_t /*last*/) {
+      const ScatterTasks self = *this;
+      const Rows& rows = self.rows_;
       for (int64_t start = 0; start < rows.indices; start += kListed) {
         // Without a branch, which would be mispredicted half of the time.
         std::array<int64_t, kListed> own;  // NOLINT(cppcoreguidelines-pro-type-member-init)
         int64_t count = 0;
         for (int64_t i = start; i < std::min(start + kListed, rows.indices); ++i) {
           const auto index = static_cast<uint64_t>(IndexAt(list, rows.index_type, i));
+          const uint64_t owner = index >> self.stripe_shift_ & (self.tasks_ - 1);
           own[count] = i;
           count += static_cast<int>(std::cmp_less(index, rows.rows)) &
-                   static_cast<int>(std::cmp_equal(index >> stripe_shift_ & (tasks_ - 1), task));
+                   static_cast<int>(std::cmp_equal(owner, task));
         }
-        for (int64_t k = -kLookahead; k < count; ++k) {
-          if (k + kLookahead < count) {
-            rows.Prefetch(target + rows.Offset(list, own[k + kLookahead]));
-            rows.Prefetch(updates + own[k + kLookahead] * rows.row_bytes);
-          }
-          if (k < 0) continue;
-          const std::byte* const update = updates + own[k] * rows.row_bytes;
-          if (fold_) {
-            fold_->Merge(update, columns_, target + rows.Offset(list, own[k]));
-          } else {
-            rows.Copy(target + rows.Offset(list, own[k]), update);
-          }
+        apply(absl::MakeConstSpan(own.data(), count));
+      }
+    });
+  }
+
+ private:
+  Rows rows_;
+  int64_t tasks_;  // A power of two.
+  int stripe_shift_;
+};
+
+Rows RowsOf(const Layout& indices, const Layout& matrix) {
+  return {indices.dtype, indices.shape[0], matrix.shape[0], matrix.shape[1] * SizeOf(matrix.dtype)};
+}
+
+class ScatterKernel : public CpuKernel {
+ public:
+  ScatterKernel(Combiner combiner, const Layout& indices, const Layout& target, Context& context)
+      : CpuKernel(context, OnFault::kSkip),
+        rows_(RowsOf(indices, target)),
+        columns_(target.shape[1]),
+        tasks_(rows_, rows_.row_bytes / 64 + 1, context) {
+    if (combiner != Combiner::kReplace) fold_ = FindFold(combiner, target.dtype);
+  }
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    const void* const list = arguments.operands[0];
+    const auto* const updates = static_cast<const std::byte*>(arguments.operands[1]);
+    auto* const target = static_cast<std::byte*>(arguments.operands[2]);
+    tasks_.Run(context(), list, [=, this, rows = rows_](absl::Span<const int64_t> own) {
+      for (int64_t k = -kLookahead; k < std::ssize(own); ++k) {
+        if (k + kLookahead < std::ssize(own)) {
+          rows.Prefetch(target + rows.Offset(list, own[k + kLookahead]));
+          rows.Prefetch(updates + own[k + kLookahead] * rows.row_bytes);
+        }
+        if (k < 0) continue;
+        const std::byte* const update = updates + own[k] * rows.row_bytes;
+        if (fold_) {
+          fold_->Merge(update, columns_, target + rows.Offset(list, own[k]));
+        } else {
+          rows.Copy(target + rows.Offset(list, own[k]), update);
         }
       }
     });
@@ -194,9 +218,43 @@ class ScatterKernel : public CpuKernel {
 
   Rows rows_;
   int64_t columns_;
+  ScatterTasks tasks_;
   std::optional<Fold> fold_;
-  int64_t tasks_;  // A power of two.
-  int stripe_shift_;
+};
+
+class WeightedScatterKernel : public CpuKernel {
+ public:
+  WeightedScatterKernel(const KernelSpec& spec, Context& context)
+      : CpuKernel(context, OnFault::kSkip),
+        targets_(RowsOf(spec.inputs[0], spec.outputs[0])),
+        sources_(RowsOf(spec.inputs[2], spec.inputs[1])),
+        tasks_(targets_, targets_.row_bytes / 16 + 1, context) {}
+
+ private:
+  absl::Status Run(const LaunchArguments& arguments) override {
+    void* const* const operands = arguments.operands;
+    tasks_.Run(context(), operands[0], [&](absl::Span<const int64_t> own) {
+      const auto floats = [&](int operand, int64_t bytes) {
+        return static_cast<float*>(operands[operand]) + bytes / int64_t{sizeof(float)};
+      };
+      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+      std::array<WeightedUpdate, ScatterTasks::kListed> updates;
+      int64_t count = 0;
+      for (const int64_t i : own) {
+        const int64_t source = sources_.Offset(operands[2], i);
+        if (source < 0) continue;
+        updates[count++] = {floats(1, source), floats(4, targets_.Offset(operands[0], i)),
+                            floats(3, 0)[i]};
+      }
+      add_(updates.data(), count, targets_.row_bytes / int64_t{sizeof(float)});
+    });
+    return absl::OkStatus();
+  }
+
+  AddWeightedRows add_ = FindAddWeightedRows();
+  Rows targets_;
+  Rows sources_;
+  ScatterTasks tasks_;
 };
 
 class CompactKernel : public CpuKernel {
@@ -245,6 +303,7 @@ KernelPtr MakeKernel(const Gather& /*gather*/, const KernelSpec& spec, Context& 
 }
 
 KernelPtr MakeKernel(const Scatter& scatter, const KernelSpec& spec, Context& context) {
+  if (spec.inputs.size() == 4) return std::make_unique<WeightedScatterKernel>(spec, context);
   return std::make_unique<ScatterKernel>(scatter.combiner, spec.inputs[0], spec.outputs[0],
                                          context);
 }

@@ -22,7 +22,8 @@ KernelPtr MakeKernel(const Compact& compact, const KernelSpec& spec, Context& co
 KernelPtr MakeKernel(const Random& random, const KernelSpec& spec, Context& context);
 KernelPtr MakeKernel(const CheckRange& range, const KernelSpec& spec, Context& context);
 
-// The ways to a Convolution. This one is null unless it applies and pays, in float32.
+// The ways to a Convolution. These two are null unless they apply and pay, in float32.
+KernelPtr MakeDepthwiseKernel(const Convolution& convolution, const KernelSpec& spec, Context& context);
 KernelPtr MakeWinogradKernel(const Convolution& convolution, const KernelSpec& spec,
                              Context& context);
 

@@ -60,9 +60,10 @@ ReducePlan ReducePlan::For(const Reduce& reduce, const KernelSpec& spec) {
   const bool in_place =
       reduce.expression.IsIdentity() && output == 1 && lead.strides[column_axis] == 1;
   const int64_t capacity = in_place ? kInPlaceTile : TileCapacity(reduce.expression);
-  const int64_t columns =
-      std::min({lead.shape[column_axis], capacity, across ? kMaxWidth : capacity});
-  const int64_t rows = std::min(capacity / columns, across ? kMostFoldedRows : kMaxWidth);
+  const int64_t length = lead.shape[column_axis];
+  const auto [rows, columns] =
+      ShapeTile(length, across && length > kMaxWidth ? std::min(capacity, kMaxWidth) : capacity,
+                across ? kMostFoldedRows : kMaxWidth);
 
   ReducePlan plan{TileGrid(layouts, {row_axis, rows}, {column_axis, columns}), yield, output};
   plan.tiles_per_unit = plan.grid.TilesFrom(kept);

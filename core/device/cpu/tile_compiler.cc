@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <optional>
 #include <utility>
 
 #include "core/device/cpu/context.h"
+#include "core/device/cpu/chain_terms.h"
 
 namespace berth::cpu {
 namespace {
 
 // What the operands and registers of a tile should take of a first-level cache of 32 KiB or more.
 constexpr int64_t kTileBytes = 24 << 10;
-constexpr int64_t kLongestTile = 1024;
+constexpr int64_t kLongestTile = 2048;
 constexpr int64_t kShortestTile = 16;
 
 // Prefetching pays for operands this large, if there are this many steps to spread it over.
@@ -69,6 +69,19 @@ Place OperandPlace(size_t operand) { return {0, static_cast<uint8_t>(operand + 1
 
 bool IsUniform(Place place) { return place.index_mask == 0; }
 
+// The terms that are the same everywhere.
+TermSet UniformTerms(const Expression& expression, const std::vector<Layout>& layouts) {
+  TermSet uniform;
+  for (size_t i = 0; i < expression.terms.size(); ++i) {
+    const Term& term = expression.terms[i];
+    uniform[i] = term.op == ScalarOp::kInput
+                     ? layouts[term.immediate].IsUniform()
+                     : term.op != ScalarOp::kIndex &&
+                           std::ranges::all_of(Arguments(term), [&](int32_t k) { return uniform[k]; });
+  }
+  return uniform;
+}
+
 class Compiler {
  public:
   // The results of the expression go to the operands from `first_output` on, if there is one.
@@ -79,6 +92,8 @@ class Compiler {
         first_output_(first_output),
         grid_(grid),
         last_use_(LastUses(expression)),
+        uniform_(UniformTerms(expression, layouts)),
+        chained_(ChainTerms(expression, uniform_)),
         // The extra vector keeps registers from lying multiples of 4 KiB apart.
         register_bytes_(
             RoundUp(grid.rows() * grid.columns() * WidestElement(expression), kMaxVectorBytes) +
@@ -92,10 +107,16 @@ class Compiler {
     for (int32_t position = 0; position < std::ssize(expression_.terms); ++position) {
       if (Arity(expression_.terms[position].op) > 0) AddOp(position);
     }
+    StoreRunning();
     if (first_output_) {
       for (size_t i = 0; i < expression_.results.size(); ++i) AddStore(i);
     } else {
       SetResult();
+    }
+    if (program_.steps.size() == 1 && !program_.steps[0].links.empty()) {
+      for (const TileProgram::Stream stream : program_.streams) {
+        Append({Link::Op::kPrefetch, {.base = stream.base}});
+      }
     }
     if (program_.steps.size() < kStreamingSteps) program_.streams.clear();
     return std::move(program_);
@@ -133,6 +154,11 @@ class Compiler {
     const Layout& layout = layouts_[term.immediate];
     const Place operand = OperandPlace(term.immediate);
     if (layout.IsUniform()) return AddUniform({.base = operand.base}, term.dtype);
+    if (grid_.rows() == 1 && grid_.BlockOf(layout).column_stride == 0) {
+      const Place spread = AddUniform({}, term.dtype);
+      program_.spreads.push_back({operand.base, static_cast<uint8_t>(SizeOf(term.dtype)), spread.offset});
+      return spread;
+    }
     program_.work += SizeOf(term.dtype) * kByteWork;
     // Another output may overwrite an input before it is stored as a result.
     const bool at_risk = last_use_[position] == kMaxMapTerms && expression_.results.size() > 1;
@@ -171,49 +197,79 @@ class Compiler {
 
   void ReleaseIfDead(int32_t term, int32_t position) {
     if (last_use_[term] != position || Arity(expression_.terms[term].op) == 0) return;
-    if (!IsUniform(places_[term])) free_registers_.push_back(places_[term]);
+    if (places_[term].base == TileProgram::kScratch && !IsUniform(places_[term])) free_registers_.push_back(places_[term]);
     last_use_[term] = -1;
   }
 
   void AddOp(int32_t position) {
     const Term& term = expression_.terms[position];
+    if (chained_[position]) {
+      AddLink(position);
+    } else if (uniform_[position]) {
+      TileProgram::Uniform uniform{FormulaOf(term)};
+      for (int i = 0; i < Arity(term.op); ++i) {
+        uniform.arguments[i] = places_[term.arguments[i]].offset / kMaxVectorBytes;
+      }
+      places_[position] = AddUniform(uniform, term.dtype);
+      return;
+    } else {
+      AddStep(position);
+    }
+    for (const int32_t read : Arguments(term)) ReleaseIfDead(read, position);
+  }
+
+  ScalarFunction FormulaOf(const Term& term) const {
+    return FindScalarFunction(term.op, expression_.terms[term.arguments[0]].dtype, term.dtype);
+  }
+
+  void AddStep(int32_t position) {
+    StoreRunning();
+    const Term& term = expression_.terms[position];
     const DType argument = expression_.terms[term.arguments[0]].dtype;
-    Step step{.formula = FindScalarFunction(term.op, argument, term.dtype),
+    Step step{.formula = FormulaOf(term),
               .argument_bytes = static_cast<uint8_t>(SizeOf(argument)),
               .result_bytes = static_cast<uint8_t>(SizeOf(term.dtype))};
     for (int i = 0; i < 3; ++i)
       step.arguments[i] = places_[term.arguments[i < Arity(term.op) ? i : 0]];
-
-    if (std::ranges::all_of(step.arguments, IsUniform)) {
-      TileProgram::Uniform uniform{step.formula};
-      for (int i = 0; i < 3; ++i) uniform.arguments[i] = step.arguments[i].offset / kMaxVectorBytes;
-      places_[position] = AddUniform(uniform, term.dtype);
-      return;
-    }
-    if (!TakeOverLastStep(position, step)) ChooseFunction(term, argument, step);
+    ChooseFunction(term, argument, step);
     places_[position] = step.result = ResultPlace(position);
-    program_.steps.push_back(step);
-    for (const int32_t read : Arguments(term)) ReleaseIfDead(read, position);
+    program_.steps.push_back(std::move(step));
     ReleaseIfDead(position, position);
   }
 
-  // Makes one step of this term and the last, if nothing else reads that, which saves a store and
-  // a load of each element. The result may reuse the register of an argument: all have one size.
-  bool TakeOverLastStep(int32_t position, Step& step) {
-    const Term& term = expression_.terms[position];
-    const int32_t inner = std::exchange(last_single_step_, position);
-    if (Arity(term.op) != 2 || (term.arguments[0] == inner) == (term.arguments[1] == inner) ||
-        last_use_[inner] != position) {
-      return false;
+  // Goes on from the running value if that is an argument, and stores it only if it is needed.
+  void AddLink(int32_t position) {
+    const auto& [op, dtype, arguments, immediate] = expression_.terms[position];
+    const bool is_square = op == ScalarOp::kMul && arguments[0] == arguments[1];
+    const bool takes_second = running_ == arguments[1] && LinkFor(op, false);
+    const int32_t start = arguments[takes_second ? 1 : 0];
+    const int64_t reads = std::ranges::count(Arguments(expression_.terms[position]), start);
+    if (running_ != start || last_use_[start] != position || (reads > 1 && !is_square)) {
+      const bool is_at_hand = running_ == start;
+      StoreRunning();
+      if (!is_at_hand) Append({Link::Op::kLoad, places_[start]});
+    } else {
+      last_use_[start] = -1;  // It has no register to release.
     }
-    const bool is_second = term.arguments[1] == inner;
-    step.function = FindPairStep(expression_.terms[inner].op, term.op, is_second, term.dtype);
-    if (step.function == nullptr) return false;
-    const std::array<Place, 3> first = program_.steps.back().arguments;
-    step.arguments = {first[0], first[1], step.arguments[is_second ? 0 : 1]};
-    program_.steps.pop_back();
-    last_single_step_ = -1;
-    return true;
+    Append({is_square ? Link::Op::kSquare : LinkFor(op, !takes_second).value_or(Link::Op{}),
+            places_[arguments[takes_second ? 0 : 1]], places_[arguments[2]]});
+    running_ = position;
+    program_.work += 1;
+  }
+
+  void Append(Link link) {
+    if (program_.steps.empty() || program_.steps.back().links.empty()) {
+      program_.steps.push_back({.function = FindChainStep()});
+    }
+    program_.steps.back().links.push_back(link);
+  }
+
+  void StoreRunning() {
+    if (running_ < 0) return;
+    const int32_t position = std::exchange(running_, -1);
+    places_[position] = ResultPlace(position);
+    Append({Link::Op::kStore, places_[position]});
+    ReleaseIfDead(position, position);
   }
 
   void ChooseFunction(const Term& term, DType argument, Step& step) {
@@ -240,8 +296,9 @@ class Compiler {
     program_.work += 1;
     if (!IsUniform(program_.result)) return;
     const BlockCopy copy = FindBlockCopy(SizeOf(expression_.terms[result].dtype));
-    program_.loads.push_back({copy, 0, 0, program_.result, NewRegister()});
-    program_.result = program_.loads.back().flat;
+    const Place flat = NewRegister();
+    program_.stores.push_back({copy, grid_.columns(), 1, flat, program_.result});
+    program_.result = flat;
   }
 
   const Expression& expression_;
@@ -249,12 +306,14 @@ class Compiler {
   const std::optional<size_t> first_output_;
   const TileGrid& grid_;
   std::array<int32_t, kMaxMapTerms> last_use_;
+  const TermSet uniform_;
+  const TermSet chained_;
   const int64_t register_bytes_;
 
   TileProgram program_;
   std::array<Place, kMaxMapTerms> places_;
   int64_t registers_ = 0;
-  int32_t last_single_step_ = -1;  // The term of the last step, unless that is a pair.
+  int32_t running_ = -1;  // The term that the last chain has computed, but not stored.
   absl::InlinedVector<Place, 16> free_registers_;
 };
 
@@ -277,9 +336,8 @@ int64_t TileCapacity(const Expression& expression) {
     ++released[last_use[position]];
     live -= released[position];
   }
-  const auto fits =
-      static_cast<uint64_t>(kTileBytes / ((leaves + peak) * WidestElement(expression)));
-  return std::clamp(static_cast<int64_t>(std::bit_floor(fits)), kShortestTile, kLongestTile);
+  const int64_t fits = kTileBytes / ((leaves + peak) * WidestElement(expression));
+  return std::clamp(fits / kShortestTile * kShortestTile, kShortestTile, kLongestTile);
 }
 
 // The registers fit, each with its extra vector, whether or not the tile is a shortest one.

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/device/cpu/context.h"
@@ -53,6 +54,16 @@ int FastestAxis(const Layout& layout, int first, int last) {
     }
   }
   return fastest;
+}
+
+TileShape ShapeTile(int64_t length, int64_t capacity, int64_t most_rows) {
+  constexpr int64_t kGroup = 32;
+  if (length > capacity) {
+    return {1, std::min(capacity, RoundUp(CeilDiv(length, CeilDiv(length, capacity)), kGroup))};
+  }
+  const int64_t rows = std::min(capacity / length, most_rows);
+  const int64_t multiple = kGroup / std::gcd(length, kGroup);
+  return {rows < multiple ? rows : rows / multiple * multiple, length};
 }
 
 TileGrid::TileGrid(const std::vector<Layout>& layouts, Side rows, Side columns)

@@ -23,6 +23,14 @@ void InsertAxis(std::vector<Layout>& layouts, int axis);
 // The axis in [first, last) along which the layout moves in the smallest steps, or -1.
 int FastestAxis(const Layout& layout, int first, int last);
 
+// The shape of a tile of at most `capacity` elements and `most_rows` rows, for rows of `length`.
+// Where it can, it holds whole groups of vectors.
+struct TileShape {
+  int64_t rows;
+  int64_t columns;
+};
+TileShape ShapeTile(int64_t length, int64_t capacity, int64_t most_rows);
+
 // Cuts operands of one shape into tiles that extend along two of its axes, and visits the tiles in
 // row-major order.
 class TileGrid {

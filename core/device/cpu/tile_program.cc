@@ -5,6 +5,8 @@
 namespace berth::cpu {
 namespace {
 
+constexpr int kWords = kMaxVectorBytes / sizeof(uint64_t);  // Of a uniform.
+
 // The low `bytes` of a word, repeated to fill it.
 uint64_t Repeat(uint64_t word, int bytes) {
   if (bytes == 4) return (word & 0xffffffff) * 0x100000001;
@@ -39,7 +41,6 @@ void TileProgram::Begin(void* const* operands, int count, Scratchpad& pad) const
   pad.operands()[count] = 0;  // The index, if there is one.
   pad.loaded_rows = pad.loaded_columns = 0;
 
-  constexpr int kWords = kMaxVectorBytes / sizeof(uint64_t);
   auto* const words = reinterpret_cast<uint64_t*>(pad.scratch);
   uint64_t* next = words;
   for (const Uniform& uniform : uniforms) {
@@ -58,6 +59,10 @@ void TileProgram::RunTile(int64_t rows, int64_t columns, Scratchpad& pad) const 
   const bool same_shape = rows == pad.loaded_rows && columns == pad.loaded_columns;
   pad.loaded_rows = rows;
   pad.loaded_columns = columns;
+  for (const auto [base, bytes, offset] : spreads) {
+    const uint64_t word = LoadWord(reinterpret_cast<const void*>(pad.bases[base]), bytes);
+    std::fill_n(reinterpret_cast<uint64_t*>(pad.scratch + offset), kWords, Repeat(word, bytes));
+  }
   uintptr_t* loaded = pad.loaded;
   for (const Transfer& load : loads) {
     const Block source = OperandBlock(load, pad.bases);

@@ -53,7 +53,15 @@ struct TileProgram {
     Place flat;
   };
 
+  // An operand that is the same all over each tile, and the uniform that it fills.
+  struct Spread {
+    uint8_t base;
+    uint8_t bytes;
+    uint16_t offset;
+  };
+
   std::vector<Uniform> uniforms;
+  std::vector<Spread> spreads;
   std::vector<Transfer> loads;
   std::vector<Step> steps;
   std::vector<Transfer> stores;

@@ -182,6 +182,17 @@ Value ScatterRows(const Value& base, const Value& indices, const Value& updates,
                  base.shape());
 }
 
+Value SparseProduct(const Value& rows, const Value& columns, const Value& weights, int64_t height,
+                    const Value& x) {
+  Builder& builder = x.builder();
+  const Value zeros = builder.Zeros(x.dtype(), {height, x.dim(1)});
+  if (!builder.status().ok()) return builder.Invalid();
+  if (rows.elements() == 0 || x.elements() == 0 || height == 0) return zeros;
+  return builder.Apply(Scatter{Combiner::kSum},
+                       {IndexVector(rows), Dense(x), IndexVector(columns), Dense(weights), zeros},
+                       x.dtype(), zeros.shape());
+}
+
 void RequireInRange(const Value& integers, int64_t low, int64_t high,
                     std::function<absl::Status(int64_t, int64_t)> explain) {
   const Value list = IndexVector(integers);

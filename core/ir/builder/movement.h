@@ -67,6 +67,11 @@ Value TakeWeighted(const Value& x, const Value& indices, const Value& weights, i
 // shape of `indices` followed by that of a row. An index out of range is skipped.
 Value ScatterRows(const Value& base, const Value& indices, const Value& updates, Combiner combiner);
 
+// The product of a sparse matrix with `height` rows and the float32 matrix `x`. Entry i of the
+// first is `weights[i]` at (`rows[i]`, `columns[i]`), and is skipped if that lies outside.
+Value SparseProduct(const Value& rows, const Value& columns, const Value& weights, int64_t height,
+                    const Value& x);
+
 // Fails the step, before what is emitted after this, unless all integers are in [low, high).
 // `explain` gets the row-major position and the value of the first that is not.
 void RequireInRange(const Value& integers, int64_t low, int64_t high,

@@ -30,6 +30,23 @@ void GatherWeighted(const KernelSpec& spec, void* const* operands) {
   }
 }
 
+void ScatterWeighted(const KernelSpec& spec, void* const* operands) {
+  const DType index_type = spec.inputs[0].dtype;
+  const int64_t columns = spec.outputs[0].shape[1];
+  const auto* const source = static_cast<const float*>(operands[1]);
+  const auto* const weights = static_cast<const float*>(operands[3]);
+  auto* const output = static_cast<float*>(operands[4]);
+  for (int64_t i = 0; i < spec.inputs[0].elements(); ++i) {
+    const int64_t row = IndexAt(operands[0], index_type, i);
+    const int64_t pick = IndexAt(operands[2], index_type, i);
+    if (row < 0 || row >= spec.outputs[0].shape[0]) continue;
+    if (pick < 0 || pick >= spec.inputs[1].shape[0]) continue;
+    for (int64_t column = 0; column < columns; ++column) {
+      output[row * columns + column] += weights[i] * source[pick * columns + column];
+    }
+  }
+}
+
 void CombineRow(Combiner combiner, DType dtype, const void* update, void* row, int64_t count) {
   if (combiner == Combiner::kReplace) {
     std::memcpy(row, update, count * SizeOf(dtype));
@@ -79,6 +96,7 @@ void Run(const Gather& /*gather*/, const KernelSpec& spec, void* const* operands
 }
 
 void Run(const Scatter& scatter, const KernelSpec& spec, void* const* operands) {
+  if (spec.inputs.size() == 4) return ScatterWeighted(spec, operands);
   const Layout& indices = spec.inputs[0];
   const Layout& target = spec.outputs[0];
   const int64_t row_bytes = target.shape[1] * SizeOf(target.dtype);

@@ -80,32 +80,6 @@ void Binary(const Step& step, const uintptr_t* bases, int64_t count) {
                           [](auto x, auto y) BERTH_INLINE_LAMBDA { return Apply<kOp>(x, y); });
 }
 
-template <ScalarOp kInner, ScalarOp kOuter, bool kInnerIsSecond = false>
-void Pair(const Step& step, const uintptr_t* bases, int64_t count) {
-  ApplyStep<float, float, float, float>(
-      step, bases, count, [](auto x, auto y, auto z) BERTH_INLINE_LAMBDA {
-        auto inner = Apply<kInner>(x, y);
-        // Each op rounds its result. A precompiled header makes GCC ignore -ffp-contract=off here.
-        asm("" : "+v"(inner.raw));
-        return kInnerIsSecond ? Apply<kOuter>(z, inner) : Apply<kOuter>(inner, z);
-      });
-}
-
-template <ScalarOp kInner>
-Step::Function FindPairAround(ScalarOp outer, bool inner_is_second) {
-  if (outer == kAdd) return Pair<kInner, kAdd>;
-  if (outer == kMul) return Pair<kInner, kMul>;
-  if (outer == kSub) return inner_is_second ? Pair<kInner, kSub, true> : Pair<kInner, kSub>;
-  if (outer == kDiv) return inner_is_second ? Pair<kInner, kDiv, true> : Pair<kInner, kDiv>;
-  return nullptr;
-}
-
-Step::Function FindPair(ScalarOp inner, ScalarOp outer, bool inner_is_second) {
-  if (inner == kAdd) return FindPairAround<kAdd>(outer, inner_is_second);
-  if (inner == kSub) return FindPairAround<kSub>(outer, inner_is_second);
-  return inner == kMul ? FindPairAround<kMul>(outer, inner_is_second) : nullptr;
-}
-
 template <typename T>
 void Select(const Step& step, const uintptr_t* bases, int64_t count) {
   ApplyStep<T, uint8_t, T, T>(step, bases, count,
@@ -260,15 +234,9 @@ HWY_AFTER_NAMESPACE();
 namespace berth::cpu {
 
 HWY_EXPORT(Find);
-HWY_EXPORT(FindPair);
 
 Step::Function FindArithmeticStep(ScalarOp op, DType argument, DType result) {
   return HWY_DYNAMIC_DISPATCH(Find)(op, argument, result);
-}
-
-Step::Function FindPairStep(ScalarOp inner, ScalarOp outer, bool inner_is_second, DType dtype) {
-  if (dtype != DType::kFloat32) return nullptr;
-  return HWY_DYNAMIC_DISPATCH(FindPair)(inner, outer, inner_is_second);
 }
 
 }  // namespace berth::cpu

@@ -88,15 +88,39 @@ void EachRow(const void* values, int64_t row_stride, int64_t rows, int64_t colum
   }
 }
 
+// EachColumn for kVectors vectors, which make independent chains and are read along the rows.
+template <Combiner kCombiner, int kVectors, typename T>
+HWY_INLINE void FoldStrip(const T* values, int64_t row_stride, int64_t rows, T* totals,
+                          bool accumulate) {
+  const hn::ScalableTag<T> d;
+  constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(d));
+  hn::Vec<decltype(d)> strip[kVectors];
+  BERTH_UNROLLED for (int i = 0; i < kVectors; ++i) strip[i] = hn::LoadU(d, values + i * kLanes);
+  for (int64_t row = 1; row < rows; ++row) {
+    BERTH_UNROLLED for (int i = 0; i < kVectors; ++i) {
+      strip[i] = Combine<kCombiner>(strip[i], hn::LoadU(d, values + row * row_stride + i * kLanes));
+    }
+  }
+  BERTH_UNROLLED for (int i = 0; i < kVectors; ++i) {
+    if (accumulate) strip[i] = Combine<kCombiner>(hn::LoadU(d, totals + i * kLanes), strip[i]);
+    hn::StoreU(strip[i], d, totals + i * kLanes);
+  }
+}
+
 template <Combiner kCombiner, typename T>
 void EachColumn(const void* values, int64_t row_stride, int64_t rows, int64_t columns, void* totals,
                 bool accumulate) {
   const hn::ScalableTag<T> d;
+  constexpr int kVectors = 4;
+  constexpr auto kStrip = static_cast<int64_t>(kVectors * hn::MaxLanes(d));
+  const T* from = static_cast<const T*>(values);
+  T* to = static_cast<T*>(totals);
+  for (; columns >= kStrip; columns -= kStrip, from += kStrip, to += kStrip) {
+    FoldStrip<kCombiner, kVectors>(from, row_stride, rows, to, accumulate);
+  }
   ForEachVector(d, columns, [&](int64_t i, auto access) BERTH_INLINE_LAMBDA {
-    T* const total = static_cast<T*>(totals) + i;
-    const auto result =
-        CombineVectors<kCombiner>(d, static_cast<const T*>(values) + i, row_stride, rows, access);
-    access.Store(accumulate ? Combine<kCombiner>(access.Load(d, total), result) : result, d, total);
+    const auto result = CombineVectors<kCombiner>(d, from + i, row_stride, rows, access);
+    access.Store(accumulate ? Combine<kCombiner>(access.Load(d, to + i), result) : result, d, to + i);
   });
 }
 

@@ -24,9 +24,6 @@ constexpr int kDotRows = HWY_MAX_BYTES >= 64 ? 6 : 3;
 // How many rows of b ahead a panel asks for.
 constexpr int kAhead = 8;
 
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define BERTH_UNROLLED _Pragma("GCC unroll 8")
-
 template <typename D, typename Access>
 HWY_INLINE void Deliver(D d, hn::Vec<D> sum, hn::TFromD<D>* c, bool accumulate, Access access) {
   access.Store(accumulate ? hn::Add(sum, access.Load(d, c)) : sum, d, c);
@@ -170,8 +167,6 @@ void Row(const GemmTile<T>& arguments) {
     AddRows<T, kDepth>(tile, k, tile.accumulate || k > 0);
   for (; k < tile.depth; ++k) AddRows<T, 1>(tile, k, tile.accumulate || k > 0);
 }
-
-#undef BERTH_UNROLLED
 
 template <typename T, int kColumns, int kRoom>
 void PackPanels(const T* from, int64_t stride, int64_t depth, int64_t columns, T* to) {

@@ -49,6 +49,9 @@ struct Partial {
 
 #define BERTH_INLINE_LAMBDA __attribute__((always_inline)) HWY_ATTR
 
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define BERTH_UNROLLED _Pragma("GCC unroll 16")
+
 // Calls `body(i, access)` for each vector of `count` elements, with a Whole or, last, a Partial.
 template <typename D, typename Body>
 HWY_INLINE void ForEachVector(D d, int64_t count, Body body) {

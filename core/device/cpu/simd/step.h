@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "core/ir/expression.h"
 #include "core/ir/reference/scalar_function.h"
@@ -25,7 +26,40 @@ struct Place {
   }
 };
 
-// One term of an expression, applied to a run of elements. Its result may lie exactly where an
+// One thing that a chain does to its running float32 value. A comparison makes that a mask, whose
+// bits are all set or all clear.
+struct Link {
+  enum class Op : uint8_t {
+    kLoad,
+    kStore,
+    kPrefetch,  // Asks for what lies a little further on in the operand.
+    kAdd,
+    kSub,
+    kSubFrom,
+    kMul,
+    kDiv,
+    kDivInto,
+    kMin,
+    kMax,
+    kLess,
+    kGreater,
+    kLessEqual,
+    kGreaterEqual,
+    kEqual,
+    kAnd,
+    kSquare,
+    kNeg,
+    kAbs,
+    kSqrt,
+    kOneIfSet,
+    kSelect,
+  };
+  Op op = Op::kLoad;
+  Place operand = {};
+  Place otherwise = {};  // What kSelect gives where the mask is clear.
+};
+
+// One term of an expression, or a chain of them, applied to a run of elements. Its result may lie exactly where an
 // argument of the same size does.
 struct Step {
   using Function = void (*)(const Step& step, const uintptr_t* bases, int64_t count);
@@ -38,6 +72,8 @@ struct Step {
   ScalarFunction formula = nullptr;
   uint8_t argument_bytes = 0;
   uint8_t result_bytes = 0;
+
+  std::vector<Link> links = {};  // Of a chain, which uses nothing above but its function.
 };
 
 // Vector code for an op whose first argument (second, for kSelect) has type `argument`, or null.
@@ -45,8 +81,7 @@ struct Step {
 Step::Function FindArithmeticStep(ScalarOp op, DType argument, DType result);
 Step::Function FindTranscendentalStep(ScalarOp op, DType argument);
 
-// Vector code for outer(inner(x, y), z), or for outer(z, inner(x, y)) if `inner_is_second`, or
-// null. Each op rounds as it does by itself.
-Step::Function FindPairStep(ScalarOp inner, ScalarOp outer, bool inner_is_second, DType dtype);
+// Runs the links of a step. Each rounds as its op does by itself.
+Step::Function FindChainStep();
 
 }  // namespace berth::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/reference/dispatch.h"
+#include "hwy/cache_control.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -67,7 +68,27 @@ void SumRows(const WeightedRows& in, int64_t first, int64_t last, float* output)
   }
 }
 
+void AddRows(const WeightedUpdate* updates, int64_t count, int64_t columns) {
+  constexpr int64_t kAhead = 12;
+  constexpr int64_t kLine = 16;
+  const hn::ScalableTag<float> d;
+  for (int64_t i = 0; i < count; ++i) {
+    const WeightedUpdate& later = updates[std::min(i + kAhead, count - 1)];
+    for (int64_t at = 0; at < std::min(columns, 4 * kLine); at += kLine) {
+      hwy::Prefetch(later.source + at);
+      hwy::Prefetch(later.target + at);
+    }
+    const WeightedUpdate update = updates[i];
+    const auto weight = hn::Set(d, update.weight);
+    ForEachVector(d, columns, [=](int64_t at, auto access) BERTH_INLINE_LAMBDA {
+      const auto term = hn::Mul(weight, access.Load(d, update.source + at));
+      access.Store(hn::Add(access.Load(d, update.target + at), term), d, update.target + at);
+    });
+  }
+}
+
 SumWeightedRows FindSum() { return SumRows; }
+AddWeightedRows FindAdd() { return AddRows; }
 
 }  // namespace
 }  // namespace berth::cpu::HWY_NAMESPACE
@@ -77,8 +98,10 @@ HWY_AFTER_NAMESPACE();
 namespace berth::cpu {
 
 HWY_EXPORT(FindSum);
+HWY_EXPORT(FindAdd);
 
 SumWeightedRows FindSumWeightedRows() { return HWY_DYNAMIC_DISPATCH(FindSum)(); }
+AddWeightedRows FindAddWeightedRows() { return HWY_DYNAMIC_DISPATCH(FindAdd)(); }
 
 }  // namespace berth::cpu
 #endif

@@ -23,4 +23,15 @@ using SumWeightedRows = void (*)(const WeightedRows& rows, int64_t first, int64_
 
 SumWeightedRows FindSumWeightedRows();
 
+// A row of a weighted Scatter.
+struct WeightedUpdate {
+  const float* source;
+  float* target;
+  float weight;
+};
+
+using AddWeightedRows = void (*)(const WeightedUpdate* updates, int64_t count, int64_t columns);
+
+AddWeightedRows FindAddWeightedRows();
+
 }  // namespace berth::cpu

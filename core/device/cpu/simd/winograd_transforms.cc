@@ -75,9 +75,6 @@ struct FilterGradient {
   }
 };
 
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define BERTH_UNROLLED _Pragma("GCC unroll 4")
-
 // Along both axes. `from(i)` and `to(i)` are where cell i of the two squares starts.
 template <typename Line, typename From, typename To>
 HWY_INLINE void Transform(int64_t count, From from, To to) {
@@ -101,8 +98,6 @@ HWY_INLINE void Transform(int64_t count, From from, To to) {
     }
   });
 }
-
-#undef BERTH_UNROLLED
 
 template <typename Line>
 void Into(const float* const* cells, int64_t count, float* planes, int64_t stride) {

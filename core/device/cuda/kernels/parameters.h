@@ -41,6 +41,7 @@ struct IndexingParameters {
   Int64 rows;
   Int64 inner;
   Int64 count;
+  Int64 source_rows = 0;  // Of a weighted Scatter.
 };
 
 struct TapCount {

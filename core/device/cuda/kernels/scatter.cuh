@@ -3,14 +3,26 @@
 // One thread makes all the updates to an element, in their order. Others may have combined long
 // stretches of them for it. There are no atomics, so float sums repeat exactly.
 //
-// Needs: T, Key (the type of the indices), Combiner.
+// Needs: T, Key (the type of the indices), Combiner, kIsWeighted.
 
 #include "core/device/cuda/kernels/thread.cuh"
 
 namespace berth::cuda {
 
+// Picks and weights are null unless kIsWeighted.
+inline T UpdateAt(const T* updates, const Key* picks, const T* weights, Int64 slot, Int64 column,
+                  const IndexingParameters& parameters) {
+  if constexpr (kIsWeighted) {
+    const Int64 row = picks[slot];
+    if (row < 0 || row >= parameters.source_rows) return T{};
+    return weights[slot] * updates[row * parameters.inner + column];
+  } else {
+    return updates[slot * parameters.inner + column];
+  }
+}
+
 // For a few updates. A thread for each column.
-BERTH_KERNEL ScatterInTurn(const Key* indices, const T* updates, T* output, const int* fault,
+BERTH_KERNEL ScatterInTurn(const Key* indices, const T* updates, const Key* picks, const T* weights, T* output, const int* fault,
                            const IndexingParameters parameters) {
   const Int64 column = ThreadInGrid();
   if (column >= parameters.inner || FaultIsPending(fault)) return;
@@ -18,7 +30,7 @@ BERTH_KERNEL ScatterInTurn(const Key* indices, const T* updates, T* output, cons
     const Int64 row = indices[slot];
     if (row < 0 || row >= parameters.rows) continue;
     T& element = output[row * parameters.inner + column];
-    element = Combiner::Combine(element, updates[slot * parameters.inner + column]);
+    element = Combiner::Combine(element, UpdateAt(updates, picks, weights, slot, column, parameters));
   }
 }
 
@@ -44,7 +56,7 @@ inline Int64 EndOfRun(const Uint64* rows, Int64 begin, Int64 count) {
 }
 
 // A thread for each column of each stretch of the sorted updates. Those within one run do work.
-BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T* updates,
+BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T* updates, const Key* picks, const T* weights,
                               T* partials, const IndexingParameters parameters,
                               const StretchParameters stretches) {
   Int64 stretch = ThreadInGrid();
@@ -52,16 +64,16 @@ BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T
   const Int64 begin = stretch * stretches.length;
   const Int64 end = begin + stretches.length;
   if (stretch >= stretches.count || rows[begin] != rows[end - 1]) return;
-  T total = updates[slots[begin] * parameters.inner + column];
+  T total = UpdateAt(updates, picks, weights, slots[begin], column, parameters);
 #pragma unroll 8
   for (Int64 i = begin + 1; i < end; ++i) {
-    total = Combiner::Combine(total, updates[slots[i] * parameters.inner + column]);
+    total = Combiner::Combine(total, UpdateAt(updates, picks, weights, slots[i], column, parameters));
   }
   partials[stretch * parameters.inner + column] = total;
 }
 
 // A thread for each element of the sorted updates. Those at the start of a run do its work.
-BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* updates,
+BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* updates, const Key* picks, const T* weights,
                          const T* partials, T* output, const int* fault,
                          const IndexingParameters parameters, const StretchParameters stretches) {
   Int64 begin = ThreadInGrid();
@@ -75,7 +87,7 @@ BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* upd
   const auto take_singly = [&](Int64 from, Int64 to) {
 #pragma unroll 8
     for (Int64 i = from; i < to; ++i) {
-      total = Combiner::Combine(total, updates[slots[i] * parameters.inner + column]);
+      total = Combiner::Combine(total, UpdateAt(updates, picks, weights, slots[i], column, parameters));
     }
   };
   const Int64 first = CeilDiv(begin, stretches.length);

@@ -21,6 +21,23 @@ constexpr int64_t kShortestStretch = 256;
 constexpr int64_t kCheckBlockElements = 8192;
 constexpr int64_t kMaxCheckBlocks = 1024;
 
+// A Scatter's operands. Picks and weights are null unless it is weighted.
+struct ScatterOperands {
+  ScatterOperands(const LaunchArguments& launch, const IndexingParameters& parameters)
+      : indices(launch.operands[0]), updates(launch.operands[1]), output(launch.operands[2]) {
+    if (parameters.source_rows == 0) return;
+    picks = launch.operands[2];
+    weights = launch.operands[3];
+    output = launch.operands[4];
+  }
+
+  void* indices;
+  void* updates;
+  void* picks = nullptr;
+  void* weights = nullptr;
+  void* output;
+};
+
 Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Module>& module,
                               const IndexingParameters& parameters, int element_bytes) {
   const int bits = std::bit_width<uint64_t>(parameters.rows);
@@ -37,8 +54,9 @@ Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Modu
                                    combine = Function(module, "CombineStretches"),
                                    apply = Function(module, "ScatterRuns")](
                                       const LaunchArguments& launch) mutable {
+    const auto [indices, updates, picks, weights, target] = ScatterOperands(launch, parameters);
     SortBuffers pairs = sorter.Buffers(launch);
-    BERTH_RETURN_IF_ERROR(list.Launch(Grid::Of(parameters.count), launch.operands[0],
+    BERTH_RETURN_IF_ERROR(list.Launch(Grid::Of(parameters.count), indices,
                                       pairs.keys[pairs.current], pairs.values[pairs.current],
                                       parameters));
     BERTH_RETURN_IF_ERROR(sorter.Sort(launch, pairs, bits));
@@ -46,11 +64,10 @@ Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Modu
     if (partials != nullptr) {
       BERTH_RETURN_IF_ERROR(combine.Launch(Grid::Of(stretches.count * parameters.inner),
                                            pairs.keys[pairs.current], pairs.values[pairs.current],
-                                           launch.operands[1], partials, parameters, stretches));
+                                           updates, picks, weights, partials, parameters, stretches));
     }
     return apply.Launch(Grid::Of(parameters.count * parameters.inner), pairs.keys[pairs.current],
-                        pairs.values[pairs.current], launch.operands[1], partials,
-                        launch.operands[2], faults.guard(), parameters, stretches);
+                        pairs.values[pairs.current], updates, picks, weights, partials, target, faults.guard(), parameters, stretches);
   });
 }
 
@@ -90,19 +107,20 @@ Prepared Prepare(const Context& context, const Gather& /*gather*/, const KernelS
 Prepared Prepare(const Context& context, const Scatter& scatter, const KernelSpec& spec) {
   const Layout& indices = spec.inputs[0];
   const Layout& output = spec.outputs[0];
-  const IndexingParameters parameters = {1, output.shape[0], output.shape[1], indices.elements()};
+  const bool is_weighted = spec.inputs.size() == 4;
+  const IndexingParameters parameters = {1, output.shape[0], output.shape[1], indices.elements(), is_weighted ? spec.inputs[1].shape[0] : 0};
   const std::string_view element =
       scatter.combiner == Combiner::kReplace ? BitsName(output.dtype) : TypeName(output.dtype);
   const auto module = context.modules.Get(
       ModuleSource("scatter.cuh", Alias("T", element) + Alias("Key", TypeName(indices.dtype)) +
-                                      Alias("Combiner", CombinerName(scatter.combiner))));
+                                      Alias("Combiner", CombinerName(scatter.combiner)) + "constexpr bool kIsWeighted = " + (is_weighted ? "true" : "false") + ";\n"));
   if (parameters.count > kFewUpdates) {
     return PrepareSortedScatter(context, module, parameters, SizeOf(output.dtype));
   }
   return MakeKernel(0, [=, &faults = context.faults, function = Function(module, "ScatterInTurn")](
                            const LaunchArguments& launch) mutable {
-    return function.Launch(Grid::Of(parameters.inner), launch.operands[0], launch.operands[1],
-                           launch.operands[2], faults.guard(), parameters);
+    const auto [list, updates, picks, weights, target] = ScatterOperands(launch, parameters);
+    return function.Launch(Grid::Of(parameters.inner), list, updates, picks, weights, target, faults.guard(), parameters);
   });
 }
 

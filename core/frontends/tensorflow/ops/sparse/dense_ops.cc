@@ -85,10 +85,11 @@ absl::Status DenseProduct(OpContext& op) {
                                  index < 0 ? "<0" : absl::StrCat(">=", shape[axis]), ")");
         });
   }
+  if (b.dtype() == DType::kFloat32) {
+    return op.Return(SparseProduct(rows, columns, a.values, shape[1 - inner], b));
+  }
   const Value weights = ExpandDims(Widen(inner == 0 ? Conjugate(a.values) : a.values), 1);
-  const Value terms = b.dtype() == DType::kFloat32
-                          ? TakeWeighted(b, ExpandDims(columns, 1), weights, 0)
-                          : weights * Widen(Take(b, columns));
+  const Value terms = weights * Widen(Take(b, columns));
   return op.Return(Cast(CombineSegments(Combiner::kSum, terms, rows, shape[1 - inner]), b.dtype()));
 }
 
