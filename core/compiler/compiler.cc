@@ -18,8 +18,8 @@ struct Pass {
   bool is_optional = true;
 };
 
-// The last two are run by Lighten and by buffer assignment. Without the last, each value has a
-// buffer of its own.
+// Those without a function are run by Lighten and by buffer assignment. Without the last, each value
+// has a buffer of its own.
 constexpr Pass kPasses[] = {
     {"remove_dead_code", RemoveDeadCode, false},
     {"forward_state", ForwardState},
@@ -34,10 +34,11 @@ constexpr Pass kPasses[] = {
     {"overlap_host_work", OverlapHostWork},
     {"lower_peak", LowerPeak},
     {"tile_rows", nullptr},
+    {"fuse_rows", FuseRows},
     {"share_buffers", nullptr},
 };
-constexpr size_t kTiling = std::size(kPasses) - 2;
-constexpr size_t kSharing = kTiling + 1;
+constexpr size_t kTiling = std::size(kPasses) - 3;
+constexpr size_t kSharing = kTiling + 2;
 static_assert(kSharing < PassSet().size());
 
 // A tiled step has a few parts alive at a time, and should leave most of its budget to the rest.
@@ -84,17 +85,17 @@ absl::StatusOr<PassSet> ParsePasses(std::string_view names) {
 
 absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
   std::string_view stage = "the front end";
-  for (size_t i = 0; i < kTiling; ++i) {
-    if (kPasses[i].is_optional && options.disabled_passes[i]) continue;
-    if (options.verifies_each_pass) BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
-    kPasses[i].run(module);
-    stage = kPasses[i].name;
-  }
   Recomputation recomputation;
-  if (options.budget_bytes > 0) {
-    recomputation = options.disabled_passes[kTiling] ? Recompute(module, options.budget_bytes)
-                                                     : Lighten(module, options.budget_bytes);
-    stage = "recomputing";
+  for (size_t i = 0; i < kSharing; ++i) {
+    const bool is_disabled = kPasses[i].is_optional && options.disabled_passes[i];
+    if (i == kTiling ? options.budget_bytes <= 0 : is_disabled) continue;
+    if (options.verifies_each_pass) BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
+    if (i == kTiling) {
+      recomputation = (is_disabled ? Recompute : Lighten)(module, options.budget_bytes);
+    } else {
+      kPasses[i].run(module);
+    }
+    stage = i == kTiling ? "recomputing" : kPasses[i].name;
   }
   BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
   Program program = AssignBuffers(std::move(module), !options.disabled_passes[kSharing]);

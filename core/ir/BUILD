@@ -7,11 +7,13 @@ berth_library(
     srcs = [
         "expression.cc",
         "primitive.cc",
+        "row_stages.cc",
     ],
     hdrs = [
         "expression.h",
         "numbers.h",
         "primitive.h",
+        "row_stages.h",
     ],
     deps = [
         "//core/tensor",

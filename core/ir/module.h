@@ -128,7 +128,7 @@ struct Operation {
 
   Kind kind;
   std::vector<Access> operands = {};
-  // Each takes all elements of a new value, once. Only a Map may take them out of order.
+  // Each takes all elements of a new value, once. Only one that IsPointwise may take them out of order.
   std::vector<Access> results = {};
   int32_t origin = -1;
   int32_t variable = -1;  // Of an effect on one: its place in Module::variables.
@@ -149,6 +149,9 @@ struct Operation {
     const auto* launch = std::get_if<Launch>(&kind);
     return launch == nullptr ? nullptr : std::get_if<T>(&launch->primitive);
   }
+
+  // Whether it reads all inputs of a position before it writes the outputs there.
+  bool IsPointwise() const { return Launches<Map>() != nullptr || Launches<MapRows>() != nullptr; }
 
   bool IsCopy() const {
     const Map* map = Launches<Map>();
@@ -233,7 +236,7 @@ inline constexpr auto kOperationNames = std::to_array<std::string_view>(
      "fill", "bind", "if", "end_if", "loop", "break_unless", "end_loop", "choose"});
 inline constexpr auto kPrimitiveNames = std::to_array<std::string_view>(
     {"map", "reduce", "scan", "matmul", "convolution", "pool", "gather", "scatter", "sort",
-     "compact", "random", "check_range"});
+     "compact", "random", "check_range", "map_rows"});
 
 // That of its primitive for a Launch.
 std::string_view NameOf(const Operation& operation);

@@ -85,6 +85,38 @@ struct OperandRules {
     return HaveShape(in, shape) && out[0]->elements() == rows ? "" : kShapesDiffer;
   }
 
+  Flaw operator()(const MapRows& rows) const {
+    const Expression& expression = rows.expression;
+    const size_t totals = rows.combiners.size();
+    if (in.empty() || rows.axes < 1 || rows.axes > in[0]->rank()) return "no such axes";
+    if (totals == 0 || out.empty()) return kMissingOperand;
+    const Layout total = Layout::Dense(DType::kFloat32, {});
+    LayoutList sources = in;
+    sources.insert(sources.end(), totals, &total);
+    LayoutList targets(totals, &total);
+    targets.insert(targets.end(), out.begin(), out.end());
+    if (const Flaw flaw = OperandRules{sources, targets}.CheckFormula(expression); !flaw.empty()) {
+      return flaw;
+    }
+    for (int32_t i = 0; i < std::ssize(expression.terms); ++i) {
+      const Term& term = expression.terms[i];
+      if (term.op == ScalarOp::kIndex) return "rows have no index";
+      if (term.op == ScalarOp::kInput && term.immediate >= in.size() &&
+          expression.results[term.immediate - in.size()] >= i) {
+        return "a total is read before it is made";
+      }
+    }
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (expression.terms[expression.results[i]].dtype != targets[i]->dtype) return kTypesDiffer;
+    }
+    const Shape& shape = in[0]->shape;
+    const Shape kept(shape.begin(), shape.end() - rows.axes);
+    const auto fits = [&](const Layout* each) {
+      return each->shape == shape || (each->shape == kept && each->IsDense());
+    };
+    return HaveShape(in, shape) && std::ranges::all_of(out, fits) ? "" : kShapesDiffer;
+  }
+
   Flaw operator()(const Scan&) const {
     if (const Flaw flaw = CheckDense(1, 1); !flaw.empty()) return flaw;
     return in[0]->rank() == 3 && *in[0] == *out[0] ? "" : kShapesDiffer;

@@ -6,6 +6,8 @@
 
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include <utility>
 
 namespace berth {
 namespace {
@@ -56,6 +58,19 @@ class KeyWriter {
 
 }  // namespace
 
+const Expression* FormulaOf(const Primitive& primitive) {
+  return std::visit(
+      [](const auto& each) -> const Expression* {
+        if constexpr (requires { each.expression; }) return &each.expression;
+        return nullptr;
+      },
+      primitive);
+}
+
+Expression* FormulaOf(Primitive& primitive) {
+  return const_cast<Expression*>(FormulaOf(std::as_const(primitive)));
+}
+
 std::string PrimitiveString(const Primitive& primitive) {
   using absl::StrCat;
   return std::visit(
@@ -66,6 +81,11 @@ std::string PrimitiveString(const Primitive& primitive) {
           [](const Reduce& reduce) {
             return StrCat("reduce ", CombinerName(reduce.combiner), " of ",
                           reduce.expression.ToString());
+          },
+          [](const MapRows& rows) {
+            const auto name = [](std::string* out, Combiner each) { *out += CombinerName(each); };
+            return StrCat("map rows with ", absl::StrJoin(rows.combiners, ", ", name), " of ",
+                          rows.expression.ToString());
           },
           [](const Scan& scan) { return StrCat("scan ", CombinerName(scan.combiner)); },
           [](const MatMul& matmul) {
@@ -118,6 +138,7 @@ std::string Fingerprint(const KernelSpec& spec) {
   std::visit(absl::Overload{
                  [&](const Map& map) { write(map.expression); },
                  [&](const Reduce& r) { write(r.expression, r.combiner, r.axes); },
+                 [&](const MapRows& r) { write(r.expression, r.combiners, r.axes); },
                  [&](const Scan& scan) { write(scan.combiner); },
                  [&](const MatMul& matmul) { write(matmul.accumulate, matmul.epilogue); },
                  [&](const Convolution& c) { write(c.kind, c.window, c.groups); },

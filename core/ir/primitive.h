@@ -19,7 +19,7 @@
 
 namespace berth {
 
-// Fusion keeps a Map or Reduce within these, so that kernel parameters stay under 4 KiB.
+// Fusion keeps a primitive with a formula within these, so that kernel parameters stay under 4 KiB.
 inline constexpr int kMaxMapOperands = 24;
 inline constexpr int kMaxMapTerms = 192;
 
@@ -46,6 +46,20 @@ enum class Combiner : uint8_t {
 struct Reduce {
   Expression expression;
   Combiner combiner = Combiner::kSum;
+  int axes = 1;
+};
+
+// Maps and Reduces over one shape as one launch, which reads each row from memory once. A *row* is
+// the last `axes` axes, and has more than one element.
+//
+// The first results of `expression`, one for each combiner, are float32 and are combined over each
+// row into *totals*. The expression reads total i as input number `inputs + i`, in terms after the
+// result that makes it. Its other results go to the outputs. An output has the inputs' shape, and
+// may then coincide with inputs as a Map's does. Or it is dense with the leading axes, and its
+// result is the same all along a row. Each total counts as two of the kMaxMapOperands.
+struct MapRows {
+  Expression expression;
+  std::vector<Combiner> combiners;  // kSum, kMin or kMax.
   int axes = 1;
 };
 
@@ -156,7 +170,11 @@ struct CheckRange {
 };
 
 using Primitive = std::variant<Map, Reduce, Scan, MatMul, Convolution, Pool, Gather, Scatter, Sort,
-                               Compact, Random, CheckRange>;
+                               Compact, Random, CheckRange, MapRows>;
+
+// The expression of a Map, Reduce or MapRows, else null.
+const Expression* FormulaOf(const Primitive& primitive);
+Expression* FormulaOf(Primitive& primitive);
 
 // A primitive with the layouts of its operands: all that a device needs in order to make a kernel.
 struct KernelSpec {
@@ -165,7 +183,7 @@ struct KernelSpec {
   std::vector<Layout> outputs;
 
   // Bit i is set if input i is in host memory, to be read during the launch and passed by value.
-  // That holds for Random's input, and may hold for a uniform input of a Map or Reduce.
+  // That holds for Random's input, and may hold for a uniform input of a formula.
   uint32_t host_inputs = 0;
 
   // Lets a float32 MatMul or Convolution round its inputs to 10 bits of mantissa.

@@ -30,7 +30,7 @@ class ModuleVerifier {
     for (const Access& result : operation.results) {
       if (const Flaw flaw = CheckAccess(result); !flaw.empty()) return flaw;
       const bool is_complete =
-          IsBox(result) || (operation.Launches<Map>() != nullptr ? module_.IsPermutation(result)
+          IsBox(result) || (operation.IsPointwise() ? module_.IsPermutation(result)
                                                                  : module_.IsWhole(result));
       if (!is_complete) return "a result is not all of its value";
     }

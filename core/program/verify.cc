@@ -27,12 +27,13 @@ LayoutList LayoutsOf(const Instruction::Views& views) {
 }
 
 Flaw CheckOverlap(const Instruction& launch) {
+  const bool is_pointwise = launch.Launches<Map>() || launch.Launches<MapRows>();
   for (const View& output : launch.outputs) {
     for (const View& other : launch.outputs) {
       if (&other != &output && Overlap(output, other)) return "two outputs overlap";
     }
     for (const View& input : launch.inputs) {
-      if (Overlap(output, input) && !(launch.Launches<Map>() && Coincide(output, input))) {
+      if (Overlap(output, input) && !(is_pointwise && Coincide(output, input))) {
         return "an output overlaps an input";
       }
     }

@@ -24,11 +24,13 @@ HostTensor StartingValue(int64_t side, int number) {
   return matrix;
 }
 
+enum class Diet : bool { kMixed, kReductions };
+
 // All values are square matrices of small whole numbers, so that every order of sums is exact.
 class Generator {
  public:
-  Generator(uint64_t seed, int64_t side, const Variables& variables)
-      : random_(seed), side_(side), variables_(variables) {}
+  Generator(uint64_t seed, int64_t side, const Variables& variables, Diet diet)
+      : random_(seed), side_(side), variables_(variables), diet_(diet) {}
 
   Module Run() && {
     const HostTensor fed = StartingValue(side_, 9);
@@ -68,7 +70,32 @@ class Generator {
     return MatrixProduct(left, Part(0, depth));
   }
 
+  // Reductions of one view, and arithmetic on them, with now and then another view in between.
+  Value Normalize() {
+    const std::vector<Shape> shapes = {{side_, side_}, {4, side_ / 4, side_}, {side_, 8, side_ / 8}};
+    const Shape& shape = shapes[Below(3)];
+    const std::vector<Dims> choices = {{-1}, {0}, {0, -1}, {-2, -1}};
+    const auto some_axes = [&] {
+      Dims axes = choices[Below(4)];
+      for (int64_t& axis : axes) axis += axis < 0 ? std::ssize(shape) : 0;
+      return axes;
+    };
+    const Dims axes = some_axes();
+    Value x = Reshape(Any(), shape);
+    for (int i = Below(4); i >= 0; --i) {
+      const Value y = Below(2) == 0 ? x : (x * Reshape(Any(), shape)) % 5;
+      const Combiner combiner = Below(3) == 0 ? Combiner::kMax : Combiner::kSum;
+      Value total = ReduceOver(combiner, y, Below(8) == 0 ? some_axes() : axes, /*keep_dims=*/true);
+      if (Below(2) == 0) total = (total + 1) % 7;
+      if (Below(8) == 0) total = Reverse(total, 0);
+      pool_.push_back(Reshape((y - total) % 5, {side_, side_}));
+      if (Below(3) > 0) x = Reshape(pool_.back(), shape);
+    }
+    return (pool_.back() + pool_.rbegin()[1]) % 5;
+  }
+
   Value Compute() {
+    if (diet_ == Diet::kReductions) return Normalize();
     const Value x = Any();
     const Value y = Any();
     const int axis = Below(2);
@@ -173,6 +200,7 @@ class Generator {
   std::mt19937_64 random_;
   const int64_t side_;
   const Variables& variables_;
+  const Diet diet_;
   Builder builder_;
   VariableTracker tracker_{builder_, /*assume_initialized=*/false};
   std::vector<Value> pool_;  // What may be used here.
@@ -181,9 +209,9 @@ class Generator {
 class RandomModules : public testing::Test {
  protected:
   void Check(uint64_t seed, int64_t side, absl::Span<const PassSet> settings,
-             int64_t budget_bytes = 0) {
+             int64_t budget_bytes = 0, Diet diet = Diet::kMixed) {
     Reset(side);
-    const Module module = Generator(seed, side, variables_).Run();
+    const Module module = Generator(seed, side, variables_, diet).Run();
     const std::string text = PrintModule(module);
     SCOPED_TRACE(absl::StrCat("seed ", seed, ", side ", side, "\n", text));
     const absl::StatusOr<Module> parsed = ParseModule(text);
@@ -255,7 +283,7 @@ uint64_t FirstSeed() {
 
 TEST_F(RandomModules, SmallOnesKeepTheirResultsUnderEachPass) {
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 150 && !HasFailure(); ++seed) {
-    const PassSet one = PassSet().set(seed % 14);
+    const PassSet one = PassSet().set(seed % 15);
     Check(seed, seed % 3 == 0 ? 16 : 3, {PassSet(), ~PassSet(), one, ~one});
   }
 }
@@ -264,6 +292,12 @@ TEST_F(RandomModules, SmallOnesKeepTheirResultsUnderEachPass) {
 TEST_F(RandomModules, LargeOnesKeepTheirResults) {
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 4 && !HasFailure(); ++seed) {
     Check(seed, seed % 4 == 0 ? 256 : 96, {PassSet()});
+  }
+}
+
+TEST_F(RandomModules, KeepTheirResultsWhenRowsAreFused) {
+  for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 12 && !HasFailure(); ++seed) {
+    Check(seed, seed % 2 == 0 ? 96 : 136, {PassSet()}, /*budget_bytes=*/0, Diet::kReductions);
   }
 }
 

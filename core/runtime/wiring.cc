@@ -198,7 +198,7 @@ bool IsPassedByValue(const Program& program, const Instruction& launch, size_t i
   const BufferSpec& buffer = program.buffers[view.buffer];
   if (launch.Launches<Random>() != nullptr) return true;
   const bool takes_scalars =
-      launch.Launches<Map>() != nullptr || launch.Launches<Reduce>() != nullptr;
+      launch.Is<Launch>() && FormulaOf(std::get<Launch>(launch.op).primitive) != nullptr;
   return takes_scalars && view.layout.IsUniform() &&
          (buffer.on_host || buffer.kind == Kind::kConstant);
 }

@@ -234,7 +234,7 @@ std::optional<View> Assigner::PlaceOverOperand(int at, const Access& result) {
   absl::Span<const Access> candidates = operation.operands;
   if (operation.HasBase()) {
     candidates = candidates.last(1);
-  } else if (operation.Launches<Map>() == nullptr || module_.values[result.value].on_host) {
+  } else if (!operation.IsPointwise() || module_.values[result.value].on_host) {
     return std::nullopt;
   }
   for (const Access& operand : candidates) {
@@ -262,7 +262,7 @@ bool Assigner::CanWrite(int at, const View& view) {
   if (!homes_.IsFree(view.buffer, at)) return false;
   for (int i = 0; i < std::ssize(operation.operands); ++i) {
     const View operand = homes_.ViewOf(operation.operands[i]);
-    const bool may_coincide = operation.Launches<Map>() != nullptr ||
+    const bool may_coincide = operation.IsPointwise() ||
                               (operation.HasBase() && i + 1 == std::ssize(operation.operands));
     if (operand.buffer == view.buffer && !(may_coincide && Coincide(operand, view))) return false;
   }

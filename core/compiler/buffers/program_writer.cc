@@ -11,12 +11,9 @@ void UseKernelType(DType& dtype) {
 void UseKernelTypes(Instruction& launch) {
   for (View& view : launch.inputs) UseKernelType(view.layout.dtype);
   for (View& view : launch.outputs) UseKernelType(view.layout.dtype);
-  Map* map = launch.Launches<Map>();
-  Reduce* reduce = launch.Launches<Reduce>();
-  if (map == nullptr && reduce == nullptr) return;
-  for (Term& term : (map != nullptr ? map->expression : reduce->expression).terms) {
-    UseKernelType(term.dtype);
-  }
+  Expression* formula = FormulaOf(std::get<Launch>(launch.op).primitive);
+  if (formula == nullptr) return;
+  for (Term& term : formula->terms) UseKernelType(term.dtype);
 }
 
 // The only launches on complex numbers are copies, which kernels see as copies of their parts.
@@ -47,7 +44,7 @@ void ProgramWriter::Append(Instruction::Op op, Instruction::Views inputs,
   const bool on_device = instruction.Is<Launch>() && !program_.RunsOnHost(instruction);
   const bool needs_host = instruction.IsControl() || instruction.Launches<Random>() != nullptr;
   const bool takes_scalars =
-      instruction.Launches<Map>() != nullptr || instruction.Launches<Reduce>() != nullptr;
+      instruction.Is<Launch>() && FormulaOf(std::get<Launch>(instruction.op).primitive) != nullptr;
   for (View& input : instruction.inputs) {
     if (buffer(input.buffer).kind == BufferSpec::Kind::kConstant) continue;
     const bool is_on_host = buffer(input.buffer).on_host;

@@ -64,4 +64,8 @@ bool TileRows(Module& module, int64_t part_bytes);
 // keeping them, for as long as the live ones take more than the budget and some can be.
 Recomputation Recompute(Module& module, int64_t budget_bytes);
 
+// Joins neighbouring reductions of one tensor, and the maps around them, as in a softmax or a
+// normalization. It comes last, as the other passes do not look into a MapRows.
+void FuseRows(Module& module);
+
 }  // namespace berth

@@ -308,5 +308,44 @@ TEST(LowerPeak, UsesAGradientUpBeforeTheNextIsMade) {
   }
 }
 
+constexpr std::string_view kScores = R"(
+  @t = variable "t" : float32[64,256]
+  %t = read @t : float32[64,256]
+)";
+
+TEST(FuseRows, MakesASoftmaxOneLaunch) {
+  const std::string text = After(FuseRows, absl::StrCat(kScores, R"(
+    %top = reduce<combiner=max> {in0} %t : float32[64]
+    %e = map {Exp(Sub(in0, in1))} %t, %top[64,256]{1,0} : float32[64,256]
+    %sum = reduce {in0} %e : float32[64]
+    %scale = map {Div(float32(1), in0)} %sum : float32[64]
+    %p = map {Mul(in0, in1)} %e, %scale[64,256]{1,0} : float32[64,256]
+    %r = box %p : box
+    return %r)"));
+  EXPECT_EQ(text, PrintModule(Parsed(absl::StrCat(kScores, R"(
+    %p = map_rows<combiners=[max,sum]> {t0 = Exp(Sub(in0, in1)); in0, t0, Mul(t0, Div(float32(1), in2))} %t : float32[64,256]
+    %r = box %p : box
+    return %r)"))));
+}
+
+TEST(FuseRows, PassesOverColumnsOnlyOnce) {
+  const std::string text = After(FuseRows, absl::StrCat(kScores, R"(
+    %sum = reduce {in0} %t[256,64]{1,256} : float32[256]
+    %squares = reduce {Mul(in0, in0)} %t[256,64]{1,256} : float32[256]
+    %p = map {Sub(Sub(in0, in1), in2)} %t, %sum[64,256]{0,1}, %squares[64,256]{0,1} : float32[64,256]
+    %r = box %p : box
+    return %r)"));
+  EXPECT_THAT(text, testing::HasSubstr("map_rows<combiners=[sum,sum]> {in0, Mul(in0, in0), in1, in2}"));
+  EXPECT_THAT(text, testing::HasSubstr("map {Sub(Sub(in0, in1), in2)}"));
+}
+
+TEST(FuseRows, LeavesAMapThatReadsTheTotalsOfOtherRows) {
+  ExpectUnchanged(FuseRows, absl::StrCat(kScores, R"(
+    %sum = reduce {in0} %t : float32[64]
+    %p = map {Sub(in0, in1)} %t, %sum[64,256]{-1,0}+63 : float32[64,256]
+    %r = box %p : box
+    return %r)"));
+}
+
 }  // namespace
 }  // namespace berth

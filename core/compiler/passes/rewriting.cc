@@ -12,6 +12,33 @@ Expression* ExpressionOf(Operation& operation) {
   return reduce == nullptr ? nullptr : &reduce->expression;
 }
 
+Operation Splice(const Operation& producer, Operation consumer) {
+  const Expression& first = producer.Launches<Map>()->expression;
+  Expression& joined = *ExpressionOf(consumer);
+  const Expression second = std::exchange(joined, first);
+  const std::vector<Access> operands = std::exchange(consumer.operands, producer.operands);
+  std::vector<int32_t> positions;
+  positions.reserve(second.terms.size());
+  for (Term term : second.terms) {
+    for (int k = 0; k < Arity(term.op); ++k) term.arguments[k] = positions[term.arguments[k]];
+    if (term.op == ScalarOp::kInput) {
+      const Access& operand = operands[term.immediate];
+      const auto produced = std::ranges::find(producer.results, operand);
+      if (produced != producer.results.end()) {
+        positions.push_back(first.results[produced - producer.results.begin()]);
+        continue;
+      }
+      term.immediate = consumer.operands.size();
+      consumer.operands.push_back(operand);
+    }
+    positions.push_back(joined.Add(term));
+  }
+  for (const int32_t result : second.results) joined.results.push_back(positions[result]);
+  consumer.results.insert(consumer.results.begin(), producer.results.begin(),
+                          producer.results.end());
+  return consumer;
+}
+
 void TidyExpression(Operation& operation) {
   Expression& expression = *ExpressionOf(operation);
   const std::vector<Term> terms = std::exchange(expression.terms, {});

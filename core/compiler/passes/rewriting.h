@@ -11,6 +11,10 @@ namespace berth {
 // The formula of a Map or a Reduce, else null.
 Expression* ExpressionOf(Operation& operation);
 
+// `consumer` with `producer`, a map of the same shape, computed inside it. The results of both are
+// kept, the producer's first.
+Operation Splice(const Operation& producer, Operation consumer);
+
 // Merges equal operands and equal terms of a Map or Reduce, and drops those that no result needs.
 void TidyExpression(Operation& operation);
 

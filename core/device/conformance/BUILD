@@ -39,6 +39,7 @@ berth_library(
         "matmul_cases.cc",
         "random_cases.cc",
         "reduce_cases.cc",
+        "row_cases.cc",
         "window_cases.cc",
     ],
     hdrs = ["conformance.h"],

@@ -8,6 +8,7 @@ namespace berth::conformance {
 
 std::vector<ConformanceCase> MapCases();
 std::vector<ConformanceCase> ReduceCases();
+std::vector<ConformanceCase> RowCases();
 std::vector<ConformanceCase> MatMulCases();
 std::vector<ConformanceCase> WindowCases();
 std::vector<ConformanceCase> IndexingCases();

@@ -1,3 +1,6 @@
+#include <cmath>
+#include <random>
+
 #include "core/device/conformance/cases.h"
 #include "core/device/conformance/trial.h"
 
@@ -56,6 +59,7 @@ absl::Status FloatFunctions(Device& device) {
         {kMin,  kMax,  kRsqrt, kExp,   kExpm1, kLog,     kLog1p, kAsin, kAcos, kAtan, kSinh,
          kCosh, kTanh, kAsinh, kAcosh, kAtanh, kSigmoid, kErf,   kErfc, kPow,  kAtan2},
         Reals(-4, 4), {.epsilons = 8}));
+    BERTH_RETURN_IF_ERROR(CheckOps(device, dtype, {kExp, kTanh}, Reals(-90, 90), {.epsilons = 4}));
     // These cross zero, where no library keeps its relative error small.
     BERTH_RETURN_IF_ERROR(CheckOps(device, dtype, {kSin, kCos, kTan, kLgamma, kDigamma},
                                    Reals(-12, 12), {.epsilons = 16, .magnitude = 1}));
@@ -233,6 +237,44 @@ absl::Status Largest(Device& device) {
                         std::vector(kInputs, Integers(0, 1000))});
 }
 
+// Formulas drawn from exact float32 ops, in which terms are shared, compared and selected in every
+// order, over operands that are flat, repeated along either axis, and replaced.
+absl::Status RandomFormulas(Device& device) {
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  const Shape shapes[] = {{3, 37}, {5, 700}, {2, 2301}};
+  for (int trial = 0; trial < 12; ++trial) {
+    ExpressionBuilder builder;
+    std::vector<int32_t> floats(4);
+    for (int32_t& input : floats) input = builder.Input(kFloat32);
+    const auto any = [&] { return random() % 2 == 0 ? floats.back() : floats[random() % floats.size()]; };
+    const auto apply = [&](absl::Span<const ScalarOp> ops) {
+      const ScalarOp op = ops[random() % ops.size()];
+      const int32_t x = any();
+      return builder.Apply(op, x, Arity(op) == 2 ? any() : 0);
+    };
+    int32_t test = apply({kLess});
+    while (floats.size() < 24) {
+      if (random() % 3 != 0) {
+        floats.push_back(apply({kAdd, kSub, kMul, kDiv, kMin, kMax, kNeg, kAbs, kFloor}));
+        continue;
+      }
+      const int32_t fresh = apply({kLess, kLessEqual, kEqual, kNotEqual});
+      const int32_t other = random() % 4 == 0 ? test : apply({kLess, kLessEqual});
+      test = random() % 2 == 0 ? fresh : builder.Apply(kAnd, fresh, other);
+      const int32_t x = any();
+      floats.push_back(random() % 2 == 0 ? builder.Cast(test, kFloat32)
+                                         : builder.Apply(kSelect, test, x, any()));
+    }
+    for (const size_t result : {23, 10, 17, 20}) builder.Output(floats[result]);
+    const Shape& shape = shapes[trial % 3];
+    const Layout flat = Dense(kFloat32, shape);
+    const KernelSpec spec = MapOf(builder, {flat, flat, {kFloat32, shape, {0, 1}}, {kFloat32, shape, {trial % 2, 0}}});
+    const Fill fill = Cycle({1, -2, 0, 4, 4, NAN, -1, 0.5, 8, INFINITY, 2});
+    BERTH_RETURN_IF_ERROR(Check(device, {spec, {Integers(-4, 4), fill, fill, Integers(1, 2)}, {.epsilons = 64, .magnitude = 1}, {{1, 0}, {2, 1}}}));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<ConformanceCase> MapCases() {
@@ -246,6 +288,7 @@ std::vector<ConformanceCase> MapCases() {
           {"MapInPlace", InPlace},
           {"MapUniformInputs", UniformInputs},
           {"MapNoInputs", NoInputs},
+          {"MapRandomFormulas", RandomFormulas},
           {"MapLargest", Largest}};
 }
 

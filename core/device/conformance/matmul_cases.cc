@@ -119,6 +119,25 @@ absl::Status Precision(Device& device) {
   return absl::OkStatus();
 }
 
+// A triangle of zeros, which a device may skip, but not where it meets an infinity.
+absl::Status Triangles(Device& device) {
+  constexpr int64_t kSide = 300;
+  for (int variant = 0; variant < 8; ++variant) {
+    const Fill triangle = [variant](DType dtype, uint64_t seed, int64_t index) -> uint64_t {
+      const bool is_zero = (index / kSide < index % kSide) == (variant % 2 == 0);
+      return is_zero ? 0 : Integers(-3, 3)(dtype, seed, index);
+    };
+    const Fill factors = [variant](DType dtype, uint64_t seed, int64_t index) {
+      const bool is_infinite = variant >= 4 && index % 9001 == 200;
+      return (is_infinite ? Cycle({INFINITY}) : Integers(-3, 3))(dtype, seed, index);
+    };
+    const Layout a = Matrix(kFloat32, kSide, kSide, variant / 2 % 2 != 0, 0);
+    const KernelSpec spec{MatMul{}, {a, Dense(kFloat32, {kSide, 40})}, {Dense(kFloat32, {kSide, 40})}};
+    BERTH_RETURN_IF_ERROR(Check(device, {spec, {triangle, factors}}));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<ConformanceCase> MatMulCases() {
@@ -126,6 +145,7 @@ std::vector<ConformanceCase> MatMulCases() {
           {"MatMulTypes", Types},
           {"MatMulBatches", Batches},
           {"MatMulEpilogues", Epilogues},
+          {"MatMulTriangles", Triangles},
           {"MatMulPrecision", Precision}};
 }
 

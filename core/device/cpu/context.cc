@@ -7,6 +7,7 @@ namespace berth::cpu {
 Context::Context(int threads) : scratch_(std::make_unique_for_overwrite<Scratch[]>(threads)) {
   const FlushSubnormals inherited_by_workers;
   pool_ = std::make_unique<ThreadPool>(threads);
+  if (threads > 1) serial_ = std::make_unique<Context>(1);
 }
 
 absl::Status CpuKernel::Launch(const LaunchArguments& arguments) {

@@ -28,6 +28,9 @@ class Context {
 
   ThreadPool& pool() { return *pool_; }
 
+  // For kernels that run within a task of another. Its maps and reductions are thread-safe.
+  Context& serial() { return serial_ == nullptr ? *this : *serial_; }
+
   // Memory that belongs to a thread of the pool as its stack does, for blocks that stay in cache.
   static constexpr int64_t kScratchBytes = 512 << 10;
   void* scratch(int thread) { return &scratch_[thread]; }
@@ -57,6 +60,7 @@ class Context {
 
   std::unique_ptr<ThreadPool> pool_;
   std::unique_ptr<Scratch[]> scratch_;
+  std::unique_ptr<Context> serial_;  // Null if this has one thread.
   std::optional<Fault> fault_;
 };
 

@@ -18,9 +18,7 @@ constexpr int kMaxThreads = 1024;
 
 // Kernels keep the operands and terms of an expression on the stack.
 absl::Status CheckLimits(const KernelSpec& spec) {
-  const Expression* expression = nullptr;
-  if (const auto* map = std::get_if<Map>(&spec.primitive)) expression = &map->expression;
-  if (const auto* reduce = std::get_if<Reduce>(&spec.primitive)) expression = &reduce->expression;
+  const Expression* expression = FormulaOf(spec.primitive);
   const size_t operands = spec.inputs.size() + spec.outputs.size();
   if (expression != nullptr &&
       (expression->terms.size() > kMaxMapTerms || operands > kMaxMapOperands)) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
+#include <tuple>
 #include <utility>
 
 #include "core/device/cpu/context.h"
@@ -22,7 +24,10 @@ constexpr int64_t kDotBytes = 32 << 10;  // Of a, for dot products.
 // Rows of a are taken this many at a time, which is whole cache lines and tiles.
 constexpr int64_t kStripRows = 48;
 
-constexpr int64_t kShortRows = 256;  // One of a's transpose and one of b, together.
+// A product is slim if its result has at most so many rows or columns, and a row of a's transpose
+// and one of b are together this short.
+constexpr int64_t kSlimSide = 64;
+constexpr int64_t kShortRows = 256;
 
 // A b that comes from main memory is read this many rows at a time, which prefetchers can follow.
 constexpr int64_t kStreamedRows = 16;
@@ -227,30 +232,66 @@ void Gemm<T>::ByBlocks(const Product<T>& product, T* scratch) const {
   }
 }
 
+template <typename T>
+void Gemm<T>::PackBlock(const Product<T>& block, T* scratch) const {
+  const int64_t width = tiles_.panel_columns;
+  if (block.b.column_stride == 1) {
+    return tiles_.pack_b(block.b.data, block.b.row_stride, block.k, block.n, scratch);
+  }
+  for (int64_t column = 0; column < block.n; column += width) {
+    Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
+         scratch + column * block.k, width);
+  }
+}
+
+// The part of the depth outside of which a tile's rows of a are zero, as half of them are behind a
+// causal mask. All of it unless that saves much.
+template <typename T>
+std::pair<int64_t, int64_t> Gemm<T>::NonzeroDepth(const GemmTile<T>& tile, int64_t rows) const {
+  constexpr int64_t kLeastSkipped = 32;
+  const bool is_packed = tile.a_row_stride == 1 && tile.a_depth_stride == GemmTiles<T>::kPackedRows;
+  if (tile.depth < 4 * kLeastSkipped || (!is_packed && tile.a_depth_stride != 1)) return {0, tile.depth};
+  const auto zeros = [&](int64_t depth, bool at_end) {
+    return tiles_.zero_columns(tile.a, tile.a_row_stride, is_packed ? 1 : rows,
+                               depth * tile.a_depth_stride, at_end) /
+           tile.a_depth_stride;
+  };
+  const int64_t end = tile.depth - zeros(tile.depth, true);
+  const int64_t first = zeros(end, false);
+  return tile.depth - (end - first) < kLeastSkipped ? std::pair{int64_t{0}, tile.depth}
+                                                    : std::pair{first, end};
+}
+
+template <typename T>
+bool Gemm<T>::HasFiniteB(const Product<T>& product) const {
+  const bool by_rows = product.b.column_stride == 1;
+  const Matrix<const T> lines = by_rows ? product.b : product.b.Transposed();
+  for (int64_t line = 0; line < (by_rows ? product.k : product.n); ++line) {
+    if (!tiles_.is_finite(lines.At(line, 0), by_rows ? product.n : product.k)) return false;
+  }
+  return true;
+}
+
 // Packs all of b into the second-level cache, and passes a few rows of a at a time along it.
 // Meanwhile it asks for the next strip of a, and for the b of the `next` block.
 template <typename T>
 void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* scratch) const {
   const int64_t width = tiles_.panel_columns;
   const int64_t panels = CeilDiv(block.n, width);
-  T* const packed_a = scratch + block.k * panels * width;
   // Tiles pass over such short rows too seldom for a copy to pay.
-  const bool is_slim = std::min(block.m, block.n) <= 64 &&
+  const bool is_slim = std::min(block.m, block.n) <= kSlimSide &&
                        block.a.column_stride + block.b.row_stride <= kShortRows;
+  const bool packs_a =
+      !is_slim && block.a.column_stride > GemmTiles<T>::kPackedRows && block.a.row_stride == 1;
   const bool packs_b = !is_slim || block.b.column_stride != 1 || block.m > kShortRows ||
                        block.n % tiles_.lanes != 0;
-  if (packs_b && block.b.column_stride == 1) {
-    tiles_.pack_b(block.b.data, block.b.row_stride, block.k, block.n, scratch);
-  } else if (packs_b) {
-    for (int64_t column = 0; column < block.n; column += width) {
-      Pack(block.b.From(0, column), block.k, std::min(width, block.n - column),
-           scratch + column * block.k, width);
-    }
-  }
+  if (packs_b) PackBlock(block, scratch);
+  T* const packed_a = scratch + block.k * panels * width;
+  std::optional<bool> has_finite_b;  // Zero times anything else is NaN.
+
   Lookahead next_b(next.b, next.k, next.n, CeilDiv(block.m, kRowMultiple) * panels);
   GemmTile<T> tile = TileOf(block);
   tile.b_stride = packs_b ? width : block.b.row_stride;
-  const bool packs_a = !is_slim && block.a.column_stride > GemmTiles<T>::kPackedRows && block.a.row_stride == 1;
   if (packs_a) tile.a_depth_stride = GemmTiles<T>::kPackedRows;
   for (int64_t first = 0, rows = 0; first < block.m; first += rows) {
     rows = block.m - first < kStripRows + kRowMultiple ? block.m - first : kStripRows;
@@ -264,8 +305,14 @@ void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* 
       height = packs_a ? std::min(kRowMultiple, rows - row) : TileRows(rows - row);
       tile.a = packs_a ? packed_a + row / kRowMultiple * block.k * GemmTiles<T>::kPackedRows
                        : a.At(row, 0);
+      tile.depth = block.k;
+      auto [start, end] = NonzeroDepth(tile, height);
+      if (end - start < block.k && !has_finite_b) has_finite_b = HasFiniteB(block);
+      if (!has_finite_b.value_or(true)) std::tie(start, end) = std::pair{0, block.k};
+      tile.a += start * tile.a_depth_stride;
+      tile.depth = end - start;
       for (int64_t column = 0; column < block.n; column += width) {
-        tile.b = packs_b ? scratch + column * block.k : block.b.At(0, column);
+        tile.b = (packs_b ? scratch + column * block.k : block.b.At(0, column)) + start * tile.b_stride;
         tile.c = block.c.At(first + row, column);
         tile.columns = std::min(width, block.n - column);
         next_a.Step();

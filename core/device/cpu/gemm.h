@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "core/device/cpu/simd/block_copy.h"
 #include "core/device/cpu/simd/gemm_tiles.h"
@@ -60,6 +61,9 @@ class Gemm {
   int64_t PanelDepth(const Product<T>& product) const;
   void ByPanels(const Product<T>& product, T* scratch) const;
   void ByBlocks(const Product<T>& product, T* scratch) const;
+  void PackBlock(const Product<T>& block, T* scratch) const;
+  std::pair<int64_t, int64_t> NonzeroDepth(const GemmTile<T>& tile, int64_t rows) const;
+  bool HasFiniteB(const Product<T>& product) const;
   void MultiplyBlock(const Product<T>& block, const Product<T>& next, T* scratch) const;
   void Pack(Matrix<const T> from, int64_t rows, int64_t columns, T* to, int64_t to_stride) const;
   void RunPanel(int64_t rows, const GemmTile<T>& tile) const;

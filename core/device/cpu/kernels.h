@@ -11,6 +11,7 @@ using KernelPtr = std::unique_ptr<Kernel>;
 
 KernelPtr MakeKernel(const Map& map, const KernelSpec& spec, Context& context);
 KernelPtr MakeKernel(const Reduce& reduce, const KernelSpec& spec, Context& context);
+KernelPtr MakeKernel(const MapRows& rows, const KernelSpec& spec, Context& context);
 KernelPtr MakeKernel(const Scan& scan, const KernelSpec& spec, Context& context);
 KernelPtr MakeKernel(const MatMul& matmul, const KernelSpec& spec, Context& context);
 KernelPtr MakeKernel(const Convolution& convolution, const KernelSpec& spec, Context& context);

@@ -34,12 +34,7 @@ TileGrid ChooseTiles(const std::vector<Layout>& layouts, int64_t capacity, bool 
     const int64_t columns = std::min(shape[last], capacity / std::min(shape[fastest], side));
     return {layouts, {fastest, capacity / columns}, {last, columns}};
   }
-  const bool by_row = shape[last] >= kLongRow && !copies_anyway &&
-                      !std::ranges::all_of(layouts, [&](const Layout& layout) {
-                        // Dense rows need no copy, and a repeated row only one.
-                        const int64_t step = layout.strides[last - 1];
-                        return step == 0 || (step == shape[last] && layout.strides[last] == 1);
-                      });
+  const bool by_row = shape[last] >= kLongRow && !copies_anyway;
   const auto [rows, columns] = ShapeTile(shape[last], capacity, by_row ? 1 : capacity);
   return {layouts, {last - 1, rows}, {last, columns}};
 }

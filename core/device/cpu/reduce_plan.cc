@@ -13,21 +13,6 @@ constexpr int64_t kInPlaceTile = 4096;
 // Keeps the chains of additions down the columns of one tile short.
 constexpr int64_t kMostFoldedRows = 256;
 
-int64_t DistinctElements(const Layout& layout) {
-  int64_t count = 1;
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    if (layout.strides[axis] != 0) count *= layout.shape[axis];
-  }
-  return count;
-}
-
-// The output as an operand of the inputs' shape.
-Layout Spread(Layout output, const Shape& shape) {
-  output.shape = shape;
-  output.strides.resize(shape.size(), 0);
-  return output;
-}
-
 }  // namespace
 
 ReducePlan ReducePlan::For(const Reduce& reduce, const KernelSpec& spec) {

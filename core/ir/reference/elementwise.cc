@@ -1,4 +1,4 @@
-// Map, Reduce and Scan.
+// Map, Reduce, MapRows and Scan.
 
 #include <cstddef>
 #include <type_traits>
@@ -6,6 +6,7 @@
 #include "core/ir/reference/dispatch.h"
 #include "core/ir/reference/primitives.h"
 #include "core/ir/reference/scalar_program.h"
+#include "core/ir/row_stages.h"
 
 namespace berth::reference {
 namespace {
@@ -147,6 +148,48 @@ void Run(const Reduce& reduce, const KernelSpec& spec, void* const* operands) {
         dtype, [&]<typename T>(T) { return ReduceValues<T>(reduce.combiner, values, count); });
     StoreWord(word, output + i * bytes, bytes);
   }
+}
+
+void Run(const MapRows& rows, const KernelSpec& spec, void* const* operands) {
+  const Shape& shape = spec.inputs[0].shape;
+  const Shape kept(shape.begin(), shape.end() - rows.axes);
+  const auto spread = [&](Layout layout) {
+    layout.shape = shape;
+    layout.strides.resize(shape.size(), 0);
+    return layout;
+  };
+  const Layout total = Layout::Dense(DType::kFloat32, kept);
+  std::vector<std::vector<float>> totals(rows.combiners.size());
+  KernelSpec step = {.inputs = spec.inputs};
+  std::vector<void*> addresses(operands, operands + spec.inputs.size());
+  for (std::vector<float>& each : totals) {
+    each.resize(total.elements());
+    step.inputs.push_back(spread(total));
+    addresses.push_back(each.data());
+  }
+
+  // Each step evaluates the whole formula, and uses only what depends on totals that are known.
+  const RowStages stages(rows, spec.inputs);
+  step.outputs = {total};
+  for (int level = 0; level <= stages.last_pass(); ++level) {
+    for (size_t i = 0; i < totals.size(); ++i) {
+      const int32_t result = rows.expression.results[i];
+      if (stages.level(result) != level) continue;
+      addresses.push_back(totals[i].data());
+      Run(Reduce{{rows.expression.terms, {result}}, rows.combiners[i], rows.axes}, step,
+          addresses.data());
+      addresses.pop_back();
+    }
+  }
+  Map map = {rows.expression};
+  map.expression.results.erase(map.expression.results.begin(),
+                               map.expression.results.begin() + std::ssize(totals));
+  step.outputs.clear();
+  for (size_t i = 0; i < spec.outputs.size(); ++i) {
+    step.outputs.push_back(spread(spec.outputs[i]));
+    addresses.push_back(operands[spec.inputs.size() + i]);
+  }
+  Run(map, step, addresses.data());
 }
 
 void Run(const Scan& scan, const KernelSpec& spec, void* const* operands) {

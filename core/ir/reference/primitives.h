@@ -7,6 +7,7 @@ namespace berth::reference {
 
 void Run(const Map& map, const KernelSpec& spec, void* const* operands);
 void Run(const Reduce& reduce, const KernelSpec& spec, void* const* operands);
+void Run(const MapRows& rows, const KernelSpec& spec, void* const* operands);
 void Run(const Scan& scan, const KernelSpec& spec, void* const* operands);
 void Run(const MatMul& matmul, const KernelSpec& spec, void* const* operands);
 void Run(const Convolution& convolution, const KernelSpec& spec, void* const* operands);

@@ -35,6 +35,7 @@ void VisitFields(Kind& kind, Visitor visit) {
   BERTH_FIELD(kind, name);
   BERTH_FIELD(kind, kind);
   BERTH_FIELD(kind, combiner);
+  BERTH_FIELD(kind, combiners);
   BERTH_FIELD(kind, axes);
   BERTH_FIELD(kind, accumulate);
   BERTH_FIELD(kind, epilogue);

@@ -255,7 +255,11 @@ class LineParser {
     }
     VisitKind(operation, [&](auto& each) {
       if constexpr (requires { each.expression; }) {
-        if (formula) each.expression = ParseFormula(*formula, operation.operands);
+        std::vector<Access> inputs = operation.operands;
+        if constexpr (requires { each.combiners; }) {
+          inputs.insert(inputs.end(), each.combiners.size(), {.layout = {DType::kFloat32}});
+        }
+        if (formula) each.expression = ParseFormula(*formula, inputs);
       } else if constexpr (requires { each.function; }) {
         each.function = FunctionNamed(each.name);
       }

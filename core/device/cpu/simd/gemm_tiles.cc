@@ -188,6 +188,30 @@ void PackPanels(const T* from, int64_t stride, int64_t depth, int64_t columns, T
 }
 
 template <typename T>
+int64_t ZeroColumns(const T* a, int64_t stride, int64_t rows, int64_t columns, bool at_end) {
+  const hn::ScalableTag<T> d;
+  constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(d));
+  int64_t zeros = 0;
+  for (; zeros + kLanes <= columns; zeros += kLanes) {
+    const T* const column = a + (at_end ? columns - zeros - kLanes : zeros);
+    auto bits = hn::Zero(d);
+    for (int64_t row = 0; row < rows; ++row) bits = hn::Or(bits, hn::LoadU(d, column + row * stride));
+    if (!hn::AllTrue(d, hn::Eq(bits, hn::Zero(d)))) break;
+  }
+  return zeros;
+}
+
+template <typename T>
+bool IsFinite(const T* values, int64_t count) {
+  const hn::ScalableTag<T> d;
+  auto all = hn::SetMask(d, true);
+  ForEachVector(d, count, [&](int64_t i, auto access) BERTH_INLINE_LAMBDA {
+    all = hn::And(all, hn::IsFinite(access.Load(d, values + i)));
+  });
+  return hn::AllTrue(d, all);
+}
+
+template <typename T>
 void FinishRow(T* c, const T* bias, int64_t columns, bool relu) {
   const hn::ScalableTag<T> d;
   ForEachVector(d, columns, [&](int64_t i, auto access) BERTH_INLINE_LAMBDA {
@@ -210,6 +234,8 @@ constexpr GemmTiles<T> MakeTiles(std::integer_sequence<int, kRow...> /*rows*/) {
           .row = Row<T>,
           .pack_b = PackPanels<T, kPanelVectors * kLanes, kPanelVectors * kLanes>,
           .pack_transposed_a = PackPanels<T, GemmTiles<T>::kPanelRows, GemmTiles<T>::kPackedRows>,
+          .zero_columns = ZeroColumns<T>,
+          .is_finite = IsFinite<T>,
           .finish_row = FinishRow<T>};
 }
 

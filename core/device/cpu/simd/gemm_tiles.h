@@ -54,6 +54,12 @@ struct GemmTiles {
   Packer pack_b;
   Packer pack_transposed_a;
 
+  // How many columns at the start of a row-major matrix are zero, or with `at_end`, at its end. It
+  // may count a few less.
+  int64_t (*zero_columns)(const T* a, int64_t stride, int64_t rows, int64_t columns, bool at_end);
+
+  bool (*is_finite)(const T* values, int64_t count);
+
   // Adds `bias` to a row of c, and then with `relu` makes negative elements 0.
   void (*finish_row)(T* c, const T* bias, int64_t columns, bool relu);
 };

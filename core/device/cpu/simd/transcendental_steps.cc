@@ -1,4 +1,6 @@
 #include <array>
+#include <cmath>
+#include <numbers>
 
 #include "core/device/cpu/simd/step.h"
 
@@ -29,18 +31,66 @@ HWY_INLINE V KeepNan(V x, V result) {
   return hn::IfThenElse(hn::IsNaN(x), x, result);
 }
 
-// Right for all numbers, but not for NaN. Highway's is wrong far above where it overflows.
-template <typename V>
-HWY_INLINE V Exp(V x) {
-  return hn::Exp(hn::DFromV<V>(), hn::Min(x, Constant<V>(sizeof(hn::TFromV<V>) == 4 ? 89 : 710)));
-}
-
 // Coefficients go from the highest power down.
 template <typename V, typename... Rest>
 HWY_INLINE V Polynomial(V x, double first, Rest... rest) {
   V sum = Constant<V>(first);
   ((sum = hn::MulAdd(sum, x, Constant<V>(rest))), ...);
   return sum;
+}
+
+// e^x as 2^n (1 + excess), for float32 of a moderate size. Highway's functions, which also make
+// subnormal results, take three times as long.
+template <typename V>
+struct Power {
+  HWY_INLINE explicit Power(V x) {
+    const V rounder = Constant<V>(0x1.8p23);  // Adding it leaves a whole number in the low bits.
+    const V sum = hn::MulAdd(x, Constant<V>(std::numbers::log2e), rounder);
+    const V n = hn::Sub(sum, rounder);
+    constexpr double kLn2Head = 0x1.62e4p-1;  // Its product with n is exact.
+    V rest = hn::NegMulAdd(n, Constant<V>(kLn2Head), x);
+    rest = hn::NegMulAdd(n, Constant<V>(std::numbers::ln2 - kLn2Head), rest);
+    const V series = Polynomial(rest, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5);
+    excess = hn::MulAdd(series, hn::Mul(rest, rest), rest);
+    exponent = hn::ShiftLeft<23>(hn::BitCast(Bits(), sum));
+  }
+
+  // 2^n times a number, if that is normal.
+  HWY_INLINE V Scale(V number) const {
+    return hn::BitCast(hn::DFromV<V>(), hn::Add(hn::BitCast(Bits(), number), exponent));
+  }
+
+  using Bits = hn::RebindToUnsigned<hn::DFromV<V>>;
+  V excess;
+  hn::Vec<Bits> exponent;
+};
+
+template <typename V>
+HWY_INLINE V Exp(V x) {
+  if constexpr (sizeof(hn::TFromV<V>) == 8) {
+    // Highway's is wrong far above where it overflows.
+    return KeepNan(x, hn::Exp(hn::DFromV<V>(), hn::Min(x, Constant<V>(710))));
+  } else {
+    const Power<V> power(x);
+    const V normal = power.Scale(hn::Add(power.excess, Constant<V>(1)));
+    return hn::IfThenElse(hn::Lt(x, Constant<V>(128 * std::numbers::ln2)),
+                          hn::IfThenZeroElse(hn::Le(x, Constant<V>(-126 * std::numbers::ln2)), normal),
+                          hn::Add(x, Constant<V>(INFINITY)));
+  }
+}
+
+// Right for all numbers, but not for NaN.
+template <typename V>
+HWY_INLINE V Tanh(V x) {
+  if constexpr (sizeof(hn::TFromV<V>) == 8) {
+    return hn::Tanh(hn::DFromV<V>(), x);
+  } else {
+    const V size = hn::Min(hn::Abs(x), Constant<V>(10));
+    const Power<V> power(hn::Add(size, size));
+    const V scale = power.Scale(Constant<V>(1));
+    const V growth = hn::MulAdd(scale, power.excess, hn::Sub(scale, Constant<V>(1)));
+    return hn::CopySignToAbs(hn::Div(growth, hn::Add(growth, Constant<V>(2))), x);
+  }
 }
 
 // For float32. The polynomials are least-squares fits on Chebyshev nodes, within 1e-8: of
@@ -61,11 +111,11 @@ HWY_INLINE V Erf(V x) {
 template <ScalarOp kOp, typename T>
 void Total(const Step& step, const uintptr_t* bases, int64_t count) {
   ApplyStep<T, T>(step, bases, count, []<typename V>(V x) BERTH_INLINE_LAMBDA {
-    if constexpr (kOp == kExp) return KeepNan(x, Exp(x));
-    if constexpr (kOp == kTanh) return KeepNan(x, hn::Tanh(hn::DFromV<V>(), x));
+    if constexpr (kOp == kExp) return Exp(x);
+    if constexpr (kOp == kTanh) return KeepNan(x, Tanh(x));
     if constexpr (kOp == kErf) return Erf(x);
     if constexpr (kOp == kSigmoid) {
-      return KeepNan(x, hn::Div(Constant<V>(1), hn::Add(Constant<V>(1), Exp(hn::Neg(x)))));
+      return hn::Div(Constant<V>(1), hn::Add(Constant<V>(1), Exp(hn::Neg(x))));
     }
   });
 }

@@ -33,6 +33,7 @@ using Prepared = absl::StatusOr<std::unique_ptr<Kernel>>;
 // see LaunchQueue.
 Prepared Prepare(const Context& context, const Map& map, const KernelSpec& spec);
 Prepared Prepare(const Context& context, const Reduce& reduce, const KernelSpec& spec);
+Prepared Prepare(const Context& context, const MapRows& rows, const KernelSpec& spec);
 Prepared Prepare(const Context& context, const Scan& scan, const KernelSpec& spec);
 Prepared Prepare(const Context& context, const MatMul& matmul, const KernelSpec& spec);
 Prepared Prepare(const Context& context, const Convolution& convolution, const KernelSpec& spec);
