@@ -1,6 +1,7 @@
 // Who holds the host's memory and file descriptors, and how much of them each may have.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -49,6 +50,11 @@ class HostBudget {
 
   // Whatever the limits. A negative amount gives back.
   void Adjust(HostGood good, int64_t amount);
+
+  // What Take() would still give.
+  int64_t Room(HostGood good) const {
+    return std::min(limit(good) - used(good), parent_ == nullptr ? INT64_MAX : parent_->Room(good));
+  }
 
   int64_t used(HostGood good) const { return goods_[static_cast<size_t>(good)].used; }
   int64_t limit(HostGood good) const { return goods_[static_cast<size_t>(good)].limit; }

@@ -30,6 +30,7 @@ class FakeStep : public StepServices {
   void AtEnd(std::function<absl::Status(StepServices&)> finish) override {
     at_end.push_back(std::move(finish));
   }
+  void AfterStep(const void*, LaterWork work) override { after_step = std::move(work); }
   const void* identity() const override { return this; }
   absl::StatusOr<std::vector<Datum>> CallFunction(const std::any&, std::vector<Datum> arguments,
                                                   PassState&) override {
@@ -55,6 +56,7 @@ class FakeStep : public StepServices {
   Function function;                    // Stands for every function of the library.
   const FileSystem* files = nullptr;
   SessionNotes noted;
+  LaterWork after_step;
   std::vector<std::function<absl::Status(StepServices&)>> at_end;
 };
 

@@ -29,6 +29,8 @@ class StepContext : public StepServices {
 
     // Set for one of several calls at once. It returns when those before this one have ended.
     std::function<void()> await_earlier_calls = nullptr;
+
+    std::map<const void*, LaterWork> later_work = {};
   };
 
   // For any thread.
@@ -83,6 +85,7 @@ class StepContext : public StepServices {
   void AtEnd(std::function<absl::Status(StepServices&)> finish) override {
     at_end_.push_back(std::move(finish));
   }
+  void AfterStep(const void* key, LaterWork work) override { shared_.later_work[key] = std::move(work); }
   const void* identity() const override { return shared_.identity; }
   absl::StatusOr<const FileSystem*> storage() override;
   ClientSide* program() override;

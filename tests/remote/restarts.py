@@ -25,7 +25,7 @@ from tests.harness.proxy import Proxy
 from tests.harness.server import BERTH
 from tests.harness.tf1 import tf
 from tests.remote.clients import LaptopTest
-from tests.remote.pipelines import pipelines, write_files
+from tests.remote.pipelines import pipelines, slow_zero, write_files
 
 CUTS = int(os.environ.get("BERTH_CUTS", "12"))
 SAMPLES = Path(__file__).resolve().with_name("samples")
@@ -101,6 +101,16 @@ class Restarts(LaptopTest):
                 if number in (0, 1, 4, 10, 11, 17):
                     server.restart()
                 np.testing.assert_equal(session.run(step), results)
+
+    def test_what_a_prefetch_has_read_is_neither_lost_nor_read_twice(self):
+        server = self.serve()
+        numbers = tf.data.Dataset.range(60).map(lambda x: x + slow_zero(x))
+        batch = tf.data.make_one_shot_iterator(numbers.batch(5).prefetch(3)).get_next()
+        session = self.enter(tf.Session(server.target))
+        for number in range(12):
+            if number in (2, 3, 10):
+                server.restart()
+            self.assertEqual(session.run(batch).tolist(), list(range(5 * number, 5 * number + 5)))
 
     def test_an_unseeded_split_handles_and_callables_stay_what_they_were(self):
         server = self.serve()

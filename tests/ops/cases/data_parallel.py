@@ -1,6 +1,7 @@
 """Pipelines that work on several threads, or are divided among devices and workers."""
 
 import os
+import time
 
 import numpy as np
 from tensorflow.python.ops import data_flow_ops
@@ -59,6 +60,55 @@ def a_map_does_not_read_ahead_from_a_queue(t):
     for _ in range(3):
         t.on_target(element)
     assert t.on_target(queue.size()) == 6
+
+
+@pipelines
+def prefetches_keep_their_order_and_their_errors(t, Dataset):
+    def fails_at_four(i):
+        return slow(i) + tf.to_int64(tf.check_numerics(0 / tf.to_float(i - 4), "bad"))
+
+    yield Dataset.range(12).map(fails_at_four).prefetch(3)
+    yield Dataset.range(12).map(slow, 2).prefetch(100).batch(5).prefetch(-1)
+    yield Dataset.range(4).map(slow).prefetch(1).repeat(2).take(7)
+
+
+@case(clients=CLIENTS)
+def a_prefetch_reads_between_steps(t):
+    cache = os.path.join(new_folder(), "numbers")
+    dataset = tf.data.Dataset.range(4).map(slow).cache(cache).prefetch(8).map(tf.negative)
+    iterator = tf.data.make_initializable_iterator(dataset)
+    t.on_target(iterator.initializer)
+    element = iterator.get_next()
+    for _ in range(3):
+        t.on_target(element)
+    # The file appears at the end of the pass, which no step has asked for.
+    deadline = time.time() + 60
+    while not os.path.exists(cache + ".berth-cache"):
+        assert time.time() < deadline
+        time.sleep(0.01)
+
+
+@case(clients=CLIENTS)
+def a_prefetch_that_finds_nothing_does_not_hold_up_a_new_pass(t):
+    dataset = tf.data.Dataset.range(2**62).filter(lambda i: i + 0 * slow(i) < 1).prefetch(2)
+    iterator = tf.data.make_initializable_iterator(dataset)
+    element = iterator.get_next()
+    for _ in range(3):
+        t.on_target(iterator.initializer)
+        assert t.on_target(element) == 0
+
+
+@case(clients=CLIENTS)
+def a_prefetch_does_not_read_a_variable_early(t):
+    variable = tf.Variable(0, dtype=tf.int64, use_resource=True)
+    dataset = tf.data.Dataset.range(9).map(lambda i: variable + 0 * slow(i)).prefetch(4)
+    iterator = tf.data.make_initializable_iterator(dataset)
+    t.on_target([variable.initializer, iterator.initializer])
+    element, increment = iterator.get_next(), variable.assign_add(1)
+    for count in range(6):
+        assert t.on_target(element) == count
+        time.sleep(0.02)
+        t.on_target(increment)
 
 
 @case(clients=["1.14"])

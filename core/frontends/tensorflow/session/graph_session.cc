@@ -12,6 +12,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// What an input pipeline gets to finish an element before its state is saved.
+constexpr std::chrono::seconds kTimeToPause(5);
+
 // The name of an open session of the same program in which the variable has a value, or "".
 std::string OtherHolderOf(Engine& engine, const std::shared_ptr<Account>& account,
                           const std::string& connection, const std::string& key) {
@@ -121,6 +124,7 @@ absl::StatusOr<StepResult> GraphSession::Run(const StepRequest& request) {
             const std::vector<Datum> fetches,
             runner.Run(*step, step->start, {request.feeds.begin(), request.feeds.end()}));
         ++steps_;
+        StartLaterWork(runner);
         StepResult result = std::move(runner).Finish(fetches);
         if (std::optional<Diagnosis> growth = graph.WatchGrowth()) {
           graph.machine().Log(absl::StrCat(name(), ": ", growth->message, " ", growth->fix));
@@ -128,6 +132,23 @@ absl::StatusOr<StepResult> GraphSession::Run(const StepRequest& request) {
         }
         return result;
       });
+}
+
+void GraphSession::StartLaterWork(StepRunner& finished) {
+  // A named state outlives this session, whose close would cut the work short.
+  if (!state_name().empty()) return;
+  for (auto& [key, work] : finished.TakeLaterWork()) {
+    background_.Start([this, work = std::move(work)](const Cancellation& cancellation,
+                                                     const std::function<bool()>& should_pause) {
+      MutexLock lock(mutex_);
+      const std::shared_ptr<SessionGraph> graph = graph_;
+      lock.Unlock();
+      if (graph == nullptr) return;
+      const HostBudget::Scope on_budget(host_budget());
+      StringPool strings;
+      StepRunner(*graph, cancellation, strings, {}).RunLaterWork(work, should_pause);
+    });
+  }
 }
 
 absl::StatusOr<StepForecast> GraphSession::Check(const StepRequest& request,
@@ -209,10 +230,12 @@ void GraphSession::KeepGraph(Archive& archive) {
 }
 
 void GraphSession::KeepState(Archive& archive) {
+  background_.Settle(kTimeToPause);
   archive.Update(Serve([&](SessionGraph& graph) { return KeepResources(graph, archive); }));
 }
 
 void GraphSession::Release() {
+  background_.Close();
   std::shared_ptr<SessionGraph> graph;  // Freed last, and outside the lock.
   const MutexLock lock(mutex_);
   partial_runs_.clear();

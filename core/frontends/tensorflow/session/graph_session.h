@@ -11,6 +11,7 @@
 #include "core/runtime/engine.h"
 #include "core/runtime/session.h"
 #include "core/runtime/step.h"
+#include "core/frontends/tensorflow/session/background.h"
 
 namespace tensorflow {
 class GraphDef;
@@ -25,6 +26,7 @@ class Archive;
 class OpTable;
 class PartialRun;
 class SessionGraph;
+class StepRunner;
 
 struct VariableSummary {
   std::string name;
@@ -89,6 +91,8 @@ class GraphSession : public Session {
   template <typename Work>
   auto Serve(Work work) -> decltype(work(std::declval<SessionGraph&>()));
 
+  void StartLaterWork(StepRunner& finished);
+
   // The request's cancellation, which a close also triggers.
   absl::StatusOr<Cancellation> Begin(const StepRequest& request) const;
 
@@ -103,6 +107,8 @@ class GraphSession : public Session {
   std::shared_ptr<SessionGraph> graph_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<PartialRun>> partial_runs_ ABSL_GUARDED_BY(mutex_);
   int64_t partial_runs_started_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  Background background_;  // Last, as its work uses the rest.
 };
 
 }  // namespace berth

@@ -137,6 +137,13 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const ScheduledStep& step,
   return values;
 }
 
+void StepRunner::RunLaterWork(const StepServices::LaterWork& work, const std::function<bool()>& should_pause) {
+  std::optional<FlushSubnormals> flush;
+  if (graph_.machine().is_cpu()) flush.emplace();
+  const FileContext::Scope for_this_work({.cancellation = &context_.cancellation()});
+  work(context_, should_pause);
+}
+
 absl::StatusOr<StepForecast> StepRunner::Forecast(const ScheduledStep& step,
                                                   absl::Span<const Datum> feeds,
                                                   v1::MemoryReport* report) {

@@ -38,6 +38,10 @@ class StepRunner {
   absl::StatusOr<StepForecast> Forecast(const ScheduledStep& step, absl::Span<const Datum> feeds,
                                         v1::MemoryReport* report);
 
+  // What the step has left with StepServices::AfterStep, and how another runner then does it.
+  auto TakeLaterWork() { return std::exchange(shared_->later_work, {}); }
+  void RunLaterWork(const StepServices::LaterWork& work, const std::function<bool()>& should_pause);
+
   // With the timings, trace and warnings so far.
   StepResult Finish(const std::vector<Datum>& fetches) &&;
 

@@ -12,6 +12,7 @@
 #include "core/frontends/tensorflow/resources/datasets/regrouping.h"
 #include "core/frontends/tensorflow/resources/datasets/sequencing.h"
 #include "core/frontends/tensorflow/resources/datasets/shuffling.h"
+#include "core/frontends/tensorflow/resources/datasets/prefetching.h"
 
 namespace berth {
 namespace {
@@ -69,6 +70,31 @@ bool MayReadAhead(const OpTable& ops, const DatasetPtr& dataset) {
            const DatasetPtr inner = ObjectIn<Dataset>(input);
            return inner == nullptr || MayReadAhead(ops, inner);
          });
+}
+
+// Whether its elements are the same whenever they are made: it reads no variable, and no table that
+// can change.
+bool IsTimeless(const DatasetPtr& dataset) {
+  const Declaration* node = dataset->declaration();
+  return node == nullptr || std::ranges::all_of(node->inputs, [](const Datum& input) {
+           if (const DatasetPtr inner = ObjectIn<Dataset>(input)) return IsTimeless(inner);
+           const auto resource = ObjectIn<Resource>(input);
+           if (resource == nullptr) return true;
+           const auto maker = std::dynamic_pointer_cast<Declaration>(resource->declaration());
+           return maker != nullptr && (maker->op.starts_with("HashTable") || maker->op.starts_with("Dummy"));
+         });
+}
+
+MakeRecipe PrefetchOf(const OpTable& ops) {
+  return [&ops](DatasetInputs& in) -> absl::StatusOr<Recipe> {
+    constexpr int64_t kTunedSize = 4;
+    const int64_t size = in.integer(1);
+    BERTH_REQUIRE(size >= kAutotune, "buffer_size must be >= 0 or set to be ", kAutotune,
+                  " for auto-tuning");
+    const DatasetPtr input = in.dataset(0);
+    return Prefetched(input, size == kAutotune ? kTunedSize : size,
+                      MayReadAhead(ops, input) && IsTimeless(input));
+  };
 }
 
 // Input `calls_at`, if there is one, is num_parallel_calls.
@@ -284,6 +310,7 @@ void AddSequencingOps(OpTable& ops) {
 }
 
 void AddMappingOps(OpTable& ops) {
+  ops.Add("PrefetchDataset", 2, DatasetOp(PrefetchOf(ops)));
   for (const char* name :
        {"ExperimentalMapDataset", "MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2"}) {
     ops.Add(name, kVariadic, std::bind_front(MapDataset, std::cref(ops)));
@@ -330,7 +357,7 @@ void AddGroupingOps(OpTable& ops) {
 void AddTuningOps(OpTable& ops) {
   const Lowering forward = [](OpContext& op) { return op.Return(op.any_input(0)); };
   for (const char* name :
-       {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset", "PrefetchDataset",
+       {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset",
         "RewriteDataset", "UnwrapDatasetVariant", "WrapDatasetVariant"}) {
     ops.Add(name, kVariadic, forward);
   }

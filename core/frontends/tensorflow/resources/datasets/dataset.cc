@@ -37,6 +37,7 @@ absl::StatusOr<int64_t> Pull::CallForScalar(const Closure& closure, Element argu
 
 absl::Status Pull::Pace() {
   constexpr std::chrono::milliseconds kTurn(20);
+  if (is_abandoned != nullptr && *is_abandoned) return absl::CancelledError("the pass has ended");
   if (std::chrono::steady_clock::now() - last_pause_ < kTurn) return absl::OkStatus();
   last_pause_ = std::chrono::steady_clock::now();
   return step_.CheckCancelled();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -20,6 +21,7 @@ namespace berth {
 using Pulled = absl::StatusOr<std::optional<Element>>;
 
 class Dataset;
+class Prefetcher;
 using DatasetPtr = std::shared_ptr<Dataset>;
 using DatasetRewrite = std::function<absl::StatusOr<DatasetPtr>(const DatasetPtr&)>;
 
@@ -53,6 +55,12 @@ class Pull {
   // Where the stages below report what they measure, or null.
   using Recorder = std::function<absl::Status(const std::string& tag, double value)>;
   const Recorder* recorder = nullptr;
+
+  // Each prefetch leaves itself here as it returns, so the last stage of a pipeline stays.
+  std::shared_ptr<Prefetcher> prefetcher = nullptr;
+
+  // If set, it ends the pull once nobody wants the element any more.
+  const std::atomic<bool>* is_abandoned = nullptr;
 
  private:
   friend class Cursor;
@@ -126,6 +134,7 @@ class Cursor {
 
   bool ended() const { return advance_.stage_ == nullptr; }
 
+  const DatasetPtr& source() const { return source_; }  // Or null.
   Pulled Next(Pull& pull);
   void Keep(Archive& archive);
 
@@ -148,6 +157,9 @@ struct Recipe {
   // If set, keeps what the dataset remembers from one pass to the next. To start a pass may change
   // that, so it comes after all cursors.
   std::function<void(Archive&)> keep = nullptr;
+
+  // Whether it is a prefetch that may work between steps.
+  bool works_ahead = false;
 
   // If a node has made it: the dataset of that node with other inputs, and with a rewrite of what
   // its functions return, unless that is null.

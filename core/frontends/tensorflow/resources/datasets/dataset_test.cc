@@ -1,5 +1,7 @@
 #include "core/frontends/tensorflow/resources/datasets/dataset.h"
 
+#include <thread>
+
 #include "core/frontends/tensorflow/resources/datasets/grouping.h"
 #include "core/frontends/tensorflow/resources/datasets/iterator.h"
 #include "core/frontends/tensorflow/resources/datasets/iterator_closer.h"
@@ -8,6 +10,7 @@
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
 #include "core/io/scratch_storage.h"
 #include "core/ir/fake_step.h"
+#include "core/frontends/tensorflow/resources/datasets/prefetching.h"
 
 namespace berth {
 namespace {
@@ -25,6 +28,57 @@ TEST(DatasetTest, DepthIsLimited) {
   Pull pull(step);
   EXPECT_EQ(First(chain.value()->Open().Next(pull)).IntegerAt(0), 0);
   EXPECT_TRUE(absl::IsResourceExhausted(Dataset::Make(Taken(*chain, 2), {*chain}).status()));
+}
+
+// Numbers that take long enough for a prefetch to work on them between steps.
+class PrefetchTest : public testing::Test {
+ protected:
+  void Start(int64_t size, int64_t count = 1) {
+    const auto element_at = [this, count](int64_t i) -> Element {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      ++reads_;
+      HostTensor tensor(DType::kInt64, {count});
+      tensor.values<int64_t>()[0] = i;
+      return {tensor};
+    };
+    const DatasetPtr input = Made(Indexed(6, element_at));
+    ASSERT_EQ(iterator_->Initialize(step_, Made(Prefetched(input, size, true))), absl::OkStatus());
+  }
+
+  int64_t Step() {
+    const Pulled next = iterator_->Next(step_);
+    if (const auto work = std::exchange(step_.after_step, nullptr)) work(step_, [] { return false; });
+    return next.value() ? First(next).IntegerAt(0) : -1;
+  }
+
+  FakeStep step_;
+  const std::shared_ptr<Iterator> iterator_ = std::make_shared<Iterator>("numbers");
+  int reads_ = 0;
+};
+
+TEST_F(PrefetchTest, KeepsItsSizeReadyAndTheOrder) {
+  Start(3);
+  for (int i = 0; i < 6; ++i) {
+    EXPECT_EQ(Step(), i);
+    EXPECT_EQ(reads_, std::min(i + 4, 6));
+  }
+  EXPECT_EQ(Step(), -1);
+}
+
+TEST_F(PrefetchTest, StartsAnewWithNothingOfTheLastPass) {
+  Start(3);
+  Step();
+  Start(3);
+  EXPECT_EQ(Step(), 0);
+}
+
+TEST_F(PrefetchTest, LeavesScarceMemoryToTheSteps) {
+  const auto budget = std::make_shared<HostBudget>("a test", nullptr);
+  budget->set_limit(HostGood::kBytes, 4 << 20);
+  const HostBudget::Scope on_budget(budget);
+  Start(3, /*count=*/1 << 17);
+  EXPECT_EQ(Step(), 0);
+  EXPECT_EQ(reads_, 1);
 }
 
 TEST(DatasetTest, BranchesCountAsStages) {

@@ -74,6 +74,14 @@ int64_t KeptBytes(const Element& element) {
   return bytes;
 }
 
+int64_t BytesIn(const Element& element) {
+  int64_t bytes = KeptBytes(element);
+  for (const Datum& component : element) {
+    if (const auto* tensor = std::get_if<HostTensor>(&component)) bytes += tensor->bytes();
+  }
+  return bytes;
+}
+
 absl::StatusOr<int64_t> CountRows(const Element& element) {
   int64_t rows = 0;
   for (size_t i = 0; i < element.size(); ++i) {

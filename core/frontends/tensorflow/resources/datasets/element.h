@@ -38,6 +38,9 @@ absl::StatusOr<Bundles> BundlesIn(const Datum& datum);
 // What it costs to keep an element in host memory.
 int64_t KeptBytes(const Element& element);
 
+// With its tensors' bytes, which are charged for by themselves.
+int64_t BytesIn(const Element& element);
+
 // After the elements have been read from an archive, charges for them.
 template <std::ranges::range Elements>
 void ChargeForRead(Archive& archive, const Elements& elements, HostCharge& charge) {

@@ -103,14 +103,6 @@ class AheadCursor {
     return cancellation;
   }
 
-  static int64_t BytesIn(const Element& element) {
-    int64_t bytes = KeptBytes(element);
-    for (const Datum& component : element) {
-      if (const auto* tensor = std::get_if<HostTensor>(&component)) bytes += tensor->bytes();
-    }
-    return bytes;
-  }
-
   Cursor input_;
   Closure function_;
   bool keeps_cardinality_;
