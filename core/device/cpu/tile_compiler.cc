@@ -17,7 +17,7 @@ constexpr int64_t kLongestTile = 2048;
 constexpr int64_t kShortestTile = 16;
 
 // Prefetching pays for operands this large, if there are this many steps to spread it over.
-constexpr int64_t kStreamedElements = 1 << 18;
+constexpr int64_t kStreamedElements = 1 << 13;
 constexpr size_t kStreamingSteps = 4;
 
 constexpr int64_t kTranscendentalWork = 12;
