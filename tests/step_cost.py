@@ -5,6 +5,7 @@ import re
 import tempfile
 import unittest
 import urllib.request
+from collections import Counter
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from sizes import SMALL  # isort: skip
 
 STEPS = 6
 MOST_CALLS = 10
-LAUNCHES = {"resnet50": 1200, "gpt": 450, "lstm_loop": 1300, "mlp": 45, "gru_unrolled": 275}
-LAUNCHES.update({"convnet": 120, "transformer": 215})
+LAUNCHES = {"resnet50": 1050, "gpt": 370, "lstm_loop": 1250, "mlp": 36, "gru_unrolled": 230}
+LAUNCHES.update({"convnet": 90, "transformer": 175})
 
 
 class StepCost(unittest.TestCase):
@@ -34,7 +35,7 @@ class StepCost(unittest.TestCase):
 
     def count(self):
         self.counters.seek(0)
-        return json.load(self.counters)
+        return Counter(json.loads(self.counters.read() or "{}"))
 
     def train(self, target, wanted, feeds, config=None):
         """The losses, and the cost of the last step."""
@@ -68,6 +69,28 @@ class StepCost(unittest.TestCase):
                 self.assertLessEqual(cost["uploads"], len(feeds) + 2)
                 self.assertLessEqual(cost["bytes_to_device"], fed_bytes + 16 * cost["launches"])
         self.assertEqual(self.fallbacks(), earlier)
+
+    def test_a_row_is_normalized_in_one_launch(self):
+        def layer_norm(x):
+            mean, variance = tf.nn.moments(x, [1], keep_dims=True)
+            return (x - mean) * tf.rsqrt(variance + 1e-5)
+
+        def cross_entropy(x):
+            return tf.nn.sparse_softmax_cross_entropy_with_logits(labels=np.arange(64), logits=x)
+
+        def softmax_gradient(x):
+            return tf.gradients(tf.nn.softmax(x), x, x)[0]
+
+        value = np.random.RandomState(0).standard_normal([64, 300]).astype(np.float32)
+        for function in tf.nn.softmax, tf.nn.log_softmax, layer_norm, softmax_gradient, cross_entropy:
+            with self.subTest(function.__name__), tf.Graph().as_default():
+                x = tf.placeholder(tf.float32, value.shape)
+                wanted = [function(x)]
+                results, cost = self.train(self.server.target, wanted, {x: value})
+                expected = self.train("", wanted, {x: value})[0]
+                np.testing.assert_allclose(results, expected, rtol=1e-4, atol=1e-5)
+                # The other one picks the scores of the labels.
+                self.assertEqual(cost["launches"], 2 if function is cross_entropy else 1)
 
     def test_a_sparse_update_waits_little(self):
         with tf.Graph().as_default():

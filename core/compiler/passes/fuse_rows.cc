@@ -8,10 +8,11 @@
 namespace berth {
 namespace {
 
-// A group reaches past so many small operations that have nothing to do with it.
+// A group reaches past so many small operations.
 constexpr int kMostSkipped = 8;
 
-// A group starts at a Reduce, and is launched where its last member was.
+// A group starts at a Reduce, and is launched where its last member was. Small operations
+// between the members stay before it, unless they need its results.
 class RowFuser {
  public:
   explicit RowFuser(Module& module)
@@ -24,10 +25,14 @@ class RowFuser {
       if (!group) continue;
       std::vector<int> members = {at};
       GrowBackward(*group, members);
-      GrowForward(*group, members);
-      if (group->passes() > 1) Replace(*std::move(group), members);
+      const std::vector<int> followers = GrowForward(*group, members);
+      if (group->passes() > 1) Replace(*std::move(group), members, followers);
     }
-    RemoveOperations(module_, removed_);
+    for (auto& [at, code] : replacements_) code.insert(code.begin(), module_.operations[at]);
+    for (int at = 0; at < std::ssize(removed_); ++at) {
+      if (removed_[at]) replacements_[at] = {};
+    }
+    ReplaceOperations(module_, std::move(replacements_));
   }
 
  private:
@@ -45,6 +50,7 @@ class RowFuser {
   // Whether the members before it can wait until after `operation`, with no harm to the peak.
   bool CanSkip(const Operation& operation, int64_t elements) const {
     return (operation.Is<VariableRead>() || operation.IsArithmetic()) &&
+           operation.Launches<MapRows>() == nullptr &&
            std::ranges::all_of(operation.results, [&](const Access& result) {
              return 8 * result.layout.elements() <= elements;
            });
@@ -73,24 +79,34 @@ class RowFuser {
     }
   }
 
-  void GrowForward(RowGroup& group, std::vector<int>& members) const {
+  // Gives the operations between the members that have to follow them.
+  std::vector<int> GrowForward(RowGroup& group, std::vector<int>& members) const {
     const int64_t elements = ElementsAt(members.back());
+    std::vector<int> followers;
     const auto is_made = [&](const Access& x) { return group.Defines(x.value); };
+    const auto is_late = [&](const Access& x) {
+      return std::ranges::any_of(followers, [&](int follower) {
+        return std::ranges::count(module_.operations[follower].results, x.value, &Access::value) > 0;
+      });
+    };
     int skipped = 0;
     for (int at = members.back() + 1; at < std::ssize(removed_) && skipped <= kMostSkipped; ++at) {
       const Operation& operation = module_.operations[at];
       if (removed_[at]) continue;
-      if (!IsWrittenElsewhere(operation) && group.Append(operation)) {
+      const bool needs_follower = std::ranges::any_of(operation.operands, is_late);
+      if (!needs_follower && !IsWrittenElsewhere(operation) && group.Append(operation)) {
         members.push_back(at);
-      } else if (CanSkip(operation, elements) && std::ranges::none_of(operation.operands, is_made)) {
-        ++skipped;
-      } else {
-        return;
+        continue;
       }
+      if (!CanSkip(operation, elements)) break;
+      if (needs_follower || std::ranges::any_of(operation.operands, is_made)) followers.push_back(at);
+      ++skipped;
     }
+    std::erase_if(followers, [&](int at) { return at > members.back(); });
+    return followers;
   }
 
-  void Replace(RowGroup group, const std::vector<int>& members) {
+  void Replace(RowGroup group, const std::vector<int>& members, const std::vector<int>& followers) {
     std::optional<Operation> launch = std::move(group).Finish([&](ValueId value) {
       int64_t uses = dataflow_[value].uses;
       for (const int member : members) {
@@ -101,11 +117,16 @@ class RowFuser {
     if (!launch) return;
     for (const int member : members) removed_[member] = member != members.back();
     module_.operations[members.back()] = *std::move(launch);
+    for (const int follower : followers) {
+      replacements_[members.back()].push_back(std::move(module_.operations[follower]));
+      removed_[follower] = true;
+    }
   }
 
   Module& module_;
   const Dataflow dataflow_;  // Only for what fusion does not change.
   std::vector<bool> removed_;
+  Replacements replacements_;  // At first only what follows each group.
 };
 
 }  // namespace

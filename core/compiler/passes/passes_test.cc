@@ -328,6 +328,17 @@ TEST(FuseRows, MakesASoftmaxOneLaunch) {
     return %r)"))));
 }
 
+TEST(FuseRows, PutsOffASmallReaderOfItsTotals) {
+  const std::string text = After(FuseRows, absl::StrCat(kScores, R"(
+    %sum = reduce {in0} %t : float32[64]
+    %loss = reduce {in0} %sum : float32[]
+    %p = map {Div(in0, in1)} %t, %sum[64,256]{1,0} : float32[64,256]
+    %r = box %p : box
+    %s = box %loss : box
+    return %r, %s)"));
+  EXPECT_LT(text.find("map_rows"), text.find("= reduce")) << text;
+}
+
 TEST(FuseRows, PassesOverColumnsOnlyOnce) {
   const std::string text = After(FuseRows, absl::StrCat(kScores, R"(
     %sum = reduce {in0} %t[256,64]{1,256} : float32[256]
