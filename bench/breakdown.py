@@ -11,9 +11,10 @@ from typing import Any, Dict, List, Tuple
 
 import tensorflow.compat.v1 as tf
 
+from tests.harness.server import Server
+
 import models  # noqa: F401 (adds its workloads)
 import weak_spots  # noqa: F401
-from tests.harness.server import Server
 from workloads import WORKLOADS
 
 STEPS = 9

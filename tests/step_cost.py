@@ -82,7 +82,13 @@ class StepCost(unittest.TestCase):
             return tf.gradients(tf.nn.softmax(x), x, x)[0]
 
         value = np.random.RandomState(0).standard_normal([64, 300]).astype(np.float32)
-        for function in tf.nn.softmax, tf.nn.log_softmax, layer_norm, softmax_gradient, cross_entropy:
+        for function in (
+            tf.nn.softmax,
+            tf.nn.log_softmax,
+            layer_norm,
+            softmax_gradient,
+            cross_entropy,
+        ):
             with self.subTest(function.__name__), tf.Graph().as_default():
                 x = tf.placeholder(tf.float32, value.shape)
                 wanted = [function(x)]

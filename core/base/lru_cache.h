@@ -23,6 +23,12 @@ class LruCache {
     return &found->second.value;
   }
 
+  // What would be forgotten first to make room for so much more, or null.
+  const Value* FirstToGo(int64_t weight) const {
+    const bool has_room = order_.empty() || total_ + weight <= budget_;
+    return has_room ? nullptr : &entries_.at(*order_.back()).value;
+  }
+
   void Put(const Key& key, Value value, int64_t weight) {
     const auto [found, added] = entries_.try_emplace(key);
     Entry& entry = found->second;

@@ -18,8 +18,8 @@ struct Pass {
   bool is_optional = true;
 };
 
-// Those without a function are run by Lighten and by buffer assignment. Without the last, each value
-// has a buffer of its own.
+// Those without a function are run by Lighten and by buffer assignment. Without the last, each
+// value has a buffer of its own.
 constexpr Pass kPasses[] = {
     {"remove_dead_code", RemoveDeadCode, false},
     {"forward_state", ForwardState},

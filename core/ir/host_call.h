@@ -61,7 +61,8 @@ class StepServices {
 
   // Leaves work for another thread, which starts once the step has ended, if the session has such
   // threads. It is for what can as well be done when it is needed. One `key` has one piece of it.
-  using LaterWork = std::function<void(StepServices& services, const std::function<bool()>& should_pause)>;
+  using LaterWork =
+      std::function<void(StepServices& services, const std::function<bool()>& should_pause)>;
   virtual void AfterStep(const void* key, LaterWork work) = 0;
 
   // The same for all parts of one step, a partial run's too, and for no other that is alive.

@@ -128,7 +128,8 @@ struct Operation {
 
   Kind kind;
   std::vector<Access> operands = {};
-  // Each takes all elements of a new value, once. Only one that IsPointwise may take them out of order.
+  // Each takes all elements of a new value, once. Only one that IsPointwise may take them out of
+  // order.
   std::vector<Access> results = {};
   int32_t origin = -1;
   int32_t variable = -1;  // Of an effect on one: its place in Module::variables.

@@ -3,11 +3,11 @@
 #include <array>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include <utility>
 
 namespace berth {
 namespace {

@@ -135,8 +135,8 @@ struct Gather {};
 // type, the others a numeric ComputeType.
 //
 // A float32 sum may instead take (indices [m], source [k, inner], picks [m], weights [m]), which is
-// a sparse matrix product: update i is row picks[i] of the source times weights[i], and adds nothing if
-// there is no such row. Picks have the type of the indices.
+// a sparse matrix product: update i is row picks[i] of the source times weights[i], and adds
+// nothing if there is no such row. Picks have the type of the indices.
 struct Scatter {
   Combiner combiner = Combiner::kReplace;
 };

@@ -30,8 +30,8 @@ class ModuleVerifier {
     for (const Access& result : operation.results) {
       if (const Flaw flaw = CheckAccess(result); !flaw.empty()) return flaw;
       const bool is_complete =
-          IsBox(result) || (operation.IsPointwise() ? module_.IsPermutation(result)
-                                                                 : module_.IsWhole(result));
+          IsBox(result) ||
+          (operation.IsPointwise() ? module_.IsPermutation(result) : module_.IsWhole(result));
       if (!is_complete) return "a result is not all of its value";
     }
     in_ = operation.operands;

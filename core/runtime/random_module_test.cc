@@ -72,7 +72,8 @@ class Generator {
 
   // Reductions of one view, and arithmetic on them, with now and then another view in between.
   Value Normalize() {
-    const std::vector<Shape> shapes = {{side_, side_}, {4, side_ / 4, side_}, {side_, 8, side_ / 8}};
+    const std::vector<Shape> shapes = {
+        {side_, side_}, {4, side_ / 4, side_}, {side_, 8, side_ / 8}};
     const Shape& shape = shapes[Below(3)];
     const std::vector<Dims> choices = {{-1}, {0}, {0, -1}, {-2, -1}};
     const auto some_axes = [&] {

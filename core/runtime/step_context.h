@@ -85,7 +85,9 @@ class StepContext : public StepServices {
   void AtEnd(std::function<absl::Status(StepServices&)> finish) override {
     at_end_.push_back(std::move(finish));
   }
-  void AfterStep(const void* key, LaterWork work) override { shared_.later_work[key] = std::move(work); }
+  void AfterStep(const void* key, LaterWork work) override {
+    shared_.later_work[key] = std::move(work);
+  }
   const void* identity() const override { return shared_.identity; }
   absl::StatusOr<const FileSystem*> storage() override;
   ClientSide* program() override;

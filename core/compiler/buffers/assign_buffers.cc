@@ -262,8 +262,8 @@ bool Assigner::CanWrite(int at, const View& view) {
   if (!homes_.IsFree(view.buffer, at)) return false;
   for (int i = 0; i < std::ssize(operation.operands); ++i) {
     const View operand = homes_.ViewOf(operation.operands[i]);
-    const bool may_coincide = operation.IsPointwise() ||
-                              (operation.HasBase() && i + 1 == std::ssize(operation.operands));
+    const bool may_coincide =
+        operation.IsPointwise() || (operation.HasBase() && i + 1 == std::ssize(operation.operands));
     if (operand.buffer == view.buffer && !(may_coincide && Coincide(operand, view))) return false;
   }
   return true;

@@ -70,8 +70,8 @@ class RowFuser {
       if (CanSkip(operation, elements)) {
         for (const Access& operand : operation.operands) read.push_back(operand.value);
         ++skipped;
-      } else if (!IsWrittenElsewhere(operation) && std::ranges::none_of(operation.results, is_read) &&
-                 group.Prepend(operation)) {
+      } else if (!IsWrittenElsewhere(operation) &&
+                 std::ranges::none_of(operation.results, is_read) && group.Prepend(operation)) {
         members.insert(members.begin(), at);
       } else {
         return;
@@ -86,7 +86,8 @@ class RowFuser {
     const auto is_made = [&](const Access& x) { return group.Defines(x.value); };
     const auto is_late = [&](const Access& x) {
       return std::ranges::any_of(followers, [&](int follower) {
-        return std::ranges::count(module_.operations[follower].results, x.value, &Access::value) > 0;
+        return std::ranges::count(module_.operations[follower].results, x.value, &Access::value) >
+               0;
       });
     };
     int skipped = 0;
@@ -99,7 +100,8 @@ class RowFuser {
         continue;
       }
       if (!CanSkip(operation, elements)) break;
-      if (needs_follower || std::ranges::any_of(operation.operands, is_made)) followers.push_back(at);
+      if (needs_follower || std::ranges::any_of(operation.operands, is_made))
+        followers.push_back(at);
       ++skipped;
     }
     std::erase_if(followers, [&](int at) { return at > members.back(); });
@@ -132,7 +134,9 @@ class RowFuser {
 }  // namespace
 
 void FuseRows(Module& module) {
-  const auto is_reduction = [](const Operation& each) { return each.Launches<Reduce>() != nullptr; };
+  const auto is_reduction = [](const Operation& each) {
+    return each.Launches<Reduce>() != nullptr;
+  };
   if (std::ranges::any_of(module.operations, is_reduction)) RowFuser(module).Run();
 }
 

@@ -346,7 +346,8 @@ TEST(FuseRows, PassesOverColumnsOnlyOnce) {
     %p = map {Sub(Sub(in0, in1), in2)} %t, %sum[64,256]{0,1}, %squares[64,256]{0,1} : float32[64,256]
     %r = box %p : box
     return %r)"));
-  EXPECT_THAT(text, testing::HasSubstr("map_rows<combiners=[sum,sum]> {in0, Mul(in0, in0), in1, in2}"));
+  EXPECT_THAT(text,
+              testing::HasSubstr("map_rows<combiners=[sum,sum]> {in0, Mul(in0, in0), in1, in2}"));
   EXPECT_THAT(text, testing::HasSubstr("map {Sub(Sub(in0, in1), in2)}"));
 }
 

@@ -57,7 +57,8 @@ std::optional<Operation> AsMap(const Module& module, const Operation& operation)
       })) {
     return std::nullopt;
   }
-  Operation map = {Launch{Map{expression}}, operation.operands, operation.results, operation.origin};
+  Operation map = {Launch{Map{expression}}, operation.operands, operation.results,
+                   operation.origin};
   if (reduce != nullptr) {
     if (operation.results[0].layout.dtype != DType::kFloat32 ||
         reduce->combiner == Combiner::kProduct) {
@@ -254,7 +255,8 @@ std::optional<Operation> RowGroup::Finish(absl::FunctionRef<bool(ValueId)> is_ne
       map.expression.results.push_back(joined.results[i]);
     } else if (is_needed(result.value)) {
       outputs.push_back(joined.results[i]);
-      launch.results.push_back({result.value, 0, Permuted(result.layout, IsFull(result) ? order : kept)});
+      launch.results.push_back(
+          {result.value, 0, Permuted(result.layout, IsFull(result) ? order : kept)});
     }
   }
   for (size_t i = 0; i < totals_.size(); ++i) {

@@ -246,7 +246,9 @@ absl::Status RandomFormulas(Device& device) {
     ExpressionBuilder builder;
     std::vector<int32_t> floats(4);
     for (int32_t& input : floats) input = builder.Input(kFloat32);
-    const auto any = [&] { return random() % 2 == 0 ? floats.back() : floats[random() % floats.size()]; };
+    const auto any = [&] {
+      return random() % 2 == 0 ? floats.back() : floats[random() % floats.size()];
+    };
     const auto apply = [&](absl::Span<const ScalarOp> ops) {
       const ScalarOp op = ops[random() % ops.size()];
       const int32_t x = any();
@@ -268,9 +270,13 @@ absl::Status RandomFormulas(Device& device) {
     for (const size_t result : {23, 10, 17, 20}) builder.Output(floats[result]);
     const Shape& shape = shapes[trial % 3];
     const Layout flat = Dense(kFloat32, shape);
-    const KernelSpec spec = MapOf(builder, {flat, flat, {kFloat32, shape, {0, 1}}, {kFloat32, shape, {trial % 2, 0}}});
+    const KernelSpec spec =
+        MapOf(builder, {flat, flat, {kFloat32, shape, {0, 1}}, {kFloat32, shape, {trial % 2, 0}}});
     const Fill fill = Cycle({1, -2, 0, 4, 4, NAN, -1, 0.5, 8, INFINITY, 2});
-    BERTH_RETURN_IF_ERROR(Check(device, {spec, {Integers(-4, 4), fill, fill, Integers(1, 2)}, {.epsilons = 64, .magnitude = 1}, {{1, 0}, {2, 1}}}));
+    BERTH_RETURN_IF_ERROR(Check(device, {spec,
+                                         {Integers(-4, 4), fill, fill, Integers(1, 2)},
+                                         {.epsilons = 64, .magnitude = 1},
+                                         {{1, 0}, {2, 1}}}));
   }
   return absl::OkStatus();
 }

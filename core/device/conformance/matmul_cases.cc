@@ -132,7 +132,8 @@ absl::Status Triangles(Device& device) {
       return (is_infinite ? Cycle({INFINITY}) : Integers(-3, 3))(dtype, seed, index);
     };
     const Layout a = Matrix(kFloat32, kSide, kSide, variant / 2 % 2 != 0, 0);
-    const KernelSpec spec{MatMul{}, {a, Dense(kFloat32, {kSide, 40})}, {Dense(kFloat32, {kSide, 40})}};
+    const KernelSpec spec{
+        MatMul{}, {a, Dense(kFloat32, {kSide, 40})}, {Dense(kFloat32, {kSide, 40})}};
     BERTH_RETURN_IF_ERROR(Check(device, {spec, {triangle, factors}}));
   }
   return absl::OkStatus();
@@ -141,12 +142,9 @@ absl::Status Triangles(Device& device) {
 }  // namespace
 
 std::vector<ConformanceCase> MatMulCases() {
-  return {{"MatMulShapes", Shapes},
-          {"MatMulTypes", Types},
-          {"MatMulBatches", Batches},
-          {"MatMulEpilogues", Epilogues},
-          {"MatMulTriangles", Triangles},
-          {"MatMulPrecision", Precision}};
+  return {{"MatMulShapes", Shapes},       {"MatMulTypes", Types},
+          {"MatMulBatches", Batches},     {"MatMulEpilogues", Epilogues},
+          {"MatMulTriangles", Triangles}, {"MatMulPrecision", Precision}};
 }
 
 }  // namespace berth::conformance

@@ -9,7 +9,9 @@ namespace {
 using enum DType;
 using enum ScalarOp;
 
-Shape Kept(const Layout& layout, int axes) { return {layout.shape.begin(), layout.shape.end() - axes}; }
+Shape Kept(const Layout& layout, int axes) {
+  return {layout.shape.begin(), layout.shape.end() - axes};
+}
 
 // The softmax of x times a scale from the host, in the place of x. Beside it are its numerators as
 // halves, and the root of each row's sum.
@@ -19,15 +21,17 @@ absl::Status CheckSoftmax(Device& device, const Layout& layout, int axes) {
   const int32_t scaled = builder.Apply(kMul, x, builder.Input(kFloat32));
   const int32_t power = builder.Apply(kExp, builder.Apply(kSub, scaled, builder.Input(kFloat32)));
   const int32_t sum = builder.Input(kFloat32);
-  const int32_t share = builder.Apply(kMul, power, builder.Apply(kDiv, builder.Constant(kFloat32, 1), sum));
+  const int32_t share =
+      builder.Apply(kMul, power, builder.Apply(kDiv, builder.Constant(kFloat32, 1), sum));
   for (const int32_t result :
        {scaled, power, share, builder.Cast(power, kFloat16), builder.Apply(kSqrt, sum)}) {
     builder.Output(result);
   }
-  const KernelSpec spec{MapRows{builder.expression(), {Combiner::kMax, Combiner::kSum}, axes},
-                        {layout, {kFloat32, layout.shape, Dims(layout.rank())}},
-                        {layout, Dense(kFloat16, layout.shape), Dense(kFloat32, Kept(layout, axes))},
-                        /*host_inputs=*/0b10};
+  const KernelSpec spec{
+      MapRows{builder.expression(), {Combiner::kMax, Combiner::kSum}, axes},
+      {layout, {kFloat32, layout.shape, Dims(layout.rank())}},
+      {layout, Dense(kFloat16, layout.shape), Dense(kFloat32, Kept(layout, axes))},
+      /*host_inputs=*/0b10};
   return Check(device, {spec, {Reals(-2, 2), Cycle({2})}, {.epsilons = 32}, {{0, 0}}});
 }
 

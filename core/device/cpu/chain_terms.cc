@@ -12,21 +12,15 @@ std::optional<Link::Op> LinkFor(ScalarOp op, bool has_first) {
     std::optional<Link::Op> with_second;
   };
   // The order matters to a minimum or maximum of 0 and -0.
-  static constexpr Row kRows[] = {{ScalarOp::kAdd, kAdd, kAdd},
-                                  {ScalarOp::kSub, kSub, kSubFrom},
-                                  {ScalarOp::kMul, kMul, kMul},
-                                  {ScalarOp::kDiv, kDiv, kDivInto},
-                                  {ScalarOp::kMin, kMin, {}},
-                                  {ScalarOp::kMax, kMax, {}},
-                                  {ScalarOp::kLess, kLess, kGreater},
-                                  {ScalarOp::kLessEqual, kLessEqual, kGreaterEqual},
-                                  {ScalarOp::kEqual, kEqual, kEqual},
-                                  {ScalarOp::kAnd, kAnd, kAnd},
-                                  {ScalarOp::kNeg, kNeg, {}},
-                                  {ScalarOp::kAbs, kAbs, {}},
-                                  {ScalarOp::kSqrt, kSqrt, {}},
-                                  {ScalarOp::kCast, kOneIfSet, {}},
-                                  {ScalarOp::kSelect, kSelect, {}}};
+  static constexpr Row kRows[] = {
+      {ScalarOp::kAdd, kAdd, kAdd},       {ScalarOp::kSub, kSub, kSubFrom},
+      {ScalarOp::kMul, kMul, kMul},       {ScalarOp::kDiv, kDiv, kDivInto},
+      {ScalarOp::kMin, kMin, {}},         {ScalarOp::kMax, kMax, {}},
+      {ScalarOp::kLess, kLess, kGreater}, {ScalarOp::kLessEqual, kLessEqual, kGreaterEqual},
+      {ScalarOp::kEqual, kEqual, kEqual}, {ScalarOp::kAnd, kAnd, kAnd},
+      {ScalarOp::kNeg, kNeg, {}},         {ScalarOp::kAbs, kAbs, {}},
+      {ScalarOp::kSqrt, kSqrt, {}},       {ScalarOp::kCast, kOneIfSet, {}},
+      {ScalarOp::kSelect, kSelect, {}}};
   for (const Row& row : kRows) {
     if (row.op == op) return has_first ? row.with_first : row.with_second;
   }

@@ -104,7 +104,8 @@ class OneProductKernel : public CpuKernel {
                                              {first, last - first, 0, patch}, rows + first * patch);
                            });
     void* const operands[] = {rows, arguments.operands[1], arguments.operands[2]};
-    return product_->Launch({operands, static_cast<std::byte*>(arguments.workspace) + patch_bytes_});
+    return product_->Launch(
+        {operands, static_cast<std::byte*>(arguments.workspace) + patch_bytes_});
   }
 
   Patches<float> patches_;

@@ -47,8 +47,8 @@ class DepthwiseKernel : public CpuKernel {
       const int64_t xs = (is_turned ? cells : sources).shape[axis + 1];
       for (int64_t y = 0; y < ys; ++y) {
         for (int64_t tap = 0; tap < window.size[axis]; ++tap) {
-          const int64_t x = y * window.strides[axis] + tap * window.dilations[axis] -
-                            window.padding_before[axis];
+          const int64_t x =
+              y * window.strides[axis] + tap * window.dilations[axis] - window.padding_before[axis];
           if (x < 0 || x >= xs) continue;
           positions[is_turned ? x : y].push_back(
               {tap * filter.strides[axis], (is_turned ? y : x) * sources.strides[axis + 1]});
@@ -159,7 +159,8 @@ KernelPtr MakeDepthwiseKernel(const Convolution& convolution, const KernelSpec& 
   const ConvolutionRoles roles = RolesOf(convolution.kind);
   const Shape& x = OperandLayout(spec, roles.x).shape;
   const Shape& y = OperandLayout(spec, roles.y).shape;
-  if (convolution.groups < kLeastChannels || x.back() != convolution.groups || y.back() != x.back()) {
+  if (convolution.groups < kLeastChannels || x.back() != convolution.groups ||
+      y.back() != x.back()) {
     return nullptr;
   }
   const Dims& size = convolution.window.size;

@@ -250,7 +250,8 @@ template <typename T>
 std::pair<int64_t, int64_t> Gemm<T>::NonzeroDepth(const GemmTile<T>& tile, int64_t rows) const {
   constexpr int64_t kLeastSkipped = 32;
   const bool is_packed = tile.a_row_stride == 1 && tile.a_depth_stride == GemmTiles<T>::kPackedRows;
-  if (tile.depth < 4 * kLeastSkipped || (!is_packed && tile.a_depth_stride != 1)) return {0, tile.depth};
+  if (tile.depth < 4 * kLeastSkipped || (!is_packed && tile.a_depth_stride != 1))
+    return {0, tile.depth};
   const auto zeros = [&](int64_t depth, bool at_end) {
     return tiles_.zero_columns(tile.a, tile.a_row_stride, is_packed ? 1 : rows,
                                depth * tile.a_depth_stride, at_end) /
@@ -283,8 +284,8 @@ void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* 
                        block.a.column_stride + block.b.row_stride <= kShortRows;
   const bool packs_a =
       !is_slim && block.a.column_stride > GemmTiles<T>::kPackedRows && block.a.row_stride == 1;
-  const bool packs_b = !is_slim || block.b.column_stride != 1 || block.m > kShortRows ||
-                       block.n % tiles_.lanes != 0;
+  const bool packs_b =
+      !is_slim || block.b.column_stride != 1 || block.m > kShortRows || block.n % tiles_.lanes != 0;
   if (packs_b) PackBlock(block, scratch);
   T* const packed_a = scratch + block.k * panels * width;
   std::optional<bool> has_finite_b;  // Zero times anything else is NaN.
@@ -312,7 +313,8 @@ void Gemm<T>::MultiplyBlock(const Product<T>& block, const Product<T>& next, T* 
       tile.a += start * tile.a_depth_stride;
       tile.depth = end - start;
       for (int64_t column = 0; column < block.n; column += width) {
-        tile.b = (packs_b ? scratch + column * block.k : block.b.At(0, column)) + start * tile.b_stride;
+        tile.b =
+            (packs_b ? scratch + column * block.k : block.b.At(0, column)) + start * tile.b_stride;
         tile.c = block.c.At(first + row, column);
         tile.columns = std::min(width, block.n - column);
         next_a.Step();

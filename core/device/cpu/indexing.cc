@@ -138,8 +138,9 @@ class WeightedGatherKernel : public CpuKernel {
   int64_t tasks_;
 };
 
-// Each task of a Scatter owns some of the output's rows and reads all indices, so updates keep their
-// order. Rows are dealt out in stripes, because in most vocabularies the frequent ones lie together.
+// Each task of a Scatter owns some of the output's rows and reads all indices, so updates keep
+// their order. Rows are dealt out in stripes, because in most vocabularies the frequent ones lie
+// together.
 class ScatterTasks {
  public:
   static constexpr int64_t kListed = 1024;  // A task sorts out so many indices at a time.

@@ -24,7 +24,8 @@ KernelPtr MakeKernel(const Random& random, const KernelSpec& spec, Context& cont
 KernelPtr MakeKernel(const CheckRange& range, const KernelSpec& spec, Context& context);
 
 // The ways to a Convolution. These two are null unless they apply and pay, in float32.
-KernelPtr MakeDepthwiseKernel(const Convolution& convolution, const KernelSpec& spec, Context& context);
+KernelPtr MakeDepthwiseKernel(const Convolution& convolution, const KernelSpec& spec,
+                              Context& context);
 KernelPtr MakeWinogradKernel(const Convolution& convolution, const KernelSpec& spec,
                              Context& context);
 

@@ -42,7 +42,8 @@ class MapRowsKernel : public CpuKernel {
     } else {
       whole_.operands.resize(spec.inputs.size() + spec.outputs.size());
     }
-    const auto work = static_cast<int64_t>(4 * whole_.operands.size() + rows.expression.terms.size());
+    const auto work =
+        static_cast<int64_t>(4 * whole_.operands.size() + rows.expression.terms.size());
     const int64_t threads = context.TaskCount(context.pool().threads(), elements * work);
     ChooseBand(cuts_rows_ ? 0 : rows.axes, std::min(kBandElements, CeilDiv(elements, threads)));
     tasks_ = context.TaskCount(bands_, elements * work);
@@ -60,8 +61,8 @@ class MapRowsKernel : public CpuKernel {
         layout.shape = band_;
         layout.shape[cut_axis_] = length;
       }
-      scratch_bytes_ =
-          std::max(scratch_bytes_, programs_.emplace_back(rows, band, scope, context).scratch_bytes());
+      scratch_bytes_ = std::max(scratch_bytes_,
+                                programs_.emplace_back(rows, band, scope, context).scratch_bytes());
     }
   }
 
@@ -126,7 +127,8 @@ class MapRowsKernel : public CpuKernel {
 
   Addresses WithSums(const LaunchArguments& arguments, int64_t task) const {
     Addresses addresses{};
-    auto* next = std::copy_n(arguments.operands, std::ssize(whole_.operands) - totals_, addresses.data());
+    auto* next =
+        std::copy_n(arguments.operands, std::ssize(whole_.operands) - totals_, addresses.data());
     for (int64_t i = 0; i < totals_; ++i) {
       *next++ = static_cast<float*>(arguments.workspace) + (task * totals_ + i) * row_count_;
     }
@@ -148,7 +150,8 @@ class MapRowsKernel : public CpuKernel {
       }
     });
     if (!cuts_rows_) return absl::OkStatus();
-    if (tasks_ > 1) sum_.each_column(sums + task_sums, task_sums, tasks_ - 1, task_sums, sums, true);
+    if (tasks_ > 1)
+      sum_.each_column(sums + task_sums, task_sums, tasks_ - 1, task_sums, sums, true);
     finish_->Run(WithSums(arguments, 0).data(), nullptr);
     return absl::OkStatus();
   }

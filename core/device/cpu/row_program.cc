@@ -146,7 +146,8 @@ class RowProgram::Writer {
   bool IsReadTwice(int32_t term) const {
     int64_t reads = std::ranges::count(rows_.expression.results, term);
     for (const Term& reader : terms_) {
-      reads += std::count(reader.arguments.begin(), reader.arguments.begin() + Arity(reader.op), term);
+      reads +=
+          std::count(reader.arguments.begin(), reader.arguments.begin() + Arity(reader.op), term);
     }
     return reads > 1;
   }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "core/device/cpu/context.h"
 #include "core/device/cpu/chain_terms.h"
+#include "core/device/cpu/context.h"
 
 namespace berth::cpu {
 namespace {
@@ -74,10 +74,11 @@ TermSet UniformTerms(const Expression& expression, const std::vector<Layout>& la
   TermSet uniform;
   for (size_t i = 0; i < expression.terms.size(); ++i) {
     const Term& term = expression.terms[i];
-    uniform[i] = term.op == ScalarOp::kInput
-                     ? layouts[term.immediate].IsUniform()
-                     : term.op != ScalarOp::kIndex &&
-                           std::ranges::all_of(Arguments(term), [&](int32_t k) { return uniform[k]; });
+    uniform[i] =
+        term.op == ScalarOp::kInput
+            ? layouts[term.immediate].IsUniform()
+            : term.op != ScalarOp::kIndex &&
+                  std::ranges::all_of(Arguments(term), [&](int32_t k) { return uniform[k]; });
   }
   return uniform;
 }
@@ -156,7 +157,8 @@ class Compiler {
     if (layout.IsUniform()) return AddUniform({.base = operand.base}, term.dtype);
     if (grid_.rows() == 1 && grid_.BlockOf(layout).column_stride == 0) {
       const Place spread = AddUniform({}, term.dtype);
-      program_.spreads.push_back({operand.base, static_cast<uint8_t>(SizeOf(term.dtype)), spread.offset});
+      program_.spreads.push_back(
+          {operand.base, static_cast<uint8_t>(SizeOf(term.dtype)), spread.offset});
       return spread;
     }
     program_.work += SizeOf(term.dtype) * kByteWork;
@@ -197,7 +199,8 @@ class Compiler {
 
   void ReleaseIfDead(int32_t term, int32_t position) {
     if (last_use_[term] != position || Arity(expression_.terms[term].op) == 0) return;
-    if (places_[term].base == TileProgram::kScratch && !IsUniform(places_[term])) free_registers_.push_back(places_[term]);
+    if (places_[term].base == TileProgram::kScratch && !IsUniform(places_[term]))
+      free_registers_.push_back(places_[term]);
     last_use_[term] = -1;
   }
 

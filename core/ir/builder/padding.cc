@@ -8,16 +8,16 @@
 namespace berth {
 namespace {
 
-absl::Status KeepFirstRows(HostCall& call) {
-  const int64_t rows = call.tensor(1).IntegerAt(0);
+absl::Status Shorten(int axis, HostCall& call) {
+  const int64_t size = call.tensor(1).IntegerAt(0);
   if (auto* tensor = std::get_if<DeviceTensor>(&call.arguments[0])) {
-    tensor->shape[0] = rows;
+    tensor->shape[axis] = size;
     call.results[0] = std::move(*tensor);
     return absl::OkStatus();
   }
   const auto whole = std::make_shared<HostTensor>(call.tensor(0));
   Shape shape = whole->shape();
-  shape[0] = rows;
+  shape[axis] = size;
   call.results[0] = HostTensor::Wrap(whole->dtype(), std::move(shape), whole->data(), whole);
   return absl::OkStatus();
 }
@@ -38,11 +38,14 @@ Value FillPadding(const Value& padded, const Value& fill) {
                 fill);
 }
 
+Value Shortened(const Value& x, int axis, const Value& size, Builder::Side side) {
+  Builder& builder = x.builder();
+  return builder.Emit({"trim", std::bind_front(Shorten, axis), /*pure=*/true},
+                      {builder.Boxed(x, side), size}, {Type::OpenTensor(x.dtype())})[0];
+}
+
 Value Trim(const Value& padded, Builder::Side side) {
-  Builder& builder = padded.builder();
-  return builder.Emit({"trim", KeepFirstRows, /*pure=*/true},
-                      {builder.Boxed(padded, side), *padded.rows()},
-                      {Type::OpenTensor(padded.dtype())})[0];
+  return Shortened(padded, 0, *padded.rows(), side);
 }
 
 Value PaddedTruePositions(const Value& mask) {

@@ -21,6 +21,10 @@ bool HaveSameRows(const Value& a, const Value& b);
 // The plain tensor that has `fill`, a scalar, in the rows that do not count.
 Value FillPadding(const Value& padded, const Value& fill);
 
+// A box with the first elements of `x`, in its shape but with `size`, an integer scalar, for
+// `axis`. Its type is open.
+Value Shortened(const Value& x, int axis, const Value& size, Builder::Side side);
+
 // A box with only the rows that count, as a tensor of an open type.
 Value Trim(const Value& padded, Builder::Side side);
 

@@ -12,6 +12,13 @@ namespace berth {
 
 class Builder;
 
+// Of a tensor in a loop that makes it longer in each iteration. Its shape is that of the last one,
+// and until then the end of each growing axis is padding.
+struct Growth {
+  Dims slopes;  // What each axis gains in an iteration.
+  bool has_zero_padding = false;
+};
+
 // A value of the module being built: a tensor of known shape, or something with a Type. Values
 // never change. An invalid value is the result of an error that its builder has recorded, and
 // every function gives an invalid value for one.
@@ -54,6 +61,16 @@ class Value {
     return padded;
   }
 
+  // Null unless it is padded in that other way, which no function of the builder heeds or keeps.
+  const Growth* growth() const { return growth_.get(); }
+  Value WithGrowth(std::shared_ptr<const Growth> growth) const {
+    Value growing = *this;
+    growing.growth_ = std::move(growth);
+    return growing;
+  }
+
+  bool is_padded() const { return rows_ != nullptr || growth_ != nullptr; }
+
   // Null for a tensor.
   const Type* object_type() const { return type_.get(); }
   bool Is(Type::Kind kind) const { return type_ != nullptr && type_->kind == kind; }
@@ -66,6 +83,7 @@ class Value {
   Access access_;
   std::shared_ptr<const Type> type_;
   std::shared_ptr<const Value> rows_;
+  std::shared_ptr<const Growth> growth_;
 };
 
 }  // namespace berth

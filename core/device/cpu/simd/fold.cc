@@ -120,7 +120,8 @@ void EachColumn(const void* values, int64_t row_stride, int64_t rows, int64_t co
   }
   ForEachVector(d, columns, [&](int64_t i, auto access) BERTH_INLINE_LAMBDA {
     const auto result = CombineVectors<kCombiner>(d, from + i, row_stride, rows, access);
-    access.Store(accumulate ? Combine<kCombiner>(access.Load(d, to + i), result) : result, d, to + i);
+    access.Store(accumulate ? Combine<kCombiner>(access.Load(d, to + i), result) : result, d,
+                 to + i);
   });
 }
 

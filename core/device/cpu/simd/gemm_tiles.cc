@@ -195,7 +195,8 @@ int64_t ZeroColumns(const T* a, int64_t stride, int64_t rows, int64_t columns, b
   for (; zeros + kLanes <= columns; zeros += kLanes) {
     const T* const column = a + (at_end ? columns - zeros - kLanes : zeros);
     auto bits = hn::Zero(d);
-    for (int64_t row = 0; row < rows; ++row) bits = hn::Or(bits, hn::LoadU(d, column + row * stride));
+    for (int64_t row = 0; row < rows; ++row)
+      bits = hn::Or(bits, hn::LoadU(d, column + row * stride));
     if (!hn::AllTrue(d, hn::Eq(bits, hn::Zero(d)))) break;
   }
   return zeros;

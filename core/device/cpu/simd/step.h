@@ -59,8 +59,8 @@ struct Link {
   Place otherwise = {};  // What kSelect gives where the mask is clear.
 };
 
-// One term of an expression, or a chain of them, applied to a run of elements. Its result may lie exactly where an
-// argument of the same size does.
+// One term of an expression, or a chain of them, applied to a run of elements. Its result may lie
+// exactly where an argument of the same size does.
 struct Step {
   using Function = void (*)(const Step& step, const uintptr_t* bases, int64_t count);
 

@@ -73,9 +73,10 @@ HWY_INLINE V Exp(V x) {
   } else {
     const Power<V> power(x);
     const V normal = power.Scale(hn::Add(power.excess, Constant<V>(1)));
-    return hn::IfThenElse(hn::Lt(x, Constant<V>(128 * std::numbers::ln2)),
-                          hn::IfThenZeroElse(hn::Le(x, Constant<V>(-126 * std::numbers::ln2)), normal),
-                          hn::Add(x, Constant<V>(INFINITY)));
+    return hn::IfThenElse(
+        hn::Lt(x, Constant<V>(128 * std::numbers::ln2)),
+        hn::IfThenZeroElse(hn::Le(x, Constant<V>(-126 * std::numbers::ln2)), normal),
+        hn::Add(x, Constant<V>(INFINITY)));
   }
 }
 

@@ -22,15 +22,16 @@ inline T UpdateAt(const T* updates, const Key* picks, const T* weights, Int64 sl
 }
 
 // For a few updates. A thread for each column.
-BERTH_KERNEL ScatterInTurn(const Key* indices, const T* updates, const Key* picks, const T* weights, T* output, const int* fault,
-                           const IndexingParameters parameters) {
+BERTH_KERNEL ScatterInTurn(const Key* indices, const T* updates, const Key* picks, const T* weights,
+                           T* output, const int* fault, const IndexingParameters parameters) {
   const Int64 column = ThreadInGrid();
   if (column >= parameters.inner || FaultIsPending(fault)) return;
   for (Int64 slot = 0; slot < parameters.count; ++slot) {
     const Int64 row = indices[slot];
     if (row < 0 || row >= parameters.rows) continue;
     T& element = output[row * parameters.inner + column];
-    element = Combiner::Combine(element, UpdateAt(updates, picks, weights, slot, column, parameters));
+    element =
+        Combiner::Combine(element, UpdateAt(updates, picks, weights, slot, column, parameters));
   }
 }
 
@@ -56,8 +57,9 @@ inline Int64 EndOfRun(const Uint64* rows, Int64 begin, Int64 count) {
 }
 
 // A thread for each column of each stretch of the sorted updates. Those within one run do work.
-BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T* updates, const Key* picks, const T* weights,
-                              T* partials, const IndexingParameters parameters,
+BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T* updates,
+                              const Key* picks, const T* weights, T* partials,
+                              const IndexingParameters parameters,
                               const StretchParameters stretches) {
   Int64 stretch = ThreadInGrid();
   const Int64 column = PopDigit(stretch, parameters.inner);
@@ -67,15 +69,17 @@ BERTH_KERNEL CombineStretches(const Uint64* rows, const unsigned* slots, const T
   T total = UpdateAt(updates, picks, weights, slots[begin], column, parameters);
 #pragma unroll 8
   for (Int64 i = begin + 1; i < end; ++i) {
-    total = Combiner::Combine(total, UpdateAt(updates, picks, weights, slots[i], column, parameters));
+    total =
+        Combiner::Combine(total, UpdateAt(updates, picks, weights, slots[i], column, parameters));
   }
   partials[stretch * parameters.inner + column] = total;
 }
 
 // A thread for each element of the sorted updates. Those at the start of a run do its work.
-BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* updates, const Key* picks, const T* weights,
-                         const T* partials, T* output, const int* fault,
-                         const IndexingParameters parameters, const StretchParameters stretches) {
+BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* updates,
+                         const Key* picks, const T* weights, const T* partials, T* output,
+                         const int* fault, const IndexingParameters parameters,
+                         const StretchParameters stretches) {
   Int64 begin = ThreadInGrid();
   const Int64 column = PopDigit(begin, parameters.inner);
   if (begin >= parameters.count || FaultIsPending(fault)) return;
@@ -87,7 +91,8 @@ BERTH_KERNEL ScatterRuns(const Uint64* rows, const unsigned* slots, const T* upd
   const auto take_singly = [&](Int64 from, Int64 to) {
 #pragma unroll 8
     for (Int64 i = from; i < to; ++i) {
-      total = Combiner::Combine(total, UpdateAt(updates, picks, weights, slots[i], column, parameters));
+      total =
+          Combiner::Combine(total, UpdateAt(updates, picks, weights, slots[i], column, parameters));
     }
   };
   const Int64 first = CeilDiv(begin, stretches.length);

@@ -92,8 +92,9 @@ std::string Fusion::AddScalar(DType dtype, uint64_t bits) {
 
 std::string Fusion::Formula(const Term& term, const std::vector<std::string>& inputs) {
   if (term.op == ScalarOp::kInput) {
-    return term.immediate < inputs.size() ? inputs[term.immediate]
-                                          : StrCat("total", term.immediate - inputs.size(), ".value");
+    return term.immediate < inputs.size()
+               ? inputs[term.immediate]
+               : StrCat("total", term.immediate - inputs.size(), ".value");
   }
   if (term.op == ScalarOp::kConstant) return AddScalar(term.dtype, term.immediate);
   if (term.op == ScalarOp::kIndex) return "place.Value(kPositionCursor, i)";

@@ -8,7 +8,8 @@
 
 namespace berth::cuda {
 
-// What Map, Reduce and MapRows share: an expression over a spec's inputs, as source text and as arguments.
+// What Map, Reduce and MapRows share: an expression over a spec's inputs, as source text and as
+// arguments.
 //
 // The text depends on the formula and the types alone. Constants are arguments, as sizes are, since
 // many of them derive from a shape.
@@ -44,7 +45,8 @@ class Fusion {
   // Declares the first arguments, with a comma behind each.
   const std::string& parameters() const { return parameters_; }
 
-  // Statements that compute the packets y0, y1, ... of the results at `place`. Those of a MapRows read the Folds total0, total1, ...
+  // Statements that compute the packets y0, y1, ... of the results at `place`. Those of a MapRows
+  // read the Folds total0, total1, ...
   const std::string& body() const { return body_; }
 
   const Arguments& arguments() const { return arguments_; }

@@ -62,12 +62,13 @@ Prepared PrepareSortedScatter(const Context& context, const std::shared_ptr<Modu
     BERTH_RETURN_IF_ERROR(sorter.Sort(launch, pairs, bits));
     void* const partials = stretches.count > 0 ? partials_part.In(launch) : nullptr;
     if (partials != nullptr) {
-      BERTH_RETURN_IF_ERROR(combine.Launch(Grid::Of(stretches.count * parameters.inner),
-                                           pairs.keys[pairs.current], pairs.values[pairs.current],
-                                           updates, picks, weights, partials, parameters, stretches));
+      BERTH_RETURN_IF_ERROR(combine.Launch(
+          Grid::Of(stretches.count * parameters.inner), pairs.keys[pairs.current],
+          pairs.values[pairs.current], updates, picks, weights, partials, parameters, stretches));
     }
     return apply.Launch(Grid::Of(parameters.count * parameters.inner), pairs.keys[pairs.current],
-                        pairs.values[pairs.current], updates, picks, weights, partials, target, faults.guard(), parameters, stretches);
+                        pairs.values[pairs.current], updates, picks, weights, partials, target,
+                        faults.guard(), parameters, stretches);
   });
 }
 
@@ -108,19 +109,23 @@ Prepared Prepare(const Context& context, const Scatter& scatter, const KernelSpe
   const Layout& indices = spec.inputs[0];
   const Layout& output = spec.outputs[0];
   const bool is_weighted = spec.inputs.size() == 4;
-  const IndexingParameters parameters = {1, output.shape[0], output.shape[1], indices.elements(), is_weighted ? spec.inputs[1].shape[0] : 0};
+  const IndexingParameters parameters = {1, output.shape[0], output.shape[1], indices.elements(),
+                                         is_weighted ? spec.inputs[1].shape[0] : 0};
   const std::string_view element =
       scatter.combiner == Combiner::kReplace ? BitsName(output.dtype) : TypeName(output.dtype);
-  const auto module = context.modules.Get(
-      ModuleSource("scatter.cuh", Alias("T", element) + Alias("Key", TypeName(indices.dtype)) +
-                                      Alias("Combiner", CombinerName(scatter.combiner)) + "constexpr bool kIsWeighted = " + (is_weighted ? "true" : "false") + ";\n"));
+  const auto module = context.modules.Get(ModuleSource(
+      "scatter.cuh", Alias("T", element) + Alias("Key", TypeName(indices.dtype)) +
+                         Alias("Combiner", CombinerName(scatter.combiner)) +
+                         "constexpr bool kIsWeighted = " + (is_weighted ? "true" : "false") +
+                         ";\n"));
   if (parameters.count > kFewUpdates) {
     return PrepareSortedScatter(context, module, parameters, SizeOf(output.dtype));
   }
   return MakeKernel(0, [=, &faults = context.faults, function = Function(module, "ScatterInTurn")](
                            const LaunchArguments& launch) mutable {
     const auto [list, updates, picks, weights, target] = ScatterOperands(launch, parameters);
-    return function.Launch(Grid::Of(parameters.inner), list, updates, picks, weights, target, faults.guard(), parameters);
+    return function.Launch(Grid::Of(parameters.inner), list, updates, picks, weights, target,
+                           faults.guard(), parameters);
   });
 }
 

@@ -8,8 +8,8 @@
 #include "core/device/cuda/kernels/parameters.h"
 #include "core/device/cuda/primitives/compose.h"
 #include "core/device/cuda/primitives/fusion.h"
-#include "core/device/cuda/primitives/walk.h"
 #include "core/device/cuda/primitives/row_teams.h"
+#include "core/device/cuda/primitives/walk.h"
 
 namespace berth::cuda {
 namespace {

@@ -61,7 +61,8 @@ int LargestInput(const std::vector<Layout>& cursors) {
 }
 
 ReduceParameters ForMerging(ReduceParameters parameters) {
-  parameters.teams = FormTeams(parameters.rows, Covering(parameters.splits, kMaxBlockThreads), false);
+  parameters.teams =
+      FormTeams(parameters.rows, Covering(parameters.splits, kMaxBlockThreads), false);
   return parameters;
 }
 

@@ -11,13 +11,15 @@ void Background::Start(Work work) {
   });
   if (is_closed_ || threads_.size() >= kMostThreads) return;
   const auto check = [this] {
-    return is_closed_ || is_cancelling_ ? absl::CancelledError("the session stops") : absl::OkStatus();
+    return is_closed_ || is_cancelling_ ? absl::CancelledError("the session stops")
+                                        : absl::OkStatus();
   };
   try {
-    threads_.push_back(std::async(std::launch::async, [this, check, work = std::move(work)]() mutable {
-      // The future would keep what the work holds.
-      std::exchange(work, nullptr)({.poll = check}, [this] { return is_pausing_.load(); });
-    }));
+    threads_.push_back(
+        std::async(std::launch::async, [this, check, work = std::move(work)]() mutable {
+          // The future would keep what the work holds.
+          std::exchange(work, nullptr)({.poll = check}, [this] { return is_pausing_.load(); });
+        }));
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
   }
 }

@@ -14,7 +14,8 @@ namespace berth {
 class Background {
  public:
   // It should end at a point from which it can go on if `should_pause`, and at once if cancelled.
-  using Work = std::function<void(const Cancellation& cancellation, const std::function<bool()>& should_pause)>;
+  using Work = std::function<void(const Cancellation& cancellation,
+                                  const std::function<bool()>& should_pause)>;
 
   ~Background() { Close(); }
 

@@ -66,6 +66,22 @@ TEST_F(ControlFlowTest, ATensorMayGrowInALoop) {
   EXPECT_THAT(Values({"loop/exit_1"}, With(0)), ElementsAre(1, 2));
 }
 
+TEST_F(ControlFlowTest, ALongTensorGrowsInPlaceForManyIterationsOfOneProgram) {
+  const std::string start = Constant("start", Floats({20}, std::vector<float>(20, 7)));
+  const std::string count = BeginCountedLoop("loop", {start});
+  EndLoop("loop", {count, Add("longer", "ConcatV2",
+                              {"loop/body_1", Invariant("loop", "x"), Invariant("loop", "zero")})});
+  const std::string program = Check({"loop/exit_1"}, With(50)).program;
+  const std::string body = program.substr(program.find("loop\n"));
+  EXPECT_EQ(Count(body, "scatter replace"), 1) << program;
+  EXPECT_EQ(Count(body.substr(0, body.find("end loop")), "float32[56] = copy"), 0) << program;
+  std::vector<double> expected(20, 7);
+  for (int iterations = 0; iterations < 50; ++iterations) {
+    ASSERT_EQ(Values({"loop/exit_1"}, With(iterations)), expected);
+    expected.insert(expected.end(), {1, 2});
+  }
+}
+
 TEST_F(ControlFlowTest, AnIterationSeesTheWritesOfEarlierOnes) {
   const std::string count = BeginCountedLoop("loop", {});
   const std::string inside = Invariant("loop", Variable("v", "x"));

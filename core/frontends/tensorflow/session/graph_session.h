@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/base/mutex.h"
+#include "core/frontends/tensorflow/session/background.h"
 #include "core/frontends/tensorflow/session/step_request.h"
 #include "core/runtime/engine.h"
 #include "core/runtime/session.h"
 #include "core/runtime/step.h"
-#include "core/frontends/tensorflow/session/background.h"
 
 namespace tensorflow {
 class GraphDef;

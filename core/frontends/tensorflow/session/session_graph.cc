@@ -13,6 +13,7 @@ constexpr int64_t kCachedNodes = 500'000;
 constexpr int64_t kCachedInstructions = 200'000;
 constexpr int64_t kLeastWeight = 100;
 constexpr size_t kMostVariants = 64;
+constexpr int64_t kOneKeptIn = 16;  // Of the segments of a step that fills the cache by itself.
 
 // About what a node of a step or an instruction takes, with all that belongs to it.
 constexpr int64_t kBytesPerWeight = 1024;
@@ -130,9 +131,10 @@ std::shared_ptr<const CompiledSegment> SessionGraph::Find(const ScheduledStep& s
   std::shared_ptr<const Variants> variants;
   {
     const MutexLock lock(cache_mutex_);
-    const auto* found = segments_.Find({step.id, key});
+    CachedVariants* found = segments_.Find({step.id, key});
     if (found == nullptr) return nullptr;
-    variants = *found;
+    found->last_use = Clock::now();
+    variants = found->variants;
   }
   for (const std::shared_ptr<const CompiledSegment>& compiled : *variants) {
     if (compiled->segment.ProbesHold(values) && compiled->executable->program().AssumptionsHold())
@@ -142,7 +144,8 @@ std::shared_ptr<const CompiledSegment> SessionGraph::Find(const ScheduledStep& s
 }
 
 void SessionGraph::Remember(const ScheduledStep& step, const std::string& key,
-                            std::shared_ptr<const CompiledSegment> compiled) {
+                            std::shared_ptr<const CompiledSegment> compiled,
+                            Clock::time_point since) {
   const auto weigh = [](const CompiledSegment& variant) {
     return std::ssize(variant.executable->program().instructions);
   };
@@ -150,15 +153,19 @@ void SessionGraph::Remember(const ScheduledStep& step, const std::string& key,
   Variants variants = {Charged(std::move(compiled), weight)};
   if (variants[0] == nullptr) return;
   const MutexLock lock(cache_mutex_);
+  const CachedVariants* oldest = segments_.FirstToGo(std::max(kLeastWeight, weight));
+  if (oldest != nullptr && oldest->last_use >= since && ++crowding_segments_ % kOneKeptIn != 0)
+    return;
   if (const auto* older = segments_.Find({step.id, key})) {
-    for (const std::shared_ptr<const CompiledSegment>& variant : **older) {
+    for (const std::shared_ptr<const CompiledSegment>& variant : *older->variants) {
       if (variants.size() == kMostVariants || weight + weigh(*variant) > kCachedInstructions / 2)
         break;
       weight += weigh(*variant);
       variants.push_back(variant);
     }
   }
-  segments_.Put({step.id, key}, std::make_shared<const Variants>(std::move(variants)),
+  segments_.Put({step.id, key},
+                {std::make_shared<const Variants>(std::move(variants)), Clock::now()},
                 std::max(kLeastWeight, weight));
 }
 

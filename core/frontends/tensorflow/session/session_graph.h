@@ -78,14 +78,22 @@ class SessionGraph {
   // What has been compiled for this key, from Continuation::KeyFor, that applies to `values`.
   std::shared_ptr<const CompiledSegment> Find(const ScheduledStep& step, const std::string& key,
                                               absl::Span<const Datum> values);
+
+  // A step that began `since` seldom displaces what has been used after that. Or one that needs
+  // more segments than the cache holds would find none of them the next time.
+  using Clock = std::chrono::steady_clock;
   void Remember(const ScheduledStep& step, const std::string& key,
-                std::shared_ptr<const CompiledSegment> compiled);
+                std::shared_ptr<const CompiledSegment> compiled, Clock::time_point since);
 
   // See StepToCheck. Set before the first step.
   std::function<std::string(const std::string& key)> other_holder_of;
 
  private:
   using Variants = std::vector<std::shared_ptr<const CompiledSegment>>;  // Newest first.
+  struct CachedVariants {
+    std::shared_ptr<const Variants> variants;
+    Clock::time_point last_use;
+  };
 
   // `cached`, which is charged for as long as it lives. Null if the budget has no room for it.
   template <typename T>
@@ -109,8 +117,8 @@ class SessionGraph {
   Mutex cache_mutex_;
   LruCache<StepSignature, std::shared_ptr<const ScheduledStep>> steps_
       ABSL_GUARDED_BY(cache_mutex_);
-  LruCache<std::pair<int64_t, std::string>, std::shared_ptr<const Variants>> segments_
-      ABSL_GUARDED_BY(cache_mutex_);
+  LruCache<std::pair<int64_t, std::string>, CachedVariants> segments_ ABSL_GUARDED_BY(cache_mutex_);
+  int64_t crowding_segments_ ABSL_GUARDED_BY(cache_mutex_) = 0;
   std::atomic<int64_t> next_step_id_ = 0;
 };
 

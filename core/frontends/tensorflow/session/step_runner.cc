@@ -79,6 +79,7 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::RunSegments(
   std::optional<FlushSubnormals> flush;
   if (graph_.machine().is_cpu()) flush.emplace();
   StepTurn& turn = context_.turn();
+  const Clock::time_point start = Clock::now();
   std::shared_ptr<const CompiledSegment> finished;  // Owns the continuation.
   while (finished == nullptr || !finished->segment.finishes) {
     BERTH_RETURN_IF_ERROR(context_.CheckCancelled());
@@ -95,7 +96,7 @@ absl::StatusOr<std::shared_ptr<const CompiledSegment>> StepRunner::RunSegments(
     if (compiled == nullptr) {
       const Clock::time_point compile_start = Clock::now();
       BERTH_ASSIGN_OR_RETURN(compiled, Compile(step, from, values));
-      if (remembers) graph_.Remember(step, key, compiled);
+      if (remembers) graph_.Remember(step, key, compiled, start);
       result_.compile_time += Clock::now() - compile_start;
     }
     BERTH_ASSIGN_OR_RETURN(compiled, Lightened(compiled, step, from, values));
@@ -137,7 +138,8 @@ absl::StatusOr<std::vector<Datum>> StepRunner::Run(const ScheduledStep& step,
   return values;
 }
 
-void StepRunner::RunLaterWork(const StepServices::LaterWork& work, const std::function<bool()>& should_pause) {
+void StepRunner::RunLaterWork(const StepServices::LaterWork& work,
+                              const std::function<bool()>& should_pause) {
   std::optional<FlushSubnormals> flush;
   if (graph_.machine().is_cpu()) flush.emplace();
   const FileContext::Scope for_this_work({.cancellation = &context_.cancellation()});

@@ -5,11 +5,15 @@ package(default_visibility = ["//bazel:from_frontends"])
 berth_library(
     name = "specializer",
     srcs = [
+        "growing_ops.cc",
+        "growing_ops.h",
         "guards.cc",
         "loops.cc",
         "segment.cc",
         "specializer.cc",
         "specializer.h",
+        "stretch.cc",
+        "stretch.h",
     ],
     hdrs = [
         "segment.h",

@@ -106,7 +106,7 @@ bool Specializer::LowerMerge(int at) {
   for (int i = 0; i < std::ssize(merge.inputs); ++i) {
     Candidate candidate = CandidateOf(merge.inputs[i]);
     if (!candidate.value.valid()) continue;
-    if (candidate.value.rows() != nullptr) return Interrupt(at);
+    if (candidate.value.is_padded()) return Interrupt(at);
     candidate.position = i;
     if (candidates.emplace_back(std::move(candidate)).tests.empty()) break;
   }

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/frontends/tensorflow/specializer/specializer.h"
+#include "core/ir/builder/elementwise.h"
+#include "core/ir/builder/movement.h"
 
 namespace berth {
 namespace {
@@ -16,15 +18,20 @@ constexpr int kMostTries = 16;
 // the body again until the types of the variables, and of the arrays that it writes, are stable.
 bool Specializer::CompileLoop(int at) {
   const Statement& loop = schedule_.statements[at];
-  const Builder::Mark start = builder_.mark();
   std::vector<LoopVariable> variables;
   for (size_t i = 0; i < loop.inputs.size(); ++i) {
     LoopVariable& variable = variables.emplace_back(LoopVariable{CandidateOf(loop.inputs[i])});
     if (changing_.contains(loop.outputs[i])) Widen(variable, {});
   }
 
+  return CompileRegion(at, variables, /*is_certain=*/true);
+}
+
+// With `is_certain`, a failure of the first iteration refuses the step.
+bool Specializer::CompileRegion(int at, std::vector<LoopVariable>& variables, bool is_certain) {
+  const Builder::Mark start = builder_.mark();
   for (int tries = 0; tries < kMostTries; ++tries) {
-    const std::optional<bool> is_stable = TryLoop(at, variables, tries == 0);
+    const std::optional<bool> is_stable = TryLoop(at, variables, is_certain && tries == 0);
     if (!is_stable) break;
     if (*is_stable) return true;
   }
@@ -40,17 +47,21 @@ std::optional<bool> Specializer::TryLoop(int at, std::vector<LoopVariable>& vari
   const Builder::Mark mark = builder_.mark();
   const SiteTypes sites = sites_;
   const size_t earlier_failures = diagnoses_.size();
+  // A stretch has its counter as one more variable.
+  Stretch* const stretch = stretch_ && builder_.depth() == 0 ? &*stretch_ : nullptr;
   const auto bind_variables = [&] {
-    for (size_t i = 0; i < variables.size(); ++i) {
-      Bind(loop.outputs[i],
-           variables[i].carried ? variables[i].argument : variables[i].initial.value);
+    for (size_t i = 0; i < loop.outputs.size(); ++i) {
+      const Value& value =
+          variables[i].carried ? variables[i].argument : variables[i].initial.value;
+      Bind(loop.outputs[i], stretch && stretch->Grows(i) ? stretch->InBody(i, value) : value);
     }
   };
 
   OpenLoop(variables);
+  if (stretch) stretch->Begin(variables.back().argument);
   bind_variables();
   std::vector<Candidate> next;
-  const bool lowered = LowerIteration(loop, is_first_try, next);
+  const bool lowered = LowerIteration(loop, is_first_try, stretch, next);
   if (diagnoses_.size() > earlier_failures) {  // The first iteration is certain to fail.
     builder_.Rewind(mark);
     for (int inner = at; inner < loop.loop_end; ++inner) Kill(schedule_.statements[inner]);
@@ -83,14 +94,14 @@ std::optional<bool> Specializer::TryLoop(int at, std::vector<LoopVariable>& vari
   builder_.Rewind(mark);
   for (size_t i = 0; i < next.size(); ++i) {
     if (next_types[i].kind == Type::Kind::kNothing) continue;
-    changing_.insert(loop.outputs[i]);
+    if (i < loop.outputs.size()) changing_.insert(loop.outputs[i]);
     if (!Widen(variables[i], next_types[i])) return std::nullopt;
   }
   return false;
 }
 
 // Lowers the test and the body. `next` stays empty if the body is known never to run.
-bool Specializer::LowerIteration(const Statement& loop, bool is_first_try,
+bool Specializer::LowerIteration(const Statement& loop, bool is_first_try, const Stretch* stretch,
                                  std::vector<Candidate>& next) {
   // Only the first try sees the first iteration as it is, so only its failures can be certain.
   const auto walk = [this](int first, int end, bool is_certain) {
@@ -104,6 +115,7 @@ bool Specializer::LowerIteration(const Statement& loop, bool is_first_try,
   builder_.set_origin(loop.node);
   Value proceed = ConditionValue(schedule_.statements[loop.loop_test].inputs[0].tensor);
   if (!proceed.valid()) proceed = builder_.Integer(DType::kBool, 0);
+  if (stretch) proceed = Reshape(proceed, {}) & stretch->HasRoom();
   builder_.LeaveLoopUnless(proceed);
   const std::optional<HostTensor> constant = builder_.ConstantOf(proceed);
   if (constant && constant->IntegerAt(0) == 0) return true;
@@ -111,7 +123,13 @@ bool Specializer::LowerIteration(const Statement& loop, bool is_first_try,
   if (!walk(loop.loop_test + 1, loop.loop_end, is_first_try && constant)) return false;
   for (const Use& use : schedule_.statements[loop.loop_end].inputs)
     next.push_back(CandidateOf(use));
-  return std::ranges::none_of(next, [](const Candidate& each) { return each.value.rows(); });
+  for (size_t i = 0; stretch && i < next.size(); ++i) {
+    if (!stretch->Grows(i)) continue;
+    next[i].value = stretch->NextStore(i, next[i].value);
+    if (!next[i].value.valid() || !next[i].tests.empty()) return false;
+  }
+  if (stretch) next.push_back({stretch->counter() + 1});
+  return std::ranges::none_of(next, [](const Candidate& each) { return each.value.is_padded(); });
 }
 
 // Makes the variable one that the loop carries, and that can also hold a `next`. Gives false if
@@ -159,6 +177,46 @@ void Specializer::CloseLoop(const std::vector<LoopVariable>& variables,
   builder_.CloseLoop(nexts);
 }
 
+// A stretch ends with the loop's test, and the next segment starts with it again.
+bool Specializer::HasPureTest(const Statement& loop) const {
+  for (int at = loop.loop_begin + 1; at < loop.loop_test; ++at) {
+    const OpSignature* signature = schedule_.graph.nodes[schedule_.statements[at].node].signature;
+    if (signature != nullptr && signature->stateful) return false;
+  }
+  return true;
+}
+
+// If the iteration that has given the loop at `at` its next `values` has made some longer, goes on
+// with many more as one region, and replaces the values by those after it.
+void Specializer::CompileStretch(int at, std::vector<Value>& values) {
+  const Statement& loop = schedule_.statements[at];
+  if (!tries_stretches_ || !diagnoses_.empty()) return;
+  std::vector<Value> before;
+  before.reserve(values.size());
+  for (const TensorId output : loop.outputs) before.push_back(Lookup(output));
+  stretch_ = Stretch::Plan(builder_, before, values);
+  if (!stretch_) return;
+
+  const Builder::Mark start = builder_.mark();
+  std::vector<LoopVariable> variables;
+  bool can_carry = true;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool grows = stretch_->Grows(i);
+    variables.push_back({{grows ? stretch_->FirstStore(i, values[i]) : values[i]}});
+    if (grows || !AreSame(before[i], values[i])) can_carry &= Widen(variables.back(), {});
+  }
+  Widen(variables.emplace_back(LoopVariable{{builder_.Integer(DType::kInt32, 0)}}), {});
+  tries_stretches_ =
+      can_carry && HasPureTest(loop) && CompileRegion(at, variables, /*is_certain=*/false);
+  if (!tries_stretches_) builder_.Rewind(start);
+  for (size_t i = 0; tries_stretches_ && i < values.size(); ++i) {
+    if (!variables[i].carried) continue;
+    values[i] = variables[i].argument;
+    if (stretch_->Grows(i)) values[i] = stretch_->AfterRegion(i, values[i]);
+  }
+  stretch_.reset();
+}
+
 // Follows one statement of a loop that cannot be a region. Each iteration ends a segment, and
 // iterations of equal shapes share theirs.
 bool Specializer::StepThroughLoop(int& at) {
@@ -166,6 +224,7 @@ bool Specializer::StepThroughLoop(int& at) {
   if (builder_.depth() > 0 || !abandoned_.ok()) return Interrupt(at);
   if (statement.kind == Statement::Kind::kLoopTest) {
     const std::optional<bool> proceed = Decide(statement.inputs[0].tensor, at);
+    if (proceed && !*proceed) tries_stretches_ = true;
     if (proceed) at = (*proceed ? at : statement.loop_end) + 1;
     return proceed.has_value();
   }
@@ -173,6 +232,7 @@ bool Specializer::StepThroughLoop(int& at) {
   std::vector<Value> values;
   values.reserve(statement.inputs.size());
   for (const Use& input : statement.inputs) values.push_back(CandidateOf(input).value);
+  if (statement.kind == Statement::Kind::kLoopEnd) CompileStretch(statement.loop_begin, values);
   for (size_t i = 0; i < values.size(); ++i) Bind(statement.outputs[i], std::move(values[i]));
   at = statement.loop_begin + 1;
   if (statement.kind == Statement::Kind::kLoopBegin) return true;

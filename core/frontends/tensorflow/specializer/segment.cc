@@ -13,7 +13,7 @@ void Continuation::AddFeed(TensorId feed) {
 }
 
 void Continuation::Seal() {
-  key = absl::StrCat(position, "@");
+  key = absl::StrCat(position, tries_stretches ? "@" : "!");
   for (const TensorId tensor : tensors) absl::StrAppend(&key, tensor, ",");
   for (const Type& type : types) type.AppendKey(key);
   for (const auto& [site, type] : sites) {

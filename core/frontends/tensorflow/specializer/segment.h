@@ -21,6 +21,9 @@ struct Continuation {
 
   SiteTypes sites;
 
+  // False within a loop that has turned out to need a program for each size.
+  bool tries_stretches = true;
+
   // Adds a feed, whose type and shape its value will tell.
   void AddFeed(TensorId feed);
 

@@ -5,6 +5,7 @@
 
 #include "core/frontends/tensorflow/check/op_failures.h"
 #include "core/frontends/tensorflow/ops/op_table.h"
+#include "core/frontends/tensorflow/specializer/growing_ops.h"
 #include "core/ir/builder/elementwise.h"
 #include "core/ir/builder/padding.h"
 
@@ -45,6 +46,7 @@ Specializer::Specializer(const Schedule& schedule, ResourceStore& resources,
 absl::StatusOr<Segment> Specializer::Run(const Continuation& from,
                                          absl::Span<const Datum> values) && {
   sites_ = from.sites;
+  tries_stretches_ = from.tries_stretches;
   for (size_t i = 0; i < values.size(); ++i) {
     const bool is_absent = std::holds_alternative<std::monostate>(values[i]);
     const Type& known = from.types[i];
@@ -129,6 +131,7 @@ bool Specializer::LowerOp(int at) {
   const auto* definition = static_cast<const OpDefinition*>(node.signature);
   builder_.BeginOp(std::exchange(answers_, {}),
                    definition != nullptr && (definition->blocking || definition->reads_dataset));
+  if (stretch_ && MeetsGrowth(*stretch_, node.op, inputs)) return LowerInStretch(at, inputs);
   absl::StatusOr<std::vector<Value>> outputs = Lower(node, inputs, statement.outputs);
   if (outputs.ok() && definition->changes_input) {
     if (absl::Status changed = ChangeInput(at, outputs->front()); !changed.ok()) outputs = changed;
@@ -228,10 +231,29 @@ absl::StatusOr<std::vector<Value>> Specializer::Lower(const StepNode& node,
   return outputs;
 }
 
+bool Specializer::LowerInStretch(int at, absl::Span<const Value> inputs) {
+  const Statement& statement = schedule_.statements[at];
+  const StepNode& node = schedule_.graph.nodes[statement.node];
+  const auto lower = [&](absl::Span<const Value> plain) -> std::optional<std::vector<Value>> {
+    absl::StatusOr<std::vector<Value>> outputs = Lower(node, plain, statement.outputs);
+    const bool is_interrupted = builder_.TakeInterruption().has_value();
+    if (!builder_.TakeStatus().ok() || is_interrupted || !outputs.ok()) return std::nullopt;
+    const auto is_plain = [](const Value& x) { return x.is_tensor() && !x.is_padded(); };
+    return std::ranges::all_of(*outputs, is_plain) ? std::optional(*std::move(outputs))
+                                                   : std::nullopt;
+  };
+  std::optional<std::vector<Value>> outputs = LowerGrowing(*stretch_, node.op, inputs, lower);
+  if (!builder_.TakeStatus().ok() || !outputs) return Interrupt(at);
+  for (size_t i = 0; i < statement.outputs.size(); ++i) {
+    if (statement.outputs[i] >= 0) Bind(statement.outputs[i], std::move((*outputs)[i]));
+  }
+  return true;
+}
+
 bool Specializer::HasPaddedValue(int at) {
   std::erase_if(padded_, [&](TensorId id) {
     const auto found = values_.find(id);
-    return found == values_.end() || found->second.rows() == nullptr;
+    return found == values_.end() || !found->second.is_padded();
   });
   return std::ranges::any_of(padded_, [&](TensorId id) {
     return schedule_.tensors[id].definition < at && schedule_.tensors[id].last_use >= at;
@@ -258,7 +280,7 @@ Value Specializer::Read(const Value& value) {
 }
 
 void Specializer::Bind(TensorId tensor, Value value) {
-  if (value.rows() != nullptr) padded_.push_back(tensor);
+  if (value.is_padded()) padded_.push_back(tensor);
   if (value.valid()) {
     values_.insert_or_assign(tensor, std::move(value));
   } else {
@@ -331,7 +353,8 @@ void Specializer::Fetch(Use fetch, int node) {
 }
 
 Continuation Specializer::Suspend(const Interruption& interruption) {
-  Continuation next{.position = interruption.resume_at, .sites = sites_};
+  Continuation next{
+      .position = interruption.resume_at, .sites = sites_, .tries_stretches = tries_stretches_};
   std::vector<TensorId> live;
   for (const auto& [id, value] : values_) {
     const ScheduledTensor& tensor = schedule_.tensors[id];

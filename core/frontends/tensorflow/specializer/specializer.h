@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "core/frontends/tensorflow/specializer/specialize.h"
+#include "core/frontends/tensorflow/specializer/stretch.h"
 
 namespace berth {
 
@@ -66,6 +67,7 @@ class Specializer {
   absl::Status ChangeInput(int at, const Value& result);
   absl::StatusOr<std::vector<Value>> Lower(const StepNode& node, absl::Span<const Value> inputs,
                                            absl::Span<const TensorId> outputs_used = {});
+  bool LowerInStretch(int at, absl::Span<const Value> inputs);
   bool HasPaddedValue(int at);    // That is live there.
   Value Lookup(TensorId tensor);  // Invalid if it is dead, or what computes it has failed.
   Value Read(const Value& value);
@@ -93,12 +95,16 @@ class Specializer {
 
   // loops.cc
   bool CompileLoop(int at);
+  bool CompileRegion(int at, std::vector<LoopVariable>& variables, bool is_certain);
   std::optional<bool> TryLoop(int at, std::vector<LoopVariable>& variables, bool is_first_try);
-  bool LowerIteration(const Statement& loop, bool is_first_try, std::vector<Candidate>& next);
+  bool LowerIteration(const Statement& loop, bool is_first_try, const Stretch* stretch,
+                      std::vector<Candidate>& next);
   bool Widen(LoopVariable& variable, const Type& next);
   void OpenLoop(std::vector<LoopVariable>& variables);
   void CloseLoop(const std::vector<LoopVariable>& variables, const std::vector<Candidate>& next);
   bool StepThroughLoop(int& at);
+  void CompileStretch(int at, std::vector<Value>& values);
+  bool HasPureTest(const Statement& loop) const;
 
   const Schedule& schedule_;
   const SpecializeOptions& options_;
@@ -113,7 +119,9 @@ class Specializer {
   absl::flat_hash_set<TensorId> changing_;  // Loop variables that have been seen to change.
   absl::flat_hash_set<TensorId> widened_;   // Those whose next values end the segment.
   std::vector<TensorId> padded_;            // All that are, and some that were.
-  std::vector<Value> answers_;              // For the first statement.
+  std::optional<Stretch> stretch_;          // While one is being compiled, as the outermost region.
+  bool tries_stretches_ = true;
+  std::vector<Value> answers_;  // For the first statement.
   Interruption interruption_;
 
   int uncertainty_ = 0;  // How many open regions may not run.

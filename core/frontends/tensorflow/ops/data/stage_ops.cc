@@ -9,10 +9,10 @@
 #include "core/frontends/tensorflow/resources/datasets/file_cache.h"
 #include "core/frontends/tensorflow/resources/datasets/grouping.h"
 #include "core/frontends/tensorflow/resources/datasets/mapping.h"
+#include "core/frontends/tensorflow/resources/datasets/prefetching.h"
 #include "core/frontends/tensorflow/resources/datasets/regrouping.h"
 #include "core/frontends/tensorflow/resources/datasets/sequencing.h"
 #include "core/frontends/tensorflow/resources/datasets/shuffling.h"
-#include "core/frontends/tensorflow/resources/datasets/prefetching.h"
 
 namespace berth {
 namespace {
@@ -81,7 +81,8 @@ bool IsTimeless(const DatasetPtr& dataset) {
            const auto resource = ObjectIn<Resource>(input);
            if (resource == nullptr) return true;
            const auto maker = std::dynamic_pointer_cast<Declaration>(resource->declaration());
-           return maker != nullptr && (maker->op.starts_with("HashTable") || maker->op.starts_with("Dummy"));
+           return maker != nullptr &&
+                  (maker->op.starts_with("HashTable") || maker->op.starts_with("Dummy"));
          });
 }
 
@@ -356,9 +357,8 @@ void AddGroupingOps(OpTable& ops) {
 // These tune how TensorFlow runs a pipeline, and change none of its elements.
 void AddTuningOps(OpTable& ops) {
   const Lowering forward = [](OpContext& op) { return op.Return(op.any_input(0)); };
-  for (const char* name :
-       {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset",
-        "RewriteDataset", "UnwrapDatasetVariant", "WrapDatasetVariant"}) {
+  for (const char* name : {"ModelDataset", "OptimizeDataset", "OptimizeDatasetV2", "OptionsDataset",
+                           "RewriteDataset", "UnwrapDatasetVariant", "WrapDatasetVariant"}) {
     ops.Add(name, kVariadic, forward);
   }
   AddOnceExperimental(ops, "MaxIntraOpParallelismDataset", 2, forward);

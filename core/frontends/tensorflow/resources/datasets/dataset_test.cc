@@ -6,11 +6,11 @@
 #include "core/frontends/tensorflow/resources/datasets/iterator.h"
 #include "core/frontends/tensorflow/resources/datasets/iterator_closer.h"
 #include "core/frontends/tensorflow/resources/datasets/mapping.h"
+#include "core/frontends/tensorflow/resources/datasets/prefetching.h"
 #include "core/frontends/tensorflow/resources/datasets/sequencing.h"
 #include "core/frontends/tensorflow/resources/datasets/sources.h"
 #include "core/io/scratch_storage.h"
 #include "core/ir/fake_step.h"
-#include "core/frontends/tensorflow/resources/datasets/prefetching.h"
 
 namespace berth {
 namespace {
@@ -47,7 +47,8 @@ class PrefetchTest : public testing::Test {
 
   int64_t Step() {
     const Pulled next = iterator_->Next(step_);
-    if (const auto work = std::exchange(step_.after_step, nullptr)) work(step_, [] { return false; });
+    if (const auto work = std::exchange(step_.after_step, nullptr))
+      work(step_, [] { return false; });
     return next.value() ? First(next).IntegerAt(0) : -1;
   }
 

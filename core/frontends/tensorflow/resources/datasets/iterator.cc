@@ -3,8 +3,8 @@
 #include <random>
 #include <utility>
 
-#include "core/io/file_context.h"
 #include "core/frontends/tensorflow/resources/datasets/prefetching.h"
+#include "core/io/file_context.h"
 
 namespace berth {
 namespace {
@@ -113,7 +113,8 @@ void Iterator::SetPrefetcher(const std::shared_ptr<Prefetcher>& prefetcher) {
 void Iterator::AskToReadAhead(StepServices& step) {
   const std::shared_ptr<Prefetcher> ahead = prefetcher();
   if (ahead == nullptr || !ahead->WantsMore()) return;
-  step.AfterStep(this, [weak = weak_from_this()](StepServices& services, const std::function<bool()>& should_pause) {
+  step.AfterStep(this, [weak = weak_from_this()](StepServices& services,
+                                                 const std::function<bool()>& should_pause) {
     if (const std::shared_ptr<Iterator> self = weak.lock()) self->ReadAhead(services, should_pause);
   });
 }

@@ -34,7 +34,8 @@ bool Prefetcher::WantsMore() const {
   const int64_t room = budget == nullptr ? INT64_MAX : budget->Room(HostGood::kBytes);
   const int64_t most_bytes = std::min(kMostBytes, room / kPartsOfRoom);
   const MutexLock lock(mutex_);
-  return quick_reads_ < kMostQuickReads && !is_abandoned_ && (slots_.empty() || slots_.back().failure.ok()) &&
+  return quick_reads_ < kMostQuickReads && !is_abandoned_ &&
+         (slots_.empty() || slots_.back().failure.ok()) &&
          std::ssize(slots_) < std::min(size_, most_bytes / largest_bytes_);
 }
 
@@ -43,7 +44,9 @@ Pulled Prefetcher::Read(Pull& pull) {
   Pulled next = input_.Next(pull);
   const bool is_slow = std::chrono::steady_clock::now() - start > kSlowElement;
   const MutexLock lock(mutex_);
-  quick_reads_ = input_.ended() ? kMostQuickReads : is_slow ? 0 : std::min(quick_reads_ + 1, kMostQuickReads);
+  quick_reads_ = input_.ended() ? kMostQuickReads
+                 : is_slow      ? 0
+                                : std::min(quick_reads_ + 1, kMostQuickReads);
   if (next.ok() && next->has_value()) largest_bytes_ = std::max(largest_bytes_, BytesIn(**next));
   return next;
 }
@@ -100,7 +103,9 @@ absl::StatusOr<DatasetPtr> WithPrefetchLast(const DatasetPtr& dataset) {
   }
   if (stage == nullptr || stage == dataset) return dataset;
   // Without it if the pipeline is at the limit of its depth.
-  return stage->recipe().remake({dataset, HostTensor::Scalar(kSizeAtEnd)}, nullptr).value_or(dataset);
+  return stage->recipe()
+      .remake({dataset, HostTensor::Scalar(kSizeAtEnd)}, nullptr)
+      .value_or(dataset);
 }
 
 }  // namespace berth

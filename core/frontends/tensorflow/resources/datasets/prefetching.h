@@ -11,8 +11,9 @@
 
 namespace berth {
 
-// The state of a prefetch: its input, and what has been read from that ahead of time. Timing decides
-// only how much that is. An iterator fills the one that ends its pipeline, and others stay empty.
+// The state of a prefetch: its input, and what has been read from that ahead of time. Timing
+// decides only how much that is. An iterator fills the one that ends its pipeline, and others stay
+// empty.
 class Prefetcher {
  public:
   Prefetcher(Cursor input, int64_t size) : input_(std::move(input)), size_(size) {}
@@ -48,7 +49,7 @@ class Prefetcher {
 
   mutable Mutex mutex_;
   std::deque<Slot> slots_ ABSL_GUARDED_BY(mutex_);
-  int64_t largest_bytes_ ABSL_GUARDED_BY(mutex_) = 1;  // Of an element.
+  int64_t largest_bytes_ ABSL_GUARDED_BY(mutex_) = 1;          // Of an element.
   int quick_reads_ ABSL_GUARDED_BY(mutex_) = kMostQuickReads;  // Since the last slow one.
   HostCharge charge_ ABSL_GUARDED_BY(mutex_){"a prefetch buffer", "Prefetch fewer elements."};
 };
