@@ -18,8 +18,8 @@ struct Pass {
   bool is_optional = true;
 };
 
-// Those without a function are run by Lighten and by buffer assignment. Without the last, each
-// value has a buffer of its own.
+// The last three are run by Lighten and by buffer assignment. Without the last, each value has a
+// buffer of its own.
 constexpr Pass kPasses[] = {
     {"remove_dead_code", RemoveDeadCode, false},
     {"forward_state", ForwardState},
@@ -34,24 +34,38 @@ constexpr Pass kPasses[] = {
     {"overlap_host_work", OverlapHostWork},
     {"lower_peak", LowerPeak},
     {"tile_rows", nullptr},
-    {"fuse_rows", FuseRows},
+    {"fuse_rows", nullptr},
     {"share_buffers", nullptr},
 };
 constexpr size_t kTiling = std::size(kPasses) - 3;
+constexpr size_t kRowFusion = kTiling + 1;
 constexpr size_t kSharing = kTiling + 2;
 static_assert(kSharing < PassSet().size());
 
 // A tiled step has a few parts alive at a time, and should leave most of its budget to the rest.
 constexpr int64_t kPartsOfBudget = 32;
 
-// Tiling adds sums up in another order, so it is left for when recomputing alone fails or is dear.
-Recomputation Lighten(Module& module, int64_t budget_bytes) {
+// Fuses rows, and keeps to the budget if there is one. What is fused decides the order of sums, so
+// that comes before recomputing. Tiling changes it, and is left for when recomputing fails or is
+// dear.
+Recomputation Lighten(Module& module, const CompilerOptions& options) {
   constexpr double kCheapExtraWork = 0.5;
+  const auto fuse_rows = [&](Module& each) {
+    if (!options.disabled_passes[kRowFusion]) FuseRows(each);
+  };
+  const int64_t budget = options.budget_bytes;
+  if (budget <= 0) {
+    fuse_rows(module);
+    return {};
+  }
   Module untiled = module;
-  const Recomputation alone = Recompute(untiled, budget_bytes);
+  fuse_rows(untiled);
+  const Recomputation alone = Recompute(untiled, budget);
   if ((!alone.meets_budget || alone.extra_work > kCheapExtraWork) &&
-      TileRows(module, budget_bytes / kPartsOfBudget)) {
-    return Recompute(module, budget_bytes);
+      !options.disabled_passes[kTiling] && TileRows(module, budget / kPartsOfBudget)) {
+    const Recomputation tiled = Recompute(module, budget);
+    fuse_rows(module);
+    return tiled;
   }
   module = std::move(untiled);
   return alone;
@@ -85,19 +99,15 @@ absl::StatusOr<PassSet> ParsePasses(std::string_view names) {
 
 absl::StatusOr<Program> Compile(Module module, const CompilerOptions& options) {
   std::string_view stage = "the front end";
-  Recomputation recomputation;
-  for (size_t i = 0; i < kSharing; ++i) {
-    const bool is_disabled = kPasses[i].is_optional && options.disabled_passes[i];
-    if (i == kTiling ? options.budget_bytes <= 0 : is_disabled) continue;
+  for (size_t i = 0; i < kTiling; ++i) {
+    if (kPasses[i].is_optional && options.disabled_passes[i]) continue;
     if (options.verifies_each_pass) BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
-    if (i == kTiling) {
-      recomputation = (is_disabled ? Recompute : Lighten)(module, options.budget_bytes);
-    } else {
-      kPasses[i].run(module);
-    }
-    stage = i == kTiling ? "recomputing" : kPasses[i].name;
+    kPasses[i].run(module);
+    stage = kPasses[i].name;
   }
-  BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
+  if (options.verifies_each_pass) BERTH_RETURN_IF_ERROR(Blamed(Verify(module), stage));
+  const Recomputation recomputation = Lighten(module, options);
+  BERTH_RETURN_IF_ERROR(Blamed(Verify(module), "the last passes"));
   Program program = AssignBuffers(std::move(module), !options.disabled_passes[kSharing]);
   program.allow_tf32 = options.allow_tf32;
   program.recomputation = recomputation;

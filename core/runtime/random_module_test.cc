@@ -298,7 +298,8 @@ TEST_F(RandomModules, LargeOnesKeepTheirResults) {
 
 TEST_F(RandomModules, KeepTheirResultsWhenRowsAreFused) {
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + 12 && !HasFailure(); ++seed) {
-    Check(seed, seed % 2 == 0 ? 96 : 136, {PassSet()}, /*budget_bytes=*/0, Diet::kReductions);
+    Check(seed, seed % 2 == 0 ? 96 : 136, {PassSet()}, /*budget_bytes=*/seed % 3 == 0 ? 100'000 : 0,
+          Diet::kReductions);
   }
 }
 

@@ -54,6 +54,10 @@ void OverlapHostWork(Module& module);
 // variable is written as soon as its new value is there.
 void LowerPeak(Module& module);
 
+// Joins neighbouring reductions of one tensor, and the maps around them, as in a softmax or a
+// normalization. No other pass looks into a MapRows.
+void FuseRows(Module& module);
+
 // Only for a step that does not fit. Where a product is far larger than its factors, as attention's
 // scores and a vocabulary's logits are, makes and uses it some rows at a time. With Recompute,
 // which can then drop each part, such a step needs memory only in proportion to the factors. False
@@ -63,9 +67,5 @@ bool TileRows(Module& module, int64_t part_bytes);
 // Likewise. Computes values again where they are next needed, instead of
 // keeping them, for as long as the live ones take more than the budget and some can be.
 Recomputation Recompute(Module& module, int64_t budget_bytes);
-
-// Joins neighbouring reductions of one tensor, and the maps around them, as in a softmax or a
-// normalization. It comes last, as the other passes do not look into a MapRows.
-void FuseRows(Module& module);
 
 }  // namespace berth
