@@ -23,6 +23,7 @@ constexpr int64_t kManyRows = 16;
 template <typename AnyOperation>
 auto AccessesOf(AnyOperation& operation) {
   std::vector<decltype(operation.results.data())> accesses;
+  accesses.reserve(operation.results.size() + operation.operands.size());
   for (auto& access : operation.results) accesses.push_back(&access);
   for (auto& access : operation.operands) accesses.push_back(&access);
   return accesses;

@@ -83,6 +83,13 @@ class RowProgram::Writer {
     return source;
   }
 
+  std::vector<Source> InputsOf(const ExpressionPart& part) const {
+    std::vector<Source> inputs;
+    inputs.reserve(part.sources.size());
+    for (const int source : part.sources) inputs.push_back(sources_[source]);
+    return inputs;
+  }
+
   void AddStage(Primitive primitive, const std::vector<Source>& inputs,
                 const std::vector<Source>& outputs) {
     KernelSpec spec = {std::move(primitive), {}, {}};
@@ -103,8 +110,7 @@ class RowProgram::Writer {
   void AddMap(const std::vector<int32_t>& results, std::vector<Source> outputs, bool is_of_rows) {
     if (results.empty()) return;
     ExpressionPart part = PartOf(rows_.expression, results, stored_);
-    std::vector<Source> inputs;
-    for (const int source : part.sources) inputs.push_back(sources_[source]);
+    std::vector<Source> inputs = InputsOf(part);
     for (auto* list : {&inputs, &outputs}) {
       for (Source& source : *list) source = is_of_rows ? OneOfEachRow(source) : source;
     }
@@ -166,8 +172,7 @@ class RowProgram::Writer {
       if (stages_.level(values[i]) != level) continue;
       ExpressionPart part = PartOf(rows_.expression, {values[i]}, stored_);
       if (part.sources.empty()) part.sources.push_back(0);  // A Reduce has an input.
-      std::vector<Source> inputs;
-      for (const int source : part.sources) inputs.push_back(sources_[source]);
+      const std::vector<Source> inputs = InputsOf(part);
       AddStage(Reduce{std::move(part.expression), rows_.combiners[i], rows_.axes}, inputs,
                {OneOfEachRow(sources_[band_.inputs + i])});
     }

@@ -42,6 +42,7 @@ berth_library(
         "//core/device/cuda/driver:device_code",
         "//core/device/cuda/jit",
         "//core/device/cuda/kernels:parameters",
+        "//core/ir:primitive",
         "//core/ir/kernel_math",
         "//core/ir/reference",
         "//core/tensor",

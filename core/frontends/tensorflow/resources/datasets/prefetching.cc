@@ -61,7 +61,7 @@ void Prefetcher::ReadAhead(Pull& pull) {
   Pulled next = Read(pull);
   if (next.ok() ? !next->has_value() : !pull.step().CheckCancelled().ok()) return;
   const MutexLock lock(mutex_);
-  slots_.push_back({next.ok() ? **std::move(next) : Element(), next.status()});
+  slots_.push_back(next.ok() ? Slot{**std::move(next)} : Slot{{}, next.status()});
   Charge(slots_.back());
 }
 
