@@ -13,6 +13,7 @@ berth_library(
         "expression.h",
         "numbers.h",
         "primitive.h",
+        "row_layouts.h",
         "row_stages.h",
     ],
     deps = [

@@ -18,7 +18,6 @@ RowStages::RowStages(const MapRows& rows, absl::Span<const Layout> inputs)
     : levels_(rows.expression.terms.size()), varies_(levels_.size()) {
   for (size_t i = 0; i < levels_.size(); ++i) {
     const Term& term = rows.expression.terms[i];
-    varies_[i] = term.op == ScalarOp::kIndex;
     if (term.op == ScalarOp::kInput && term.immediate < inputs.size()) {
       varies_[i] = VariesAlongRow(inputs[term.immediate], rows.axes);
     } else if (term.op == ScalarOp::kInput) {
@@ -37,7 +36,7 @@ RowStages::RowStages(const MapRows& rows, absl::Span<const Layout> inputs)
 ExpressionPart PartOf(const Expression& whole, absl::Span<const int32_t> results,
                       absl::Span<const int> source_of_term) {
   const auto source_of = [&](size_t term) {
-    if (term < source_of_term.size() && source_of_term[term] >= 0) return source_of_term[term];
+    if (source_of_term[term] >= 0) return source_of_term[term];
     const Term& leaf = whole.terms[term];
     return leaf.op == ScalarOp::kInput ? static_cast<int>(leaf.immediate) : -1;
   };

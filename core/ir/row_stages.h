@@ -33,6 +33,6 @@ struct ExpressionPart {
   std::vector<int> sources;  // Of its inputs.
 };
 ExpressionPart PartOf(const Expression& whole, absl::Span<const int32_t> results,
-                      absl::Span<const int> source_of_term = {});
+                      absl::Span<const int> source_of_term);
 
 }  // namespace berth

@@ -14,6 +14,7 @@ berth_library(
         "//core/base:side_by_side",
         "//core/compiler:dataflow",
         "//core/ir",
+        "//core/ir:primitive",
         "//core/program",
     ],
 )

@@ -5,6 +5,7 @@
 
 #include "core/compiler/passes/reindex.h"
 #include "core/compiler/passes/rewriting.h"
+#include "core/ir/row_layouts.h"
 
 namespace berth {
 namespace {
@@ -31,11 +32,11 @@ auto AccessesOf(AnyOperation& operation) {
 
 bool IsFull(const Access& access) { return std::ranges::count(access.layout.strides, 0) == 0; }
 
-// The axes along which `layout` moves, in the order of memory, or those along which it does not.
-Dims AxesWhere(const Layout& layout, bool moves) {
+// The axes along which `layout` moves, in the order of memory.
+Dims MovingAxes(const Layout& layout) {
   Dims axes = MemoryOrder(layout);
   axes.erase(std::remove_if(axes.begin(), axes.end(),
-                            [&](int64_t axis) { return (layout.strides[axis] != 0) != moves; }),
+                            [&](int64_t axis) { return layout.strides[axis] == 0; }),
              axes.end());
   return axes;
 }
@@ -66,10 +67,8 @@ std::optional<Operation> AsMap(const Module& module, const Operation& operation)
       return std::nullopt;
     }
     const Shape& shape = operation.operands[0].layout.shape;
-    Layout rows = Layout::Dense(DType::kFloat32, Shape(shape.begin(), shape.end() - reduce->axes));
-    if (rows.elements() == NumElements(shape)) return std::nullopt;
-    rows.shape = shape;
-    rows.strides.resize(shape.size(), 0);
+    Layout rows = OneForEachRow(DType::kFloat32, shape, reduce->axes);
+    if (DistinctElements(rows) == rows.elements()) return std::nullopt;
     map.results = {{kCombined, 0, std::move(rows)}};
   }
   Dims axes;
@@ -123,7 +122,7 @@ bool RowGroup::Align(Operation& other, Operation& code) const {
 // A Map on what the group has one of for each row, repeated along the rows.
 std::optional<Operation> RowGroup::OverRows(const Operation& map) const {
   const Layout& rows = RowsOf(code_);
-  const Dims kept = AxesWhere(rows, true);
+  const Dims kept = MovingAxes(rows);
   const auto operand =
       std::ranges::find_if(map.operands, [&](const Access& each) { return Defines(each.value); });
   if (operand == map.operands.end()) return std::nullopt;
@@ -165,8 +164,8 @@ bool RowGroup::KeepsRowsInCache() const {
   if (full == code_.operands.end() || rows.strides[MemoryOrder(full->layout).back()] != 0) {
     return false;
   }
-  const int64_t length = Permuted(rows, AxesWhere(rows, false)).elements();
-  return length <= (rows.elements() / length >= kManyRows ? kLongestRow : kLongestLoneRow);
+  const int64_t count = DistinctElements(rows);
+  return rows.elements() / count <= (count >= kManyRows ? kLongestRow : kLongestLoneRow);
 }
 
 bool RowGroup::Adopt(Operation joined, size_t totals) {
@@ -224,7 +223,7 @@ bool RowGroup::Append(const Operation& operation) {
 
 std::optional<Operation> RowGroup::Finish(absl::FunctionRef<bool(ValueId)> is_needed) && {
   const Layout rows = RowsOf(code_);
-  const Dims kept = AxesWhere(rows, true);
+  const Dims kept = MovingAxes(rows);
   Dims order = kept;
   for (int axis = 0; axis < rows.rank(); ++axis) {
     if (rows.strides[axis] == 0) order.push_back(axis);

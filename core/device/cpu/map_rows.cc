@@ -8,6 +8,7 @@
 #include "core/device/cpu/row_program.h"
 #include "core/device/cpu/simd/fold.h"
 #include "core/device/cpu/tile_grid.h"
+#include "core/ir/row_layouts.h"
 
 namespace berth::cpu {
 namespace {
@@ -33,7 +34,7 @@ class MapRowsKernel : public CpuKernel {
     whole_.order.resize(shape.size());
     std::iota(whole_.order.begin(), whole_.order.end(), 0);
     const Layout& leader = whole_.operands[leader_];
-    const bool is_across = kept > 0 && FastestAxis(leader, 0, leader.rank()) < kept;
+    const bool is_across = FastestAxis(leader, 0, leader.rank()) < kept;
     cuts_rows_ = (is_across || row_length > kBandElements) && CanCutRows(rows, spec);
     if (cuts_rows_) {
       std::ranges::stable_sort(whole_.order, std::greater(), [&](int64_t axis) {
@@ -85,8 +86,8 @@ class MapRowsKernel : public CpuKernel {
       whole_.is_row_output.push_back(output.rank() < rank);
       layouts.push_back(Spread(output, shape));
     }
-    const Layout total = Layout::Dense(DType::kFloat32, Shape(shape.begin(), shape.begin() + kept));
-    layouts.insert(layouts.end(), rows.combiners.size(), Spread(total, shape));
+    layouts.insert(layouts.end(), rows.combiners.size(),
+                   OneForEachRow(DType::kFloat32, shape, rows.axes));
     SortAxes(layouts, leader_, 0, kept);
     SortAxes(layouts, leader_, kept, rank);
     kept = CoalesceAxes(absl::MakeSpan(layouts), kept);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/device/cpu/tile_compiler.h"
+#include "core/ir/row_layouts.h"
 
 namespace berth::cpu {
 namespace {
@@ -21,8 +22,7 @@ ReducePlan ReducePlan::For(const Reduce& reduce, const KernelSpec& spec) {
       std::ranges::max_element(spec.inputs, {}, DistinctElements) - spec.inputs.begin();
   std::vector<Layout> layouts = spec.inputs;
   int kept = layouts[0].rank() - reduce.axes;
-  const Shape kept_shape(layouts[0].shape.begin(), layouts[0].shape.begin() + kept);
-  layouts.push_back(Spread(Layout::Dense(spec.outputs[0].dtype, kept_shape), layouts[0].shape));
+  layouts.push_back(OneForEachRow(spec.outputs[0].dtype, layouts[0].shape, reduce.axes));
   layouts = OperandLayouts(reduce.expression, std::move(layouts));
 
   // The position that an arg combiner gives depends on the order of the reduced axes.

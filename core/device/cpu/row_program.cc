@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/ir/row_layouts.h"
+
 namespace berth::cpu {
 
 // Terms are computed again where they are needed again, except what is combined into a total, and
@@ -53,20 +55,14 @@ class RowProgram::Writer {
 
   Source OperandAt(size_t i) const { return {{static_cast<int>(i)}, band_.operands[i]}; }
 
-  Source NewScratch(Layout layout, int64_t elements) {
+  Source NewScratch(Layout layout) {
     const Slot slot = {.offset = program_.scratch_bytes_};
     // The odd line keeps the parts out of each other's cache sets.
-    program_.scratch_bytes_ += RoundUp(elements * SizeOf(layout.dtype), 128) + 64;
+    program_.scratch_bytes_ += RoundUp(DistinctElements(layout) * SizeOf(layout.dtype), 128) + 64;
     return {slot, std::move(layout)};
   }
 
-  Source NewRowScratch(DType dtype) {
-    Layout layout = Layout::Dense(dtype, Shape(shape_.begin(), shape_.end() - rows_.axes));
-    const int64_t elements = layout.elements();
-    layout.shape = shape_;
-    layout.strides.resize(shape_.size(), 0);
-    return NewScratch(std::move(layout), elements);
-  }
+  Source NewRowScratch(DType dtype) { return NewScratch(OneForEachRow(dtype, shape_, rows_.axes)); }
 
   Source NewFullScratch(DType dtype) {
     Layout layout = Layout::Dense(dtype, shape_);
@@ -74,7 +70,7 @@ class RowProgram::Writer {
     for (auto axis = band_.order.rbegin(); axis != band_.order.rend(); ++axis) {
       layout.strides[*axis] = std::exchange(elements, elements * shape_[*axis]);
     }
-    return NewScratch(std::move(layout), elements);
+    return NewScratch(std::move(layout));
   }
 
   Source OneOfEachRow(Source source) const {

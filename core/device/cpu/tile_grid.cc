@@ -44,20 +44,6 @@ void InsertAxis(std::vector<Layout>& layouts, int axis) {
   }
 }
 
-int64_t DistinctElements(const Layout& layout) {
-  int64_t count = 1;
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    if (layout.strides[axis] != 0) count *= layout.shape[axis];
-  }
-  return count;
-}
-
-Layout Spread(Layout output, const Shape& shape) {
-  output.shape = shape;
-  output.strides.resize(shape.size(), 0);
-  return output;
-}
-
 int FastestAxis(const Layout& layout, int first, int last) {
   int fastest = -1;
   int64_t least = std::numeric_limits<int64_t>::max();

@@ -20,12 +20,6 @@ void SortAxes(std::vector<Layout>& layouts, size_t leader, int first, int last);
 // Inserts an axis of size 1 in all layouts.
 void InsertAxis(std::vector<Layout>& layouts, int axis);
 
-// Without counting broadcasts.
-int64_t DistinctElements(const Layout& layout);
-
-// An output with one element for each row, as an operand of the inputs' shape.
-Layout Spread(Layout output, const Shape& shape);
-
 // The axis in [first, last) along which the layout moves in the smallest steps, or -1.
 int FastestAxis(const Layout& layout, int first, int last);
 

@@ -6,6 +6,7 @@
 #include "core/ir/reference/dispatch.h"
 #include "core/ir/reference/primitives.h"
 #include "core/ir/reference/scalar_program.h"
+#include "core/ir/row_layouts.h"
 #include "core/ir/row_stages.h"
 
 namespace berth::reference {
@@ -153,18 +154,13 @@ void Run(const Reduce& reduce, const KernelSpec& spec, void* const* operands) {
 void Run(const MapRows& rows, const KernelSpec& spec, void* const* operands) {
   const Shape& shape = spec.inputs[0].shape;
   const Shape kept(shape.begin(), shape.end() - rows.axes);
-  const auto spread = [&](Layout layout) {
-    layout.shape = shape;
-    layout.strides.resize(shape.size(), 0);
-    return layout;
-  };
   const Layout total = Layout::Dense(DType::kFloat32, kept);
   std::vector<std::vector<float>> totals(rows.combiners.size());
   KernelSpec step = {.inputs = spec.inputs};
   std::vector<void*> addresses(operands, operands + spec.inputs.size());
   for (std::vector<float>& each : totals) {
     each.resize(total.elements());
-    step.inputs.push_back(spread(total));
+    step.inputs.push_back(Spread(total, shape));
     addresses.push_back(each.data());
   }
 
@@ -186,7 +182,7 @@ void Run(const MapRows& rows, const KernelSpec& spec, void* const* operands) {
                                map.expression.results.begin() + std::ssize(totals));
   step.outputs.clear();
   for (size_t i = 0; i < spec.outputs.size(); ++i) {
-    step.outputs.push_back(spread(spec.outputs[i]));
+    step.outputs.push_back(Spread(spec.outputs[i], shape));
     addresses.push_back(operands[spec.inputs.size() + i]);
   }
   Run(map, step, addresses.data());

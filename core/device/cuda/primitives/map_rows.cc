@@ -10,6 +10,7 @@
 #include "core/device/cuda/primitives/fusion.h"
 #include "core/device/cuda/primitives/row_teams.h"
 #include "core/device/cuda/primitives/walk.h"
+#include "core/ir/row_layouts.h"
 #include "core/ir/row_stages.h"
 
 namespace berth::cuda {
@@ -138,7 +139,7 @@ Prepared Prepare(const Context& context, const MapRows& rows, const KernelSpec& 
   for (const Layout& output : spec.outputs) {
     if (output.rank() == rank) cursors.push_back(output);
   }
-  cursors.push_back(RowCursor(shape, rows.axes));
+  cursors.push_back(OneForEachRow(DType::kInt64, shape, rows.axes));
 
   const Walk kept(cursors, 0, rank - rows.axes, leader, 1);
   const Walk reduced(cursors, rank - rows.axes, rank, leader, fusion.width());

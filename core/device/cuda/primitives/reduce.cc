@@ -10,6 +10,7 @@
 #include "core/device/cuda/primitives/fusion.h"
 #include "core/device/cuda/primitives/row_teams.h"
 #include "core/device/cuda/primitives/walk.h"
+#include "core/ir/row_layouts.h"
 
 namespace berth::cuda {
 namespace {
@@ -26,7 +27,7 @@ void AddRowCursors(const Reduce& reduce, const Shape& shape, std::vector<Layout>
   const size_t kept = shape.size() - reduce.axes;
   Layout rank = IsSearch(reduce.combiner) ? Layout::Dense(DType::kInt64, shape) : Still(shape);
   std::fill_n(rank.strides.begin(), kept, 0);
-  cursors.insert(cursors.end(), {rank, RowCursor(shape, reduce.axes)});
+  cursors.insert(cursors.end(), {rank, OneForEachRow(DType::kInt64, shape, reduce.axes)});
 }
 
 std::string AccumulatorDeclaration(const Reduce& reduce) {

@@ -5,6 +5,7 @@
 
 #include "core/device/cuda/primitives/compose.h"
 #include "core/device/cuda/primitives/fusion.h"
+#include "core/ir/row_layouts.h"
 
 namespace berth::cuda {
 namespace {
@@ -50,13 +51,9 @@ Grid GridOf(const ReduceParameters& parameters, int64_t splits) {
 }
 
 int LargestInput(const std::vector<Layout>& cursors) {
-  const auto size = [](const Layout& layout) {
-    int64_t count = 1;
-    for (int i = 0; i < layout.rank(); ++i) count *= layout.strides[i] == 0 ? 1 : layout.shape[i];
-    return count;
-  };
   if (std::ssize(cursors) == Fusion::kFirstInput) return 0;
-  return std::ranges::max_element(cursors.begin() + Fusion::kFirstInput, cursors.end(), {}, size) -
+  return std::ranges::max_element(cursors.begin() + Fusion::kFirstInput, cursors.end(), {},
+                                  DistinctElements) -
          cursors.begin();
 }
 
@@ -64,13 +61,6 @@ ReduceParameters ForMerging(ReduceParameters parameters) {
   parameters.teams =
       FormTeams(parameters.rows, Covering(parameters.splits, kMaxBlockThreads), false);
   return parameters;
-}
-
-Layout RowCursor(const Shape& shape, int axes) {
-  Layout cursor = Still(shape);
-  std::ranges::copy(Layout::Dense(DType::kInt64, {shape.data(), shape.size() - axes}).strides,
-                    cursor.strides.begin());
-  return cursor;
 }
 
 }  // namespace berth::cuda

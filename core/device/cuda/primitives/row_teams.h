@@ -23,7 +23,4 @@ Grid GridOf(const ReduceParameters& parameters, int64_t splits);
 // The cursor of the input that has most different elements.
 int LargestInput(const std::vector<Layout>& cursors);
 
-// A cursor that counts the rows, which are the last `axes` axes.
-Layout RowCursor(const Shape& shape, int axes);
-
 }  // namespace berth::cuda

@@ -208,11 +208,10 @@ class GrowingOp {
       for (int axis = 0; axis < output.rank(); ++axis) {
         if (output.dim(axis) > 1 && last.layout.strides[axis] < 0) return {};
       }
-      if (AxesOf(output) == AxesOf(x) && x.growth()->has_zero_padding)
-        output = WithZeroPadding(output);
-      // A slice that is clipped in some iterations does not grow evenly.
       const GrowingAxes from = AxesOf(x);
       const GrowingAxes to = AxesOf(output);
+      if (to == from && x.growth()->has_zero_padding) output = WithZeroPadding(output);
+      // A slice that is clipped in some iterations does not grow evenly.
       const bool is_even = std::ranges::includes(from, to) ||
                            (from.size() == 1 && to.size() == 1 && from[0].second == to[0].second);
       if (!is_even) return {};

@@ -135,7 +135,7 @@ Value Stretch::Appended(const Value& x, const Value& rest, int axis) const {
     return variable.slope == count && variable.axis == axis &&
            variable.in_body.access() == x.access();
   });
-  const Value base = holder != variables_.end() && count > 0
+  const Value base = holder != variables_.end()
                          ? holder->store
                          : WithRoom(MoveAxis(x.WithGrowth(nullptr), axis, 0), count);
   const Value places = Iota(*builder_, DType::kInt32, {count}) + Size(x, axis);

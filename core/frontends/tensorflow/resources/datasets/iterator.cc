@@ -121,14 +121,15 @@ void Iterator::AskToReadAhead(StepServices& step) {
 
 void Iterator::ReadAhead(StepServices& services, const std::function<bool()>& should_pause) {
   if (is_reading_ahead_.exchange(true)) return;
+  bool wants_more = true;
   const auto read_one = [&](Pull& pull) {
     const std::shared_ptr<Prefetcher> ahead = prefetcher();
-    if (ahead == nullptr || !ahead->WantsMore()) return absl::OutOfRangeError("");
-    ahead->ReadAhead(pull);
+    wants_more = ahead != nullptr && ahead->WantsMore();
+    if (wants_more) ahead->ReadAhead(pull);
     return services.CheckCancelled();
   };
-  while (steps_in_turn_ == 0 && !should_pause() &&
-         turn_.Run(services, handle_, [&] { return WithinPass(services, read_one); }).ok()) {
+  while (wants_more && steps_in_turn_ == 0 && !should_pause()) {
+    if (!turn_.Run(services, handle_, [&] { return WithinPass(services, read_one); }).ok()) break;
   }
   is_reading_ahead_ = false;
 }
